@@ -1,0 +1,206 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Addon says what an add-on is. The built-in add-ons have this same form.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=fitout;cluster-api
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io=";"clusterctl.cluster.x-k8s.io/move="
+// +kubebuilder:printcolumn:name="Role",type=string,JSONPath=`.spec.role`
+// +kubebuilder:printcolumn:name="Bootstrap",type=boolean,JSONPath=`.spec.bootstrap`
+// +kubebuilder:printcolumn:name="Preferred",type=string,JSONPath=`.spec.versions[0].version`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')",message="an Addon's name has at most 63 characters and no dot"
+type Addon struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// spec defines the add-on.
+	// +required
+	Spec AddonSpec `json:"spec"`
+}
+
+// AddonList is a list of Addons.
+// +kubebuilder:object:root=true
+type AddonList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []Addon `json:"items"`
+}
+
+// Roles of the built-in add-ons.
+const (
+	RoleCNI = "cni"
+	RoleCCM = "ccm"
+)
+
+// AddonSpec defines an add-on. It is hashed into revisions, so a new field must be omitted when empty.
+type AddonSpec struct {
+	// description says in one line what the add-on is.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Description string `json:"description,omitempty"`
+
+	// namespace is the default namespace on the workload cluster. Left out, it is "default".
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Namespace string `json:"namespace,omitempty"`
+
+	// role is the job that the add-on does, such as cni or ccm. A cluster gets at most one add-on of a role.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Role string `json:"role,omitempty"`
+
+	// bootstrap says that the cluster cannot run ordinary pods without the add-on.
+	// It is created directly while no Fleet agent has checked in.
+	// +optional
+	Bootstrap bool `json:"bootstrap,omitempty"`
+
+	// dependsOn lists add-ons, by name or role, that must be ready first. One that the cluster is not given is ignored.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=63
+	DependsOn []string `json:"dependsOn,omitempty"`
+
+	// versions lists the add-on's versions, the preferred one first.
+	// +optional
+	// +listType=map
+	// +listMapKey=version
+	// +kubebuilder:validation:MaxItems=64
+	Versions []Version `json:"versions,omitempty"`
+
+	// skip is a template. Any text that it prints skips the add-on on that cluster, and is the reason.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16384
+	Skip string `json:"skip,omitempty"`
+
+	// warn is a template. Each line that it prints is a warning in plan and in the cluster's status.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16384
+	Warn string `json:"warn,omitempty"`
+
+	// healthChecks are objects outside the release that must be healthy too.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	HealthChecks []ObjectReference `json:"healthChecks,omitempty"`
+
+	// rivals are objects that show another installation of the same software.
+	// One that is present blocks the first install until the entry says adopt.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Rivals []ObjectReference `json:"rivals,omitempty"`
+
+	// ignoreDrift lists fields that something on the cluster rewrites, and that must not count as drift.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	IgnoreDrift []IgnoredFields `json:"ignoreDrift,omitempty"`
+
+	// images lists the add-on's container images, for imageRegistry and for "fitout images".
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	Images []Image `json:"images,omitempty"`
+
+	// values are the add-on's default values.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Values *runtime.RawExtension `json:"values,omitempty"`
+
+	// valuesTemplate is a template that prints YAML, which is merged over values.
+	// +optional
+	// +kubebuilder:validation:MaxLength=262144
+	ValuesTemplate string `json:"valuesTemplate,omitempty"`
+
+	// steps are installed in order, each when the one before is ready.
+	// +required
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	Steps []Step `json:"steps"`
+}
+
+// Version is one row of an add-on's version table.
+type Version struct {
+	// version is exact, such as v3.31.7.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9._+]*$`
+	Version string `json:"version"`
+
+	// kubernetes is the range of Kubernetes minors that the version fits, such as ">=1.34 <1.37". Left out, it fits all.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Kubernetes string `json:"kubernetes,omitempty"`
+}
+
+// ObjectReference names an object on the workload cluster.
+type ObjectReference struct {
+	// apiVersion is the object's group and version.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	APIVersion string `json:"apiVersion"`
+
+	// kind is the object's kind.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+
+	// namespace is left out for a cluster-scoped object.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+
+	// name is the object's name.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}
+
+// IgnoredFields names fields of one object that are left out of drift detection.
+type IgnoredFields struct {
+	ObjectReference `json:",inline"`
+
+	// paths are JSON pointers, such as /spec/replicas.
+	// +required
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=512
+	// +kubebuilder:validation:items:Pattern=`^/`
+	Paths []string `json:"paths"`
+}
+
+// Image is a container image of an add-on.
+type Image struct {
+	// repository is the image's name with its registry and without a tag, such as quay.io/calico/node.
+	// In manifests and kustomize steps, imageRegistry replaces its registry.
+	// +required
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^[^/@\s]+/[^:@\s]+$`
+	Repository string `json:"repository"`
+
+	// tag is set for an image that no manifest shows, because an operator starts it.
+	// The text {{ .Version }} stands for the add-on's version.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Tag string `json:"tag,omitempty"`
+
+	// versions is the range of the add-on's versions that use the image. Left out, all do.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Versions string `json:"versions,omitempty"`
+}

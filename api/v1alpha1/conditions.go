@@ -1,0 +1,54 @@
+package v1alpha1
+
+// Condition types.
+const (
+	ConditionReady             = "Ready"
+	ConditionReconciling       = "Reconciling"
+	ConditionStalled           = "Stalled"
+	ConditionPaused            = "Paused"
+	ConditionRegistered        = "Registered"
+	ConditionWorkloadReachable = "WorkloadReachable"
+	ConditionAgentConnected    = "AgentConnected"
+	ConditionDrifted           = "Drifted"
+	ConditionUpgradeable       = "Upgradeable"
+)
+
+// Reasons why an add-on cannot be planned or rendered.
+const (
+	ReasonInvalidEntry        = "InvalidEntry"
+	ReasonNoCompatibleVersion = "NoCompatibleVersion"
+	ReasonTemplateFailed      = "TemplateFailed"
+	ReasonFactUnknown         = "FactUnknown"
+	ReasonConflict            = "Conflict"
+	ReasonDependencyCycle     = "DependencyCycle"
+	ReasonConsentNeeded       = "ConsentNeeded"
+	ReasonRevisionMissing     = "RevisionMissing"
+	ReasonSourceUnavailable   = "SourceUnavailable"
+	ReasonRenderFailed        = "RenderFailed"
+)
+
+// Reasons on the way to the cluster.
+const (
+	ReasonNotRegistered        = "NotRegistered"
+	ReasonNoKubeconfig         = "NoKubeconfig"
+	ReasonUnreachable          = "Unreachable"
+	ReasonWaitingForAgent      = "WaitingForAgent"
+	ReasonAgentSilent          = "AgentSilent"
+	ReasonWaitingForDependency = "WaitingForDependency"
+	ReasonAdoptionBlocked      = "AdoptionBlocked"
+	ReasonResourceSetActive    = "ResourceSetActive"
+	ReasonWriteFailed          = "WriteFailed"
+	ReasonApplying             = "Applying"
+	ReasonApplyFailed          = "ApplyFailed"
+	ReasonUnhealthy            = "Unhealthy"
+	ReasonQueued               = "Queued"
+	ReasonRolloutHalted        = "RolloutHalted"
+	ReasonUninstalling         = "Uninstalling"
+	ReasonNotSelected          = "NotSelected"
+	ReasonNoClusters           = "NoClusters"
+	ReasonProgressing          = "Progressing"
+	ReasonSkipped              = "Skipped"
+	ReasonPaused               = "Paused"
+	ReasonReady                = "Ready"
+	ReasonAsExpected           = "AsExpected"
+)

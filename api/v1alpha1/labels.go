@@ -1,0 +1,33 @@
+package v1alpha1
+
+// Prefix opens every label and annotation of fitout's.
+const Prefix = "fitout.cluster.x-k8s.io/"
+
+// Labels on the Fleet objects that fitout writes.
+const (
+	ClusterNameLabel      = "cluster.x-k8s.io/cluster-name"
+	ClusterNamespaceLabel = Prefix + "cluster-namespace"
+	AddonLabel            = Prefix + "addon"
+	// RevisionLabel is also on the Secrets that store a revision.
+	RevisionLabel = Prefix + "revision"
+	// TargetLabel identifies the revision together with the cluster's inputs to it.
+	TargetLabel = Prefix + "target"
+)
+
+// ClusterLabel is on a Fleet Cluster. It identifies the CAPI Cluster, and fitout's Fleet objects target it.
+const ClusterLabel = Prefix + "cluster"
+
+// FactPrefix opens the annotations on a Cluster that override a fact.
+const FactPrefix = "facts.fitout.cluster.x-k8s.io/"
+
+// Annotations on an AddonSet that steer its rollouts. "fitout rollout" writes them.
+const (
+	// HoldAnnotation stops the rollout from admitting more clusters.
+	HoldAnnotation = Prefix + "rollout-paused"
+	// ResumeAnnotation holds a time: failures from before it are tried again.
+	ResumeAnnotation = Prefix + "resume"
+	// UndoAnnotation holds revisions, separated by commas, that clusters must leave.
+	UndoAnnotation = Prefix + "undo"
+	// AcceptAnnotation holds the changed built-ins, separated by commas, that the set takes up.
+	AcceptAnnotation = Prefix + "accept-builtins"
+)
