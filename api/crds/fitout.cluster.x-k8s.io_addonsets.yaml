@@ -406,8 +406,9 @@ spec:
                     - Rollback
                     type: string
                   soak:
-                    description: soak is how long a cluster must stay ready before
-                      its change counts as good. The default is none.
+                    description: |-
+                      soak is how long a cluster must stay ready before its change counts as good.
+                      The default is 30s for an add-on with healthChecks, else none.
                     maxLength: 24
                     pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
@@ -505,6 +506,28 @@ spec:
                       description: error says why the entry cannot be resolved. Clusters
                         keep what they run.
                       type: string
+                    failure:
+                      description: failure is what halted the rollout. It outlasts
+                        the cluster that failed.
+                      properties:
+                        cause:
+                          description: cause says what went wrong there.
+                          type: string
+                        cluster:
+                          description: cluster is the cluster that failed, as NAMESPACE/NAME.
+                          type: string
+                        revision:
+                          description: revision is the set's revision at the time.
+                          type: string
+                        startedAt:
+                          description: startedAt is when that cluster was admitted.
+                          format: date-time
+                          type: string
+                      required:
+                      - cluster
+                      - revision
+                      - startedAt
+                      type: object
                     lastGoodRevision:
                       description: lastGoodRevision is what new clusters get. It differs
                         from revision during a rollout or a halt.
@@ -617,6 +640,10 @@ spec:
                   wants.
                 format: int32
                 type: integer
+              usesSecrets:
+                description: usesSecrets says that the set reaches other namespaces
+                  only through its namespaceSelector.
+                type: boolean
             type: object
         required:
         - metadata

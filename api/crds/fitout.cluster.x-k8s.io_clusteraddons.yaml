@@ -92,16 +92,19 @@ spec:
                       description: name is the add-on's name.
                       type: string
                     overrides:
-                      description: overrides are the positions of the revision's overrides
-                        that match the cluster.
+                      description: overrides are the values of the overrides that
+                        match the cluster, each as JSON.
                       items:
-                        format: int32
-                        type: integer
+                        type: string
                       type: array
                       x-kubernetes-list-type: atomic
                     paused:
                       description: paused stops delivery of the add-on, drift repair
                         included.
+                      type: boolean
+                    pinned:
+                      description: pinned says that the entry or an override chose
+                        the version.
                       type: boolean
                     podCIDRs:
                       description: podCIDRs are recorded for a CNI, because changing
@@ -124,13 +127,16 @@ spec:
                             for.
                           type: string
                         overrides:
-                          description: overrides are the positions of the revision's
-                            overrides that match the cluster.
+                          description: overrides are the values of the overrides that
+                            match the cluster, each as JSON.
                           items:
-                            format: int32
-                            type: integer
+                            type: string
                           type: array
                           x-kubernetes-list-type: atomic
+                        pinned:
+                          description: pinned says that the entry or an override chose
+                            the version.
+                          type: boolean
                         podCIDRs:
                           description: podCIDRs are recorded for a CNI, because changing
                             them needs consent.
@@ -212,6 +218,9 @@ spec:
                     revisionNamespace:
                       description: revisionNamespace is where the revision is stored.
                       type: string
+                    role:
+                      description: role is the add-on's role.
+                      type: string
                     set:
                       description: set is the AddonSet that gives it, as NAMESPACE/NAME.
                       type: string
@@ -247,6 +256,10 @@ spec:
                           description: startedAt is when the rollout admitted it.
                           format: date-time
                           type: string
+                        undo:
+                          description: undo asks for a rollback whatever the set's
+                            onFailure says.
+                          type: boolean
                         unhealthyBefore:
                           description: unhealthyBefore says that the cluster can neither
                             pass nor fail the rollout.
@@ -290,6 +303,14 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
+                    health:
+                      description: health is how the target in the spec is doing,
+                        whatever is queued or wrong with newer input.
+                      type: string
+                    held:
+                      description: held says that the set's current wish cannot be
+                        planned for this cluster, which keeps what it runs.
+                      type: boolean
                     message:
                       description: message says what the add-on waits for or what
                         is wrong, and what to do.
@@ -301,6 +322,10 @@ spec:
                       description: queued is a change that waits for the rollout to
                         admit it.
                       properties:
+                        since:
+                          description: since is when the change was queued.
+                          format: date-time
+                          type: string
                         target:
                           description: target is the new target. It is left out for
                             an uninstall.
@@ -315,13 +340,16 @@ spec:
                                 rendered for.
                               type: string
                             overrides:
-                              description: overrides are the positions of the revision's
-                                overrides that match the cluster.
+                              description: overrides are the values of the overrides
+                                that match the cluster, each as JSON.
                               items:
-                                format: int32
-                                type: integer
+                                type: string
                               type: array
                               x-kubernetes-list-type: atomic
+                            pinned:
+                              description: pinned says that the entry or an override
+                                chose the version.
+                              type: boolean
                             podCIDRs:
                               description: podCIDRs are recorded for a CNI, because
                                 changing them needs consent.
@@ -348,6 +376,8 @@ spec:
                         uninstall:
                           description: uninstall says that the add-on is to be removed.
                           type: boolean
+                      required:
+                      - since
                       type: object
                     readySince:
                       description: readySince is when the add-on last became ready
@@ -356,10 +386,6 @@ spec:
                       type: string
                     reason:
                       description: reason is the cause of the state in one word.
-                      type: string
-                    seenRevision:
-                      description: seenRevision is the set's revision that the cluster
-                        was last planned against.
                       type: string
                     set:
                       description: set is the AddonSet that gives it, as NAMESPACE/NAME.
@@ -394,7 +420,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     target:
-                      description: target identifies the target that state describes.
+                      description: target identifies the target that health describes.
                       type: string
                     version:
                       description: version is the version that the cluster should

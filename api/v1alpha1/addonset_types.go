@@ -123,7 +123,8 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="maxInFlight is a number from 1, or 1% to 100%"
 	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
 
-	// soak is how long a cluster must stay ready before its change counts as good. The default is none.
+	// soak is how long a cluster must stay ready before its change counts as good.
+	// The default is 30s for an add-on with healthChecks, else none.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=24
@@ -175,6 +176,10 @@ type AddonSetStatus struct {
 	// +optional
 	ReadyClusters int32 `json:"readyClusters"`
 
+	// usesSecrets says that the set reaches other namespaces only through its namespaceSelector.
+	// +optional
+	UsesSecrets bool `json:"usesSecrets,omitempty"`
+
 	// addons has an item for each entry.
 	// +optional
 	// +listType=map
@@ -224,6 +229,10 @@ type EntryStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// failure is what halted the rollout. It outlasts the cluster that failed.
+	// +optional
+	Failure *RolloutFailure `json:"failure,omitempty"`
+
 	// clusters is how many clusters have the add-on.
 	// +optional
 	Clusters int32 `json:"clusters,omitempty"`
@@ -235,4 +244,23 @@ type EntryStatus struct {
 	// queued is how many wait for the rollout to admit a change.
 	// +optional
 	Queued int32 `json:"queued,omitempty"`
+}
+
+// RolloutFailure is the failure that halted a rollout.
+type RolloutFailure struct {
+	// cluster is the cluster that failed, as NAMESPACE/NAME.
+	// +required
+	Cluster string `json:"cluster"`
+
+	// cause says what went wrong there.
+	// +optional
+	Cause string `json:"cause,omitempty"`
+
+	// revision is the set's revision at the time.
+	// +required
+	Revision string `json:"revision"`
+
+	// startedAt is when that cluster was admitted.
+	// +required
+	StartedAt metav1.Time `json:"startedAt"`
 }

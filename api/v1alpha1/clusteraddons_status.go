@@ -81,13 +81,17 @@ type AddonStatus struct {
 	// +listType=atomic
 	Warnings []string `json:"warnings,omitempty"`
 
-	// target identifies the target that state describes.
+	// health is how the target in the spec is doing, whatever is queued or wrong with newer input.
+	// +optional
+	Health State `json:"health,omitempty"`
+
+	// target identifies the target that health describes.
 	// +optional
 	Target string `json:"target,omitempty"`
 
-	// seenRevision is the set's revision that the cluster was last planned against.
+	// held says that the set's current wish cannot be planned for this cluster, which keeps what it runs.
 	// +optional
-	SeenRevision string `json:"seenRevision,omitempty"`
+	Held bool `json:"held,omitempty"`
 
 	// queued is a change that waits for the rollout to admit it.
 	// +optional
@@ -125,6 +129,10 @@ type QueuedChange struct {
 	// uninstall says that the add-on is to be removed.
 	// +optional
 	Uninstall bool `json:"uninstall,omitempty"`
+
+	// since is when the change was queued.
+	// +required
+	Since metav1.Time `json:"since"`
 }
 
 // StepStatus says how one release is doing.

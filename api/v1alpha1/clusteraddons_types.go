@@ -66,6 +66,10 @@ type Assignment struct {
 	// +required
 	Set string `json:"set"`
 
+	// role is the add-on's role.
+	// +optional
+	Role string `json:"role,omitempty"`
+
 	Target   `json:",inline"`
 	Controls `json:",inline"`
 
@@ -114,10 +118,14 @@ type Target struct {
 	// +optional
 	Kubernetes string `json:"kubernetes,omitempty"`
 
-	// overrides are the positions of the revision's overrides that match the cluster.
+	// pinned says that the entry or an override chose the version.
+	// +optional
+	Pinned bool `json:"pinned,omitempty"`
+
+	// overrides are the values of the overrides that match the cluster, each as JSON.
 	// +optional
 	// +listType=atomic
-	Overrides []int32 `json:"overrides,omitempty"`
+	Overrides []string `json:"overrides,omitempty"`
 
 	// inputs are the parts of the cluster that the revision's templates read, as JSON.
 	// It is text so that nulls and numbers are stored as they are.
@@ -160,6 +168,10 @@ type Trial struct {
 	// unhealthyBefore says that the cluster can neither pass nor fail the rollout.
 	// +optional
 	UnhealthyBefore bool `json:"unhealthyBefore,omitempty"`
+
+	// undo asks for a rollback whatever the set's onFailure says.
+	// +optional
+	Undo bool `json:"undo,omitempty"`
 
 	// result is empty while the trial runs.
 	// +optional

@@ -26,8 +26,6 @@ const (
 	HoldAnnotation = Prefix + "rollout-paused"
 	// ResumeAnnotation holds a time: failures from before it are tried again.
 	ResumeAnnotation = Prefix + "resume"
-	// UndoAnnotation holds revisions, separated by commas, that clusters must leave.
-	UndoAnnotation = Prefix + "undo"
 	// AcceptAnnotation holds the changed built-ins, separated by commas, that the set takes up.
 	AcceptAnnotation = Prefix + "accept-builtins"
 )
