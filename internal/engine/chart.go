@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"sigs.k8s.io/yaml"
+)
+
+// MaxChartBytes bounds an unpacked chart, packed subcharts included.
+const MaxChartBytes = 64 << 20
+
+var errNoArchive = errors.New("the chart's archive is empty")
+
+// loadedChart is a chart with the work that its renders share.
+type loadedChart struct {
+	chart *chart.Chart
+	// schemas maps a schema's text to its compiled form.
+	schemas sync.Map
+	// outputs maps a template's path to its last renderedFile.
+	outputs sync.Map
+}
+
+func digestOr(digest string, archive []byte) string {
+	if digest != "" {
+		return digest
+	}
+	sum := sha256.Sum256(archive)
+	return hex.EncodeToString(sum[:])
+}
+
+func (l *local) load(archive []byte, digest string) (*loadedChart, error) {
+	digest = digestOr(digest, archive)
+	if cached, ok := l.charts.Get(digest); ok {
+		return cached, nil
+	}
+	files, unpacked, err := unpack(archive, MaxChartBytes)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := loader.LoadFiles(files)
+	if err != nil {
+		return nil, fmt.Errorf("load the chart: %w", err)
+	}
+	loaded := &loadedChart{chart: parsed}
+	l.charts.Add(digest, loaded, unpacked)
+	return loaded, nil
+}
+
+// unpack also measures packed subcharts, to each of which Helm would give a new allowance.
+func unpack(archive []byte, allowance int64) (files []*loader.BufferedFile, total int64, err error) {
+	if len(archive) == 0 {
+		return nil, 0, errNoArchive
+	}
+	if files, err = loader.LoadArchiveFiles(bytes.NewReader(archive)); err != nil {
+		return nil, 0, fmt.Errorf("unpack the chart: %w", err)
+	}
+	const headerBytes = 512
+	for _, file := range files {
+		total += headerBytes + int64(len(file.Data))
+		if total <= allowance && isPackedSubchart(file.Name) {
+			_, nested, err := unpack(file.Data, allowance-total)
+			if err != nil {
+				return nil, 0, fmt.Errorf("%s: %w", file.Name, err)
+			}
+			total += nested
+		}
+		if total > allowance {
+			return nil, 0, limitError("the chart unpacks to more than the limit of " + size(MaxChartBytes))
+		}
+	}
+	return files, total, nil
+}
+
+func isPackedSubchart(name string) bool {
+	return path.Ext(name) == ".tgz" && path.Base(path.Dir(name)) == "charts" && strings.IndexAny(path.Base(name), "_.") != 0
+}
+
+func (l *local) ChartFiles(ctx context.Context, archive []byte) (map[string][]byte, error) {
+	return guarded(ctx, func() (map[string][]byte, error) {
+		files, _, err := unpack(archive, MaxChartBytes)
+		if err != nil {
+			return nil, err
+		}
+		byPath := make(map[string][]byte, len(files))
+		for _, file := range files {
+			byPath[file.Name] = file.Data
+		}
+		if _, ok := byPath[chartutil.ChartfileName]; !ok {
+			return nil, errors.New("the archive is not a chart: it has no Chart.yaml")
+		}
+		return byPath, nil
+	})
+}
+
+func (l *local) ChartCRDs(ctx context.Context, archive []byte, digest string, values []byte) ([]byte, error) {
+	return guarded(ctx, func() ([]byte, error) {
+		loaded, err := l.load(archive, digest)
+		if err != nil {
+			return nil, err
+		}
+		enabled, _, err := loaded.configure(values)
+		if err != nil {
+			return nil, err
+		}
+		var stream []byte
+		for _, crd := range enabled.CRDObjects() {
+			stream = appendDocument(stream, crd.Filename, string(crd.File.Data))
+		}
+		return l.bounded(stream)
+	})
+}
+
+func appendDocument(stream []byte, source, text string) []byte {
+	stream = fmt.Appendf(stream, "---\n# Source: %s\n", strings.Join(strings.Fields(source), " "))
+	return append(append(stream, text...), '\n')
+}
+
+// configure returns a copy of the chart with only the subcharts that the values enable, and the decoded values.
+func (c *loadedChart) configure(text []byte) (*chart.Chart, map[string]any, error) {
+	var values map[string]any
+	if err := yaml.Unmarshal(text, &values); err != nil {
+		return nil, nil, fmt.Errorf("read the values: %w", err)
+	}
+	enabled := copyChart(c.chart)
+	if err := chartutil.ProcessDependenciesWithMerge(enabled, values); err != nil {
+		return nil, nil, fmt.Errorf("choose the subcharts: %w", err)
+	}
+	return enabled, values, nil
+}
+
+// copyChart copies only what Helm changes when it processes dependencies. Files and default values are shared.
+func copyChart(original *chart.Chart) *chart.Chart {
+	copied, metadata := *original, *original.Metadata
+	copied.Metadata = &metadata
+	if metadata.Dependencies != nil {
+		metadata.Dependencies = make([]*chart.Dependency, len(metadata.Dependencies))
+		for i, dependency := range original.Metadata.Dependencies {
+			metadata.Dependencies[i] = new(*dependency)
+		}
+	}
+	copied.SetDependencies()
+	for _, subchart := range original.Dependencies() {
+		copied.AddDependency(copyChart(subchart))
+	}
+	return &copied
+}

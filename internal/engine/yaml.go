@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+// A token is tokenStart, a nonce, a number and tokenEnd: a plain string in every YAML context.
+// escapedStart is how a double-quoted scalar, and nothing else, spells tokenStart.
+const (
+	tokenStart   = "x"
+	escapedStart = `\x78`
+	tokenEnd     = "x"
+)
+
+// yamlPrinter keeps text away from the YAML parser. It prints a token in the text's place,
+// and puts the text back into the parsed documents.
+type yamlPrinter struct {
+	encoded encodings
+	nonce   string
+	texts   []heldText
+	tokens  map[heldText]string
+	// limit bounds both the text that is held and the text that is put back.
+	limit, held, restored int64
+}
+
+type heldText struct {
+	text string
+	// escaped is the text as a quoting function spelled it, for where its quotes turn out not to be YAML's.
+	escaped string
+}
+
+func newYAMLPrinter(limit int64) *yamlPrinter {
+	return &yamlPrinter{encoded: encodings{}, nonce: rand.Text(), tokens: map[heldText]string{}, limit: limit}
+}
+
+func (p *yamlPrinter) print(from action, value any) (string, error) {
+	out, err := p.format(from, value)
+	if p.held > p.limit {
+		return "", outputTooBig(p.limit)
+	}
+	return out, err
+}
+
+func (p *yamlPrinter) format(from action, value any) (string, error) {
+	switch reflect.ValueOf(value).Kind() {
+	case reflect.Bool, reflect.Int, reflect.Int64, reflect.Uint8, reflect.Uint64, reflect.Float64:
+		return plainText(value), nil
+	case reflect.Map, reflect.Slice:
+		// Go's own notation would hand the strings inside to the parser unquoted.
+		source, err := encodeJSON(value, false, "")
+		return p.source(source, asJSON), err
+	}
+	text := plainText(value)
+	kind := from.encoding
+	if from.mayEncode {
+		kind = max(kind, p.encoded[strings.TrimSpace(text)])
+	}
+	switch {
+	case kind != notEncoded:
+		return p.source(text, kind), nil
+	case slices.Contains(from.literals, text):
+		return text, nil
+	}
+	return p.token(heldText{text: text}), nil
+}
+
+// source prints an encoder's result, holding back only what could end the scalar that it stands in.
+func (p *yamlPrinter) source(text string, kind encoding) string {
+	core := strings.TrimSpace(text)
+	if plain, err := strconv.Unquote(core); kind == asDoubleQuoted && err == nil && core[0] == '"' {
+		token := p.token(heldText{text: plain, escaped: core[1 : len(core)-1]})
+		return strings.Replace(text, core, `"`+escapedStart+strings.TrimPrefix(token, tokenStart)+`"`, 1)
+	}
+	if kind == asSingleQuoted {
+		plain := strings.ReplaceAll(core[1:len(core)-1], "''", "'")
+		return strings.Replace(text, core, "'"+p.token(heldText{text: plain})+"'", 1)
+	}
+	risky := func(r rune) bool { return r == '\r' || hostileToYAML(r) || r == '\'' && kind == asJSON }
+	return replaceRunes(strings.ReplaceAll(text, "\r\n", "\n"), risky, func(r rune) string {
+		return p.token(heldText{text: string(r)})
+	})
+}
+
+func (p *yamlPrinter) token(held heldText) string {
+	token, ok := p.tokens[held]
+	if !ok {
+		token = tokenStart + p.nonce + strconv.Itoa(len(p.texts)) + tokenEnd
+		p.tokens[held] = token
+		p.texts = append(p.texts, held)
+		p.held += int64(len(held.text))
+	}
+	return token
+}
+
+// documents parses what the template printed and returns it as a stream of JSON documents.
+func (p *yamlPrinter) documents(source []byte) ([]byte, error) {
+	var stream []byte
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(source)))
+	for number := 1; ; number++ {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return stream, nil
+		}
+		if err == nil {
+			document, err = yaml.YAMLToJSON(document)
+		}
+		if err != nil {
+			why := p.replaceTokens(strings.TrimPrefix(err.Error(), "yaml: "), func(heldText, bool) string { return "<text>" })
+			return nil, fmt.Errorf("document %d of the output is not valid YAML: %s; to print a structure, use toJson or toYaml", number, why)
+		}
+		if string(document) == "null" {
+			continue
+		}
+		line, err := p.restoreDocument(document)
+		if err != nil {
+			return nil, fmt.Errorf("document %d of the output: %w", number, err)
+		}
+		if len(stream) > 0 {
+			stream = append(stream, "---\n"...)
+		}
+		stream = append(append(stream, escapeForYAML(line)...), '\n')
+	}
+}
+
+func (p *yamlPrinter) restoreDocument(document []byte) (string, error) {
+	value, err := decodeJSON(document)
+	if err != nil {
+		return "", err
+	}
+	if value, err = p.restore(value); err != nil {
+		return "", err
+	}
+	return encodeJSON(value, false, "")
+}
+
+func (p *yamlPrinter) restore(value any) (any, error) {
+	switch value := value.(type) {
+	case string:
+		return p.restoreText(value)
+	case map[string]any:
+		return p.restoreMap(value)
+	case []any:
+		for i, item := range value {
+			restored, err := p.restore(item)
+			if err != nil {
+				return nil, err
+			}
+			value[i] = restored
+		}
+	}
+	return value, nil
+}
+
+func (p *yamlPrinter) restoreMap(fields map[string]any) (map[string]any, error) {
+	restored := make(map[string]any, len(fields))
+	for _, printed := range sortedKeys(fields) {
+		key, err := p.restoreText(printed)
+		if err != nil {
+			return nil, err
+		}
+		if _, taken := restored[key]; taken {
+			return nil, fmt.Errorf("the key %q is printed twice in one map; leave one out", key)
+		}
+		if restored[key], err = p.restore(fields[printed]); err != nil {
+			return nil, err
+		}
+	}
+	return restored, nil
+}
+
+func (p *yamlPrinter) restoreText(scalar string) (string, error) {
+	text := p.replaceTokens(scalar, func(held heldText, escaped bool) string {
+		if p.restored += int64(len(held.text)); p.restored > p.limit {
+			return ""
+		}
+		if escaped {
+			return held.escaped
+		}
+		return held.text
+	})
+	if p.restored > p.limit {
+		return "", outputTooBig(p.limit)
+	}
+	return text, nil
+}
+
+func (p *yamlPrinter) replaceTokens(text string, replacement func(held heldText, escaped bool) string) string {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, p.nonce)
+		number, rest, _ := strings.Cut(after, tokenEnd)
+		index, err := strconv.Atoi(number)
+		if !found || err != nil || index < 0 || index >= len(p.texts) {
+			return out.String() + text
+		}
+		before, escaped := strings.CutSuffix(before, escapedStart)
+		if !escaped {
+			before = strings.TrimSuffix(before, tokenStart)
+		}
+		out.WriteString(before)
+		out.WriteString(replacement(p.texts[index], escaped))
+		text = rest
+	}
+}
