@@ -1,0 +1,52 @@
+// Package bundles embeds the catalog of built-in add-ons.
+//
+// Each folder holds an Addon in addon.yaml. Its other files are the keys of a ConfigMap with the add-on's name.
+package bundles
+
+import (
+	"embed"
+	"fmt"
+	"path"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+const addonFile = "addon.yaml"
+
+//go:embed */*.yaml */*.tpl
+var catalog embed.FS
+
+// Names returns the built-in add-ons' names, sorted.
+func Names() []string {
+	var names []string
+	for _, folder := range must(catalog.ReadDir(".")) {
+		names = append(names, folder.Name())
+	}
+	return names
+}
+
+// Get returns a fresh copy of a built-in add-on and the files beside it.
+func Get(name string) (addon *v1alpha1.Addon, files map[string]string, ok bool) {
+	text, err := catalog.ReadFile(name + "/" + addonFile)
+	if err != nil {
+		return nil, nil, false
+	}
+	addon, files = &v1alpha1.Addon{}, map[string]string{}
+	addon = must(addon, yaml.UnmarshalStrict(text, addon))
+	for _, file := range must(catalog.ReadDir(name)) {
+		if file.Name() != addonFile {
+			files[file.Name()] = string(must(catalog.ReadFile(path.Join(name, file.Name()))))
+		}
+	}
+	return addon, files, true
+}
+
+// must is for faults in the embedded files, which the tests find before a release does.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(fmt.Sprintf("the embedded catalog is broken: %v", err))
+	}
+	return value
+}

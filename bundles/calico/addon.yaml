@@ -1,0 +1,113 @@
+apiVersion: fitout.cluster.x-k8s.io/v1alpha1
+kind: Addon
+metadata:
+  name: calico
+spec:
+  description: The Calico pod network, run by its operator
+  namespace: tigera-operator
+  role: cni
+  bootstrap: true
+  versions:
+    - {version: v3.31.7, kubernetes: ">=1.32 <1.36"}
+    - {version: v3.32.1, kubernetes: ">=1.34 <1.37"}
+    - {version: v3.29.7, kubernetes: ">=1.30 <1.33"}
+    - {version: v3.29.3, kubernetes: ">=1.30 <1.33"}
+  skip: |
+    {{- if .Facts.SharedNodes -}}
+    the cluster runs on its host's nodes and uses their network
+    {{- else if eq .Facts.CNI "unknown" -}}
+    fitout cannot tell whether {{ .Facts.Distribution }} brings its own CNI; if it does not, annotate the Cluster with facts.fitout.cluster.x-k8s.io/cni=none
+    {{- else if .Facts.CNI -}}
+    {{ .Facts.Distribution | default "the cluster" }} brings its own CNI: {{ .Facts.CNI }}
+    {{- end -}}
+  warn: |
+    {{- $network := dig "installation" "calicoNetwork" (dict) .Values | default (dict) }}
+    {{- $needs := dict "tcp 5473 (Typha)" (list "tcp" 5473) }}
+    {{- if ne (dig "bgp" "Enabled" $network) "Disabled" }}{{ $_ := set $needs "tcp 179 (BGP)" (list "tcp" 179) }}{{ end }}
+    {{- range dig "ipPools" (list) $network }}
+      {{- $mode := dig "encapsulation" (ternary "None" "IPIP" (contains ":" (dig "cidr" "" .))) . }}
+      {{- if hasPrefix "IPIP" $mode }}{{ $_ := set $needs "protocol 4 (IP-in-IP)" (list "4" 0) }}{{ end }}
+      {{- if hasPrefix "VXLAN" $mode }}{{ $_ := set $needs "udp 4789 (VXLAN)" (list "udp" 4789) }}{{ end }}
+    {{- end }}
+    {{- $closed := list }}
+    {{- range $name, $need := $needs }}
+      {{- $open := false }}
+      {{- range $.Facts.CNIIngressRules }}
+        {{- if and (has .Protocol (list "all" (first $need))) (le (int .FromPort) (last $need)) (ge (int .ToPort) (last $need)) }}
+          {{- $open = true }}
+        {{- end }}
+      {{- end }}
+      {{- if not $open }}{{ $closed = append $closed $name }}{{ end }}
+    {{- end }}
+    {{- if $closed -}}
+    Calico needs {{ join ", " $closed }} between nodes; add that to spec.network.cni.cniIngressRules of the AWSCluster or its template, and list the rules in use too, as the field replaces the defaults
+    {{- end -}}
+  healthChecks:
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: calico-system, name: calico-node}
+  rivals:
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: calico-node}
+  ignoreDrift:
+    # The operator writes the provider that it detects.
+    - {apiVersion: operator.tigera.io/v1, kind: Installation, name: default, paths: [/spec/kubernetesProvider]}
+  images:
+    - {repository: quay.io/tigera/operator}
+    - {repository: quay.io/calico/apiserver, tag: "{{ .Version }}", versions: ">=3.30"}
+    - {repository: quay.io/calico/cni, tag: "{{ .Version }}", versions: ">=3.30"}
+    - {repository: quay.io/calico/kube-controllers, tag: "{{ .Version }}", versions: ">=3.30"}
+    - {repository: quay.io/calico/node, tag: "{{ .Version }}", versions: ">=3.30"}
+    - {repository: quay.io/calico/typha, tag: "{{ .Version }}", versions: ">=3.30"}
+    - {repository: docker.io/calico/apiserver, tag: "{{ .Version }}", versions: "<3.30"}
+    - {repository: docker.io/calico/cni, tag: "{{ .Version }}", versions: "<3.30"}
+    - {repository: docker.io/calico/kube-controllers, tag: "{{ .Version }}", versions: "<3.30"}
+    - {repository: docker.io/calico/node, tag: "{{ .Version }}", versions: "<3.30"}
+    - {repository: docker.io/calico/typha, tag: "{{ .Version }}", versions: "<3.30"}
+  values:
+    installation:
+      cni: {type: Calico}
+      # The operator's default is under /usr, which Flatcar and Fedora CoreOS mount read-only.
+      flexVolumePath: None
+      kubeletVolumePluginPath: None
+    # Charts before v3.31 read it from here.
+    kubeletVolumePluginPath: None
+    goldmane: {enabled: false}
+    whisker: {enabled: false}
+  valuesTemplate: |
+    {{- if not .Facts.PodCIDRs }}
+      {{- fail "the cluster has no pod CIDR; set spec.clusterNetwork.pods.cidrBlocks on the Cluster, or its annotation facts.fitout.cluster.x-k8s.io/pod-cidrs" }}
+    {{- end }}
+    {{- $ipip := and (eq .Facts.Infrastructure "aws") (not (contains ":" (join "," .Facts.PodCIDRs))) }}
+    installation:
+      calicoNetwork:
+        bgp: {{ ternary "Enabled" "Disabled" $ipip | toJson }}
+        {{- if eq .Facts.Infrastructure "azure" }}
+        mtu: 1350
+        {{- end }}
+        ipPools:
+          {{- range .Facts.PodCIDRs }}
+          - cidr: {{ toJson . }}
+            encapsulation: {{ ternary "IPIP" "VXLAN" $ipip | toJson }}
+            natOutgoing: Enabled
+            {{- /* A pool may not be smaller than its blocks. */}}
+            {{- $prefix := splitList "/" . | last | atoi }}
+            {{- if gt $prefix (ternary 122 26 (contains ":" .)) }}
+            blockSize: {{ toJson $prefix }}
+            {{- end }}
+          {{- end }}
+    {{- with .ImageRegistry }}
+      registry: {{ printf "%s/" . | toJson }}
+    tigeraOperator:
+      registry: {{ toJson . }}
+    calicoctl:
+      image: {{ printf "%s/calico/ctl" . | toJson }}
+    {{- end }}
+    {{- if semverCompare ">=3.32.0-0" .Version }}
+    manageCRDs: false
+    {{- end }}
+  steps:
+    - name: crds
+      versions: ">=3.32"
+      releaseName: calico-crds
+      helm: {repo: "https://docs.tigera.io/calico/charts", chart: crd.projectcalico.org.v1}
+    - name: operator
+      releaseName: projectcalico
+      helm: {repo: "https://docs.tigera.io/calico/charts", chart: tigera-operator}

@@ -1,0 +1,129 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// blueprint is a ClusterClass with its templates read and its patches parsed.
+type blueprint struct {
+	ref                                      Ref
+	definitions                              []definition
+	infra, controlPlane, controlPlaneMachine *classTemplate
+	workers                                  map[workerClass]workerTemplates
+	// variablesUnsure says why variables may have defaults that the class does not show.
+	variablesUnsure string
+}
+
+type workerClass struct{ kind, name string }
+
+type workerTemplates struct{ bootstrap, machine *classTemplate }
+
+// blueprintOf prepares a class once for all the clusters of an index.
+func blueprintOf(ref Ref, r Reader) (*blueprint, error) {
+	load := func() (*blueprint, error) { return loadBlueprint(ref, r) }
+	x, ok := r.(*index)
+	if !ok {
+		return load()
+	}
+	once, _ := x.classes.LoadOrStore(ref, sync.OnceValues(load))
+	return once.(func() (*blueprint, error))()
+}
+
+func loadBlueprint(ref Ref, r Reader) (*blueprint, error) {
+	u, err := r.Get(ref)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", ref, err)
+	}
+	if u == nil {
+		return nil, fmt.Errorf(notInInput, ref)
+	}
+	class, err := decodeClass(u)
+	if err != nil {
+		return nil, fmt.Errorf("%s is invalid: %w; correct it", ref, err)
+	}
+	spec := class.Spec
+	if spec.ControlPlane.TemplateRef.Kind == "" || spec.Infrastructure.TemplateRef.Kind == "" {
+		return nil, fmt.Errorf("%s lacks the template of spec.controlPlane or spec.infrastructure; add it", ref)
+	}
+	l := templateLoader{gatherer{Reader: r, missing: notInInput}, ref, spec.Patches}
+	b := &blueprint{
+		ref:                 ref,
+		definitions:         definitionsOf(u.Object),
+		infra:               l.load(spec.Infrastructure.TemplateRef, workerClass{kind: kindInfraCluster}),
+		controlPlane:        l.load(spec.ControlPlane.TemplateRef, workerClass{kind: kindControlPlane}),
+		controlPlaneMachine: l.load(spec.ControlPlane.MachineInfrastructure.TemplateRef, workerClass{kind: kindControlPlane}),
+		workers:             map[workerClass]workerTemplates{},
+	}
+	for _, w := range spec.Workers.MachineDeployments {
+		use := workerClass{kindDeployment, w.Class}
+		b.workers[use] = workerTemplates{l.load(w.Bootstrap.TemplateRef, use), l.load(w.Infrastructure.TemplateRef, use)}
+	}
+	for _, w := range spec.Workers.MachinePools {
+		use := workerClass{kindPool, w.Class}
+		b.workers[use] = workerTemplates{l.load(w.Bootstrap.TemplateRef, use), l.load(w.Infrastructure.TemplateRef, use)}
+	}
+	for _, patch := range spec.Patches {
+		if patch.External != nil && patch.External.DiscoverVariablesExtension != "" && len(class.Status.Variables) == 0 {
+			b.variablesUnsure = fmt.Sprintf("the external patch %q of %s may define more variables", patch.Name, ref)
+		}
+	}
+	return b, nil
+}
+
+const kindInfraCluster = "InfraCluster"
+
+type templateLoader struct {
+	gatherer
+	class   Ref
+	patches []clusterv1.ClusterClassPatch
+}
+
+func (l templateLoader) load(ref clusterv1.ClusterClassTemplateReference, use workerClass) *classTemplate {
+	if ref.Kind == "" {
+		return nil
+	}
+	t := &classTemplate{ref: ref, part: l.read(Ref{ref.GroupVersionKind().Group, ref.Kind, l.class.Namespace, ref.Name})}
+	for _, patch := range l.patches {
+		if patch.External != nil && patch.External.GeneratePatchesExtension != "" && t.unsure == "" {
+			t.unsure = fmt.Sprintf("the external patch %q of %s may change it", patch.Name, l.class)
+		}
+		var operations []clusterv1.JSONPatch
+		for _, d := range patch.Definitions {
+			if d.Selector.APIVersion == ref.APIVersion && d.Selector.Kind == ref.Kind && selects(d.Selector.MatchResources, use) {
+				operations = append(operations, d.JSONPatches...)
+			}
+		}
+		if len(operations) > 0 {
+			t.patches = append(t.patches, parsePatch(patch, operations))
+		}
+	}
+	return t
+}
+
+func selects(match clusterv1.PatchSelectorMatch, use workerClass) bool {
+	var patterns []string
+	switch {
+	case use.kind == kindInfraCluster:
+		return match.InfrastructureCluster != nil && *match.InfrastructureCluster
+	case use.kind == kindControlPlane:
+		return match.ControlPlane != nil && *match.ControlPlane
+	case use.kind == kindDeployment && match.MachineDeploymentClass != nil:
+		patterns = match.MachineDeploymentClass.Names
+	case use.kind == kindPool && match.MachinePoolClass != nil:
+		patterns = match.MachinePoolClass.Names
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		if suffix, ok := strings.CutPrefix(pattern, "*"); ok {
+			return strings.HasSuffix(use.name, suffix)
+		}
+		if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+			return strings.HasPrefix(use.name, prefix)
+		}
+		return pattern == use.name
+	})
+}

@@ -1,0 +1,44 @@
+package cluster
+
+import clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+// clusterBuiltin is the patch variable builtin.cluster.
+func (d derivation) clusterBuiltin() map[string]any {
+	c := d.parts.cluster
+	labels := anyMap(c.Labels)
+	labels[clusterv1.ClusterNameLabel], labels[clusterv1.ClusterTopologyOwnedLabel] = c.Name, ""
+	builtin := map[string]any{
+		"name": c.Name, "namespace": c.Namespace, "uid": string(c.UID),
+		"metadata": map[string]any{"labels": labels, "annotations": anyMap(c.Annotations)},
+		"topology": map[string]any{
+			"version": d.version, "class": d.ref.Name, "classNamespace": d.ref.Namespace,
+			"classRef": map[string]any{"name": d.ref.Name, "namespace": d.ref.Namespace},
+		},
+	}
+	network, given := map[string]any{}, c.Spec.ClusterNetwork
+	if given.ServiceDomain != "" {
+		network["serviceDomain"] = given.ServiceDomain
+	}
+	if len(given.Services.CIDRBlocks) > 0 {
+		network["services"] = given.Services.CIDRBlocks
+	}
+	if len(given.Pods.CIDRBlocks) > 0 {
+		network["pods"] = given.Pods.CIDRBlocks
+	}
+	if len(network) > 0 {
+		builtin["network"] = network
+	}
+	return builtin
+}
+
+// groupBuiltin is what builtin.controlPlane, builtin.machineDeployment and builtin.machinePool have in common.
+func (d derivation) groupBuiltin(name string, replicas *int32, metadata clusterv1.ObjectMeta) map[string]any {
+	builtin := map[string]any{
+		"name": name, "version": d.version,
+		"metadata": map[string]any{"labels": anyMap(metadata.Labels), "annotations": anyMap(metadata.Annotations)},
+	}
+	if replicas != nil {
+		builtin["replicas"] = *replicas
+	}
+	return builtin
+}

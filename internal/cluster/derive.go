@@ -1,0 +1,234 @@
+package cluster
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+const notInInput = "%s is not in the input; add it"
+
+// Derive returns the view of a cluster from files. Provider objects that r lacks are made from the ClusterClass,
+// with its inline patches applied.
+//
+// The patches' templates run in this process with the functions that Cluster API gives them, which reach no
+// file, environment or network. As in Cluster API, nothing bounds their time or memory, so Derive is for the
+// command line and not for the manager.
+func Derive(c *clusterv1.Cluster, r Reader) View {
+	p := gatherer{Reader: r, cluster: c, missing: notInInput}.gather()
+	key, hasClass := ClassOf(c)
+	if !hasClass {
+		return p.view()
+	}
+	why := p.class.unknown
+	if why == "" {
+		b, err := blueprintOf(Ref{clusterv1.GroupVersion.Group, kindClass, key.Namespace, key.Name}, r)
+		if err == nil {
+			newDerivation(b, p).fill()
+			return p.view()
+		}
+		why = err.Error()
+	}
+	for _, wanted := range []*part{&p.controlPlane, &p.infra} {
+		if wanted.kind == "" {
+			wanted.unknown = why
+		}
+	}
+	if workers := c.Spec.Topology.Workers; len(workers.MachineDeployments)+len(workers.MachinePools) > countWorkers(p.pools) {
+		p.poolList.unknown = why
+	}
+	return p.view()
+}
+
+func countWorkers(pools []pool) int {
+	if hasPool(pools, kindControlPlane, "control-plane") {
+		return len(pools) - 1
+	}
+	return len(pools)
+}
+
+// derivation makes one cluster's objects from its class.
+type derivation struct {
+	*blueprint
+	parts    *parts
+	topology *clusterv1.Topology
+	version  string
+}
+
+func newDerivation(b *blueprint, p *parts) derivation {
+	topology := &p.cluster.Spec.Topology
+	return derivation{b, p, topology, "v" + strings.TrimPrefix(topology.Version, "v")}
+}
+
+func (d derivation) fill() {
+	p, c := d.parts, d.parts.cluster
+	p.class.unsure = d.variablesUnsure
+	if absent(p.infra) {
+		p.infra = instantiate(d.patched(d.infra, nil, nil), cmp.Or(c.Spec.InfrastructureRef.Name, c.Name), c)
+	}
+	d.fillControlPlane()
+	for _, w := range d.topology.Workers.MachineDeployments {
+		d.fillWorker(worker{kindDeployment, w.Class, w.Name, w.Replicas, w.Metadata, w.Variables.Overrides})
+	}
+	for _, w := range d.topology.Workers.MachinePools {
+		d.fillWorker(worker{kindPool, w.Class, w.Name, w.Replicas, w.Metadata, w.Variables.Overrides})
+	}
+}
+
+func absent(p part) bool { return p.unknown != "" && !p.failed }
+
+func (d derivation) fillControlPlane() {
+	p, wanted := d.parts, d.topology.ControlPlane
+	name := cmp.Or(p.cluster.Spec.ControlPlaneRef.Name, p.cluster.Name)
+	builtin := d.groupBuiltin(name, wanted.Replicas, wanted.Metadata)
+	if d.controlPlaneMachine != nil {
+		builtin["machineTemplate"] = map[string]any{"infrastructureRef": map[string]any{"name": name}}
+	}
+	builtins := map[string]any{"controlPlane": builtin}
+	if absent(p.controlPlane) {
+		p.controlPlane = instantiate(d.patched(d.controlPlane, wanted.Variables.Overrides, builtins), name, p.cluster)
+		d.completeControlPlane(p.controlPlane, name)
+	}
+	if d.controlPlaneMachine != nil {
+		d.offer(kindControlPlane, "control-plane", func() pool {
+			return controlPlanePool(p.controlPlane, d.patched(d.controlPlaneMachine, wanted.Variables.Overrides, builtins))
+		})
+	}
+}
+
+// completeControlPlane sets the fields that the topology controller owns.
+func (d derivation) completeControlPlane(cp part, name string) {
+	spec := cp.spec()
+	if spec == nil {
+		return
+	}
+	spec["version"] = d.version
+	if replicas := d.topology.ControlPlane.Replicas; replicas != nil {
+		spec["replicas"] = int64(*replicas)
+	}
+	if d.controlPlaneMachine == nil {
+		return
+	}
+	machine := d.controlPlaneMachine.ref
+	holder := cloned(spec.at("machineTemplate"))
+	spec["machineTemplate"] = holder
+	ref := map[string]any{"apiVersion": machine.APIVersion, "kind": machine.Kind, "name": name}
+	if strings.HasSuffix(cp.object.text("apiVersion"), "/v1beta2") {
+		ref = map[string]any{"apiGroup": machine.GroupVersionKind().Group, "kind": machine.Kind, "name": name}
+		inner := cloned(fields(holder).at("spec"))
+		holder["spec"], holder = inner, inner
+	}
+	holder["infrastructureRef"] = ref
+}
+
+// worker is a MachineDeployment or MachinePool in a Cluster's topology.
+type worker struct {
+	kind, class, name string
+	replicas          *int32
+	metadata          clusterv1.ObjectMeta
+	overrides         []clusterv1.ClusterVariable
+}
+
+func (d derivation) fillWorker(w worker) {
+	d.offer(w.kind, w.name, func() pool {
+		out := pool{kind: w.kind, name: w.name}
+		templates, ok := d.workers[workerClass{w.kind, w.class}]
+		if !ok {
+			out.bootstrap.unknown = fmt.Sprintf("%s has no %s class %q; correct the Cluster's spec.topology.workers", d.ref, w.kind, w.class)
+			return out
+		}
+		name := d.parts.cluster.Name + "-" + w.name
+		builtin := d.groupBuiltin(name, w.replicas, w.metadata)
+		maps.Copy(builtin, map[string]any{
+			"class": w.class, "topologyName": w.name,
+			"bootstrap":         map[string]any{"configRef": map[string]any{"name": name}},
+			"infrastructureRef": map[string]any{"name": name},
+		})
+		builtins := map[string]any{"m" + strings.TrimPrefix(w.kind, "M"): builtin}
+		out.bootstrap = d.patched(templates.bootstrap, w.overrides, builtins)
+		out.machine = d.patched(templates.machine, w.overrides, builtins)
+		return out
+	})
+}
+
+// offer derives a pool unless the input has all its objects.
+func (d derivation) offer(kind, name string, derive func() pool) {
+	pools := d.parts.pools
+	at := slices.IndexFunc(pools, func(p pool) bool { return p.kind == kind && p.name == name })
+	switch {
+	case at < 0:
+		d.parts.pools = append(pools, derive())
+	case absent(pools[at].bootstrap) || absent(pools[at].machine):
+		objectName := pools[at].objectName
+		pools[at] = derive()
+		pools[at].objectName = objectName
+	}
+}
+
+func (d derivation) patched(t *classTemplate, overrides []clusterv1.ClusterVariable, builtins map[string]any) part {
+	if t == nil {
+		return part{}
+	}
+	out := t.part
+	if out.unknown != "" || len(t.patches) == 0 {
+		return out
+	}
+	data, err := d.patchData(overrides, builtins)
+	if err == nil {
+		out.object, err = t.apply(data)
+	}
+	if err != nil {
+		out.object, out.unknown = nil, fmt.Sprintf("%s cannot make the %s: %v; correct the class or the Cluster's variables", d.ref, t.ref.Kind, err)
+	}
+	return out
+}
+
+// patchData returns fresh variables for one template. Numbers are floats, as they are in Cluster API.
+func (d derivation) patchData(overrides []clusterv1.ClusterVariable, builtins map[string]any) (map[string]any, error) {
+	own, err := decodeVariables(overrides, d.definitions)
+	if err != nil {
+		return nil, err
+	}
+	data := valuesOf(slices.Concat(d.parts.variables, own))
+	all := cloned(builtins)
+	all["cluster"] = d.clusterBuiltin()
+	data["builtin"] = all
+	text, err := json.Marshal(data)
+	if err != nil {
+		return nil, err
+	}
+	var fresh map[string]any
+	err = json.Unmarshal(text, &fresh)
+	return fresh, err
+}
+
+// instantiate turns a template into the object that it stands for. Below spec, memory is shared with the template.
+func instantiate(template part, name string, c *clusterv1.Cluster) part {
+	out := template
+	out.kind = strings.TrimSuffix(template.kind, clusterv1.TemplateSuffix)
+	if template.object == nil {
+		return out
+	}
+	inner := template.object.at("spec", "template")
+	labels := cloned(inner.at("metadata", "labels"))
+	labels[clusterv1.ClusterNameLabel], labels[clusterv1.ClusterTopologyOwnedLabel] = c.Name, ""
+	out.object = fields{
+		"apiVersion": template.object.text("apiVersion"), "kind": out.kind, "spec": cloned(inner.at("spec")),
+		"metadata": map[string]any{
+			"name": name, "namespace": c.Namespace, "labels": labels, "annotations": cloned(inner.at("metadata", "annotations")),
+		},
+	}
+	return out
+}
+
+// cloned returns a shallow copy that is never nil.
+func cloned(m map[string]any) map[string]any {
+	out := make(map[string]any, len(m)+2)
+	maps.Copy(out, m)
+	return out
+}

@@ -1,0 +1,122 @@
+// Package cluster describes a Cluster API cluster to add-ons: its objects, variables and facts.
+package cluster
+
+// Values of facts that stand for something other than a product's name.
+const (
+	// Unrecognised is the CNI or CCM of a control plane that may or may not bring its own.
+	Unrecognised = "unknown"
+	// Mixed is the OS or IgnitionVersion of a cluster whose node pools differ.
+	Mixed = "mixed"
+	// AnyProtocol is the protocol of an ingress rule that opens everything.
+	AnyProtocol = "all"
+)
+
+// Facts are what add-ons branch on, so that none of them names a provider's kinds.
+// Templates see them under these field names; every field is always present, and lists are never nil.
+type Facts struct {
+	// KubernetesMinor is the lowest minor that the control plane runs, such as "1.34".
+	KubernetesMinor string
+	// PodCIDRs are in the Cluster's order.
+	PodCIDRs []string
+	// ServiceCIDRs are in the Cluster's order.
+	ServiceCIDRs []string
+	// IPFamilies are "ipv4" and "ipv6", in order of preference.
+	IPFamilies []string
+	// Infrastructure is the provider of the nodes, such as "aws", "azure" or "docker".
+	Infrastructure string
+	// Region is the cloud's region or location, and is empty where the provider has none.
+	Region string
+	// Distribution is such as "kubeadm", "rke2", "k3s" or "eks".
+	Distribution string
+	// Hosted says that the cluster has no control-plane nodes.
+	Hosted bool
+	// SharedNodes says that the cluster's pods run on the nodes of another cluster.
+	SharedNodes bool
+	// CNI names the network that the cluster already has, and is empty if it has none.
+	CNI string
+	// CCM names the cloud controller manager that the cluster already has, and is empty if it has none.
+	CCM string
+	// ManagedAddons are the add-ons that the control plane's provider installs, by its names for them, sorted.
+	ManagedAddons []string
+	// CNIIngressRules is the traffic that the cloud lets through between nodes.
+	// Where no filter is known, it is one rule of AnyProtocol.
+	CNIIngressRules []IngressRule
+	// Ignition says that at least one node pool boots with Ignition.
+	Ignition bool
+	// IgnitionVersion is the version of the pools that boot with Ignition, such as "3.4", or Mixed.
+	IgnitionVersion string
+	// OS is the operating system of every pool, such as "flatcar" or "fcos"; Mixed; or empty if no pool shows one.
+	OS string
+	// NodePools are the control plane, if it has nodes, and then the workers by name.
+	NodePools []NodePool
+}
+
+// IngressRule opens a protocol between nodes.
+type IngressRule struct {
+	// Protocol is "tcp", "udp", an IP protocol number or AnyProtocol.
+	Protocol string
+	// FromPort and ToPort are the ends of the range of a "tcp" or "udp" rule.
+	FromPort, ToPort int64
+}
+
+// NodePool is a group of nodes that are made alike.
+type NodePool struct {
+	// Name is the pool's name in the Cluster's topology, else its object's name.
+	Name string
+	// Kind is "ControlPlane", "MachineDeployment" or "MachinePool".
+	Kind string
+	// Ignition says that the pool boots with Ignition.
+	Ignition bool
+	// IgnitionVersion is empty unless it does.
+	IgnitionVersion string
+	// OS is empty if no object shows it.
+	OS string
+}
+
+// data returns the facts as templates see them.
+func (f *Facts) data() map[string]any {
+	return map[string]any{
+		"KubernetesMinor": f.KubernetesMinor,
+		"PodCIDRs":        anyList(f.PodCIDRs),
+		"ServiceCIDRs":    anyList(f.ServiceCIDRs),
+		"IPFamilies":      anyList(f.IPFamilies),
+		"Infrastructure":  f.Infrastructure,
+		"Region":          f.Region,
+		"Distribution":    f.Distribution,
+		"Hosted":          f.Hosted,
+		"SharedNodes":     f.SharedNodes,
+		"CNI":             f.CNI,
+		"CCM":             f.CCM,
+		"ManagedAddons":   anyList(f.ManagedAddons),
+		"CNIIngressRules": mapList(f.CNIIngressRules, func(r IngressRule) any {
+			return map[string]any{"Protocol": r.Protocol, "FromPort": r.FromPort, "ToPort": r.ToPort}
+		}),
+		"Ignition":        f.Ignition,
+		"IgnitionVersion": f.IgnitionVersion,
+		"OS":              f.OS,
+		"NodePools": mapList(f.NodePools, func(p NodePool) any {
+			return map[string]any{
+				"Name": p.Name, "Kind": p.Kind, "Ignition": p.Ignition, "IgnitionVersion": p.IgnitionVersion, "OS": p.OS,
+			}
+		}),
+	}
+}
+
+func emptyFacts() Facts {
+	return Facts{
+		PodCIDRs: []string{}, ServiceCIDRs: []string{}, IPFamilies: []string{}, ManagedAddons: []string{},
+		CNIIngressRules: []IngressRule{}, NodePools: []NodePool{},
+	}
+}
+
+func anyList(items []string) []any {
+	return mapList(items, func(s string) any { return s })
+}
+
+func mapList[T any](items []T, convert func(T) any) []any {
+	out := make([]any, len(items))
+	for i, item := range items {
+		out[i] = convert(item)
+	}
+	return out
+}

@@ -1,0 +1,186 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// override is an annotation that replaces a fact.
+type override struct {
+	fact, name string
+	set        func(f *Facts, value string) error
+}
+
+var overrides = [...]override{
+	{"KubernetesMinor", "kubernetes-minor", sets(parseMinor, func(f *Facts) *string { return &f.KubernetesMinor })},
+	{"PodCIDRs", "pod-cidrs", sets(parseCIDRs, func(f *Facts) *[]string { return &f.PodCIDRs })},
+	{"ServiceCIDRs", "service-cidrs", sets(parseCIDRs, func(f *Facts) *[]string { return &f.ServiceCIDRs })},
+	{"IPFamilies", "ip-families", sets(parseFamilies, func(f *Facts) *[]string { return &f.IPFamilies })},
+	{"Infrastructure", "infrastructure", sets(parseName, func(f *Facts) *string { return &f.Infrastructure })},
+	{"Region", "region", sets(parseWord, func(f *Facts) *string { return &f.Region })},
+	{"Distribution", "distribution", sets(parseName, func(f *Facts) *string { return &f.Distribution })},
+	{"Hosted", "hosted", sets(parseBool, func(f *Facts) *bool { return &f.Hosted })},
+	{"SharedNodes", "shared-nodes", sets(parseBool, func(f *Facts) *bool { return &f.SharedNodes })},
+	{"CNI", "cni", sets(parseName, func(f *Facts) *string { return &f.CNI })},
+	{"CCM", "ccm", sets(parseName, func(f *Facts) *string { return &f.CCM })},
+	{"ManagedAddons", "managed-addons", sets(parseNames, func(f *Facts) *[]string { return &f.ManagedAddons })},
+	{"CNIIngressRules", "cni-ingress-rules", sets(parseRules, func(f *Facts) *[]IngressRule { return &f.CNIIngressRules })},
+	{"Ignition", "ignition", sets(parseBool, func(f *Facts) *bool { return &f.Ignition })},
+	{"IgnitionVersion", "ignition-version", sets(parseWord, func(f *Facts) *string { return &f.IgnitionVersion })},
+	{"OS", "os", sets(parseName, func(f *Facts) *string { return &f.OS })},
+}
+
+// AnnotationFor returns the annotation that overrides a field of Facts, or "" if none does.
+func AnnotationFor(fact string) string {
+	for _, o := range overrides {
+		if o.fact == fact {
+			return v1alpha1.FactPrefix + o.name
+		}
+	}
+	return ""
+}
+
+func sets[T any](parse func(string) (T, error), field func(*Facts) *T) func(*Facts, string) error {
+	return func(f *Facts, text string) error {
+		if text = strings.TrimSpace(text); text == "" {
+			return errors.New("it is empty, and the word for nothing is none")
+		}
+		value, err := parse(text)
+		if err == nil {
+			*field(f) = value
+		}
+		return err
+	}
+}
+
+// applyOverrides makes a fact with a malformed annotation unknown: falling back on what was found could flip it.
+func (v *View) applyOverrides() {
+	given := map[string]string{}
+	for key, value := range v.Cluster.Annotations {
+		if name, ok := strings.CutPrefix(key, v1alpha1.FactPrefix); ok {
+			given[name] = value
+		}
+	}
+	for _, o := range overrides {
+		if o.fact == "IPFamilies" {
+			v.findIPFamilies()
+		}
+		value, ok := given[o.name]
+		if !ok {
+			continue
+		}
+		delete(given, o.name)
+		key := "Facts." + o.fact
+		delete(v.Unknown, key)
+		delete(v.Unsure, key)
+		if err := o.set(&v.Facts, value); err != nil {
+			v.Unknown[key] = fmt.Sprintf("the Cluster's annotation %s%s is invalid: %v; correct or remove it", v1alpha1.FactPrefix, o.name, err)
+			v.Warnings = append(v.Warnings, v.Unknown[key])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		v.Warnings = append(v.Warnings, fmt.Sprintf("the Cluster's annotation %s%s names no fact and is ignored; the facts are %s",
+			v1alpha1.FactPrefix, name, overrideNames()))
+	}
+}
+
+func overrideNames() string {
+	names := make([]string, len(overrides))
+	for i, o := range overrides {
+		names[i] = o.name
+	}
+	return strings.Join(names, ", ")
+}
+
+var (
+	wordPattern = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._]*$`)
+	rulePattern = regexp.MustCompile(`^(?:(tcp|udp):(\d{1,5})(?:-(\d{1,5}))?|(all|\d{1,3}))$`)
+)
+
+func parseWord(text string) (string, error) {
+	if !wordPattern.MatchString(text) {
+		return "", fmt.Errorf("%q is not one word of letters, digits, dots and dashes", text)
+	}
+	return unless("none", text), nil
+}
+
+func parseName(text string) (string, error) { return parseWord(strings.ToLower(text)) }
+
+func parseBool(text string) (bool, error) {
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("%q is neither true nor false", text)
+	}
+	return value, nil
+}
+
+func parseMinor(text string) (string, error) {
+	if minor := firstMinor([]string{text}); minor != "" {
+		return minor, nil
+	}
+	return "", fmt.Errorf("%q is not a Kubernetes version such as 1.34", text)
+}
+
+// parseList reads items separated by commas.
+func parseList[T any](text string, parse func(string) (T, error)) ([]T, error) {
+	items := []T{}
+	if text == "none" {
+		return items, nil
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		value, err := parse(strings.TrimSpace(item))
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, value)
+	}
+	return items, nil
+}
+
+func parseNames(text string) ([]string, error) {
+	names, err := parseList(text, parseWord)
+	slices.Sort(names)
+	return names, err
+}
+
+func parseCIDRs(text string) ([]string, error) {
+	return parseList(text, func(cidr string) (string, error) { return cidr, checkCIDRs([]string{cidr}) })
+}
+
+func parseFamilies(text string) ([]string, error) {
+	families := strings.Split(strings.ToLower(strings.ReplaceAll(text, " ", "")), ",")
+	switch strings.Join(families, ",") {
+	case ipv4, ipv6, ipv4 + "," + ipv6, ipv6 + "," + ipv4:
+		return families, nil
+	}
+	return nil, fmt.Errorf("%q is not ipv4, ipv6 or both with a comma between", text)
+}
+
+func parseRules(text string) ([]IngressRule, error) {
+	return parseList(text, func(rule string) (IngressRule, error) {
+		invalid := fmt.Errorf("%q is not a rule such as tcp:179, udp:4789-4790, 4 or all", rule)
+		match := rulePattern.FindStringSubmatch(strings.ToLower(rule))
+		if match == nil {
+			return IngressRule{}, invalid
+		}
+		if match[4] != "" {
+			return newRule(match[4], 0, maxPort), nil
+		}
+		if match[3] == "" {
+			match[3] = match[2]
+		}
+		from, errFrom := strconv.ParseUint(match[2], 10, 16)
+		to, errTo := strconv.ParseUint(match[3], 10, 16)
+		if errFrom != nil || errTo != nil || from > to {
+			return IngressRule{}, invalid
+		}
+		return newRule(match[1], int64(from), int64(to)), nil
+	})
+}

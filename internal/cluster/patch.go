@@ -1,0 +1,179 @@
+package cluster
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/yaml"
+)
+
+// maxResults bounds the results kept of a template whose patches differ for every cluster.
+const maxResults = 256
+
+// classTemplate is a class's template in one use, with the patches that select it there.
+// Cluster API's own generator parses every patch anew for every cluster, which is most of its time.
+type classTemplate struct {
+	part
+	ref     clusterv1.ClusterClassTemplateReference
+	patches []patch
+
+	mutex sync.Mutex
+	// results are keyed by the operations that made them.
+	results map[string]fields
+}
+
+type patch struct {
+	name       string
+	enabledIf  valueFunc
+	operations []operation
+}
+
+type operation struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+	from  valueFunc
+}
+
+// valueFunc makes JSON from the variables.
+type valueFunc func(variables map[string]any) ([]byte, error)
+
+func parsePatch(source clusterv1.ClusterClassPatch, operations []clusterv1.JSONPatch) patch {
+	p := patch{name: source.Name}
+	if source.EnabledIf != "" {
+		p.enabledIf = fromTemplate(source.EnabledIf)
+	}
+	for _, o := range operations {
+		// The API server fills in defaults that a file lacks, so a field to replace may be missing here.
+		parsed := operation{Op: "add", Path: o.Path, Value: json.RawMessage("null")}
+		switch {
+		case o.Op == "remove":
+			parsed = operation{Op: o.Op, Path: o.Path}
+		case o.Value != nil && len(o.Value.Raw) > 0:
+			parsed.Value = o.Value.Raw
+		case o.ValueFrom != nil && o.ValueFrom.Variable != "":
+			parsed.from = fromVariable(o.ValueFrom.Variable)
+		case o.ValueFrom != nil:
+			parsed.from = fromTemplate(o.ValueFrom.Template)
+		}
+		p.operations = append(p.operations, parsed)
+	}
+	return p
+}
+
+func fromTemplate(text string) valueFunc {
+	parsed, err := template.New("template").Funcs(sprig.HermeticTxtFuncMap()).Parse(text)
+	return func(variables map[string]any) ([]byte, error) {
+		if err != nil {
+			return nil, err
+		}
+		var out bytes.Buffer
+		if err := parsed.Execute(&out, variables); err != nil {
+			return nil, err
+		}
+		return yaml.YAMLToJSON(out.Bytes())
+	}
+}
+
+// fromVariable follows a path such as network.subnets[0].id.
+func fromVariable(path string) valueFunc {
+	steps := strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
+	return func(variables map[string]any) ([]byte, error) {
+		var value any = variables
+		for _, step := range steps {
+			found := false
+			switch parent := value.(type) {
+			case map[string]any:
+				value, found = parent[step]
+			case []any:
+				if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(parent) {
+					value, found = parent[i], true
+				}
+			}
+			if !found {
+				return nil, errors.New("the variable " + path + " has no value")
+			}
+		}
+		return json.Marshal(value)
+	}
+}
+
+func (p patch) evaluate(variables map[string]any) ([]operation, error) {
+	if p.enabledIf != nil {
+		if enabled, err := p.enabledIf(variables); err != nil || string(enabled) != "true" {
+			return nil, err
+		}
+	}
+	operations := make([]operation, len(p.operations))
+	for i, o := range p.operations {
+		if o.from != nil {
+			var err error
+			if o.Value, err = o.from(variables); err != nil {
+				return nil, err
+			}
+		}
+		operations[i] = o
+	}
+	return operations, nil
+}
+
+// apply returns the patched template, which clusters may share.
+func (t *classTemplate) apply(variables map[string]any) (fields, error) {
+	operations := []operation{}
+	for _, p := range t.patches {
+		more, err := p.evaluate(variables)
+		if err != nil {
+			return nil, fmt.Errorf("patch %q: %w", p.name, err)
+		}
+		operations = append(operations, more...)
+	}
+	text, err := json.Marshal(operations)
+	if err != nil {
+		return nil, err
+	}
+	t.mutex.Lock()
+	result, ok := t.results[string(text)]
+	t.mutex.Unlock()
+	if ok {
+		return result, nil
+	}
+	if result, err = applyJSONPatch(t.object, text); err != nil {
+		return nil, err
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.results == nil || len(t.results) >= maxResults {
+		t.results = map[string]fields{}
+	}
+	t.results[string(text)] = result
+	return result, nil
+}
+
+func applyJSONPatch(object fields, operations []byte) (fields, error) {
+	decoded, err := jsonpatch.DecodePatch(operations)
+	if err != nil {
+		return nil, err
+	}
+	text, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	options := jsonpatch.NewApplyOptions()
+	options.EnsurePathExistsOnAdd, options.AllowMissingPathOnRemove = true, true
+	if text, err = decoded.ApplyWithOptions(text, options); err != nil {
+		return nil, err
+	}
+	var result map[string]any
+	err = kjson.Unmarshal(text, &result)
+	return result, err
+}

@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	conversionutil "sigs.k8s.io/cluster-api/util/conversion"
+)
+
+// Trim returns the part of an object that Describe reads, sharing its memory.
+// A cache need hold no more, and a change outside it alters no View.
+func Trim(u *unstructured.Unstructured) *unstructured.Unstructured {
+	out := map[string]any{}
+	keep := func(path ...string) { copyField(out, u.Object, path) }
+	keep("apiVersion")
+	keep("kind")
+	keep("metadata", "name")
+	keep("metadata", "namespace")
+	if isMember(u) {
+		keepOfMember(keep)
+		return &unstructured.Unstructured{Object: out}
+	}
+	out["metadata"] = stableMetadata(fields(u.Object).at("metadata"))
+	keep("spec")
+	for _, name := range []string{"version", "versions", "currentVersion", "externalManagedControlPlane", "variables"} {
+		keep("status", name)
+	}
+	return &unstructured.Unstructured{Object: out}
+}
+
+func keepOfMember(keep func(path ...string)) {
+	for _, label := range []string{
+		clusterv1.MachineControlPlaneLabel, clusterv1.MachineDeploymentNameLabel, clusterv1.MachinePoolNameLabel,
+		clusterv1.ClusterTopologyMachineDeploymentNameLabel, clusterv1.ClusterTopologyMachinePoolNameLabel,
+	} {
+		keep("metadata", "labels", label)
+	}
+	keep("spec", "clusterName")
+	keep("spec", "version")
+	keep("spec", "template", "spec", "bootstrap", "configRef")
+	keep("spec", "template", "spec", "infrastructureRef")
+	keep("status", "nodeInfo", "osImage")
+}
+
+func copyField(to map[string]any, from fields, path []string) {
+	value := from.get(path...)
+	if value == nil {
+		return
+	}
+	for _, key := range path[:len(path)-1] {
+		next, ok := to[key].(map[string]any)
+		if !ok {
+			next = map[string]any{}
+			to[key] = next
+		}
+		to = next
+	}
+	to[path[len(path)-1]] = value
+}
+
+// stableMetadata drops what the API server and tools write. Labels and annotations are always maps.
+func stableMetadata(metadata fields) map[string]any {
+	labels, annotations := map[string]any{}, map[string]any{}
+	maps.Copy(labels, metadata.at("labels"))
+	maps.Copy(annotations, metadata.at("annotations"))
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	delete(annotations, conversionutil.DataAnnotation)
+	return map[string]any{
+		"name": metadata.text("name"), "namespace": metadata.text("namespace"),
+		"labels": labels, "annotations": annotations,
+	}
+}
+
+// templateData returns a copy of an object for templates, which may change what they are given.
+func templateData(object fields) map[string]any {
+	if object == nil {
+		return map[string]any{}
+	}
+	spec := map[string]any{}
+	if own := object.at("spec"); own != nil {
+		spec = runtime.DeepCopyJSON(own)
+	}
+	return map[string]any{
+		"apiVersion": object.text("apiVersion"), "kind": object.text("kind"),
+		"metadata": stableMetadata(object.at("metadata")), "spec": spec,
+	}
+}

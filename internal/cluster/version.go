@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// findVersion goes by what the control plane reports, and by what is wanted only when nothing reports.
+func (v *View) findVersion(p *parts) {
+	if v.Facts.KubernetesMinor = firstMinor(reportedVersions(p)...); v.Facts.KubernetesMinor != "" {
+		return
+	}
+	// A control plane that cannot be read may be reporting an older version than the wanted one.
+	if p.controlPlane.failed {
+		v.need(p.controlPlane, "KubernetesMinor")
+		return
+	}
+	if v.Facts.KubernetesMinor = firstMinor(wantedVersions(p)...); v.Facts.KubernetesMinor != "" {
+		return
+	}
+	if v.need(p.controlPlane, "KubernetesMinor") && v.need(p.machineList, "KubernetesMinor") {
+		v.need(part{unknown: "neither the Cluster nor its control plane gives a Kubernetes version; give one"}, "KubernetesMinor")
+	}
+}
+
+func reportedVersions(p *parts) [][]string {
+	status := p.controlPlane.object.at("status")
+	own := []string{status.text("version"), status.text("currentVersion")}
+	for _, running := range status.list("versions") {
+		own = append(own, running.text("version"))
+	}
+	var mirrored []string
+	if p.cluster.Status.ControlPlane != nil {
+		for _, running := range p.cluster.Status.ControlPlane.Versions {
+			mirrored = append(mirrored, running.Version)
+		}
+	}
+	return [][]string{own, mirrored}
+}
+
+func wantedVersions(p *parts) [][]string {
+	spec := p.controlPlane.spec()
+	var ofMachines []string
+	for _, machine := range p.machines {
+		if isControlPlane(machine) {
+			ofMachines = append(ofMachines, machine.text("spec", "version"))
+		}
+	}
+	return [][]string{
+		{spec.text("version")},
+		{spec.text("controlPlaneVersion")},    // GKE
+		{spec.text("kubernetesVersion")},      // vcluster
+		{spec.text("agentConfig", "version")}, // older RKE2
+		{p.cluster.Spec.Topology.Version},
+		ofMachines,
+	}
+}
+
+func isControlPlane(machine fields) bool {
+	return machine.get("metadata", "labels", clusterv1.MachineControlPlaneLabel) != nil
+}
+
+// firstMinor returns the lowest minor of the first group that has one.
+func firstMinor(groups ...[]string) string {
+	for _, group := range groups {
+		var lowest *version.Version
+		for _, text := range group {
+			if text == "" {
+				continue
+			}
+			// Other majors are a product's own numbering, such as OpenShift's, or a placeholder.
+			if parsed, err := version.ParseGeneric(text); err == nil && parsed.Major() == 1 && (lowest == nil || parsed.LessThan(lowest)) {
+				lowest = parsed
+			}
+		}
+		if lowest != nil {
+			return fmt.Sprintf("%d.%d", lowest.Major(), lowest.Minor())
+		}
+	}
+	return ""
+}
