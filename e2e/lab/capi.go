@@ -1,0 +1,137 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/e2e/lab/tools"
+)
+
+// webhookServer is where the API server finds Cluster API's webhooks.
+type webhookServer struct {
+	port    int
+	certDir string
+	ca      []byte
+}
+
+func (w webhookServer) url(path string) *string { return ptr.To("https://" + address(w.port) + path) }
+
+func (l *Lab) startCAPI(ctx context.Context) (err error) {
+	l.say("starting Cluster API's manager")
+	webhooks := webhookServer{certDir: l.statePath("capi")}
+	if err := os.Mkdir(webhooks.certDir, 0o700); err != nil {
+		return err
+	}
+	if webhooks.ca, err = writeCertificate(webhooks.certDir); err != nil {
+		return err
+	}
+	if webhooks.port, err = l.FreePort(); err != nil {
+		return err
+	}
+	if err := l.installConvertedCRDs(ctx, webhooks); err != nil {
+		return err
+	}
+	if err := l.runCAPIManager(ctx, webhooks); err != nil {
+		return err
+	}
+	return l.installAdmissionWebhooks(ctx, webhooks)
+}
+
+func (l *Lab) installConvertedCRDs(ctx context.Context, webhooks webhookServer) error {
+	all, err := capiCRDs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, crd := range all {
+		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+			Strategy: apiextensionsv1.WebhookConverter,
+			Webhook: &apiextensionsv1.WebhookConversion{
+				ConversionReviewVersions: []string{"v1"},
+				ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: webhooks.url("/convert"), CABundle: webhooks.ca},
+			},
+		}
+	}
+	return l.Management.InstallCRDs(ctx, all...)
+}
+
+func (l *Lab) runCAPIManager(ctx context.Context, webhooks webhookServer) error {
+	kubeconfig, err := l.Management.kubeconfigFor(CAPIUser)
+	if err != nil {
+		return err
+	}
+	probePort, err := l.FreePort()
+	if err != nil {
+		return err
+	}
+	_, err = l.runComponent("capi", l.CAPI.Manager, []string{
+		"--webhook-port=" + strconv.Itoa(webhooks.port), "--webhook-cert-dir=" + webhooks.certDir,
+		"--health-addr=" + address(probePort), "--diagnostics-address=0", "--insecure-diagnostics",
+		"--feature-gates=ClusterTopology=true",
+	}, []string{"KUBECONFIG=" + kubeconfig})
+	if err != nil {
+		return err
+	}
+	return l.Wait(ctx, "Cluster API's manager", func(ctx context.Context) error {
+		return Probe(ctx, "http://"+address(probePort)+"/readyz")
+	})
+}
+
+func (l *Lab) installAdmissionWebhooks(ctx context.Context, webhooks webhookServer) error {
+	config, err := tools.CAPIConfig(ctx)
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(filepath.Join(config, "webhook", "manifests.yaml"))
+	if err != nil {
+		return err
+	}
+	objects, err := Decode(text)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		object.SetName("capi-" + object.GetName())
+		configuration, err := webhooks.redirect(object)
+		if err == nil {
+			err = l.Management.Client.Create(ctx, configuration)
+		}
+		if err != nil {
+			return fmt.Errorf("install %s: %w", object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// redirect points a webhook configuration at this server instead of a Service.
+func (w webhookServer) redirect(object *unstructured.Unstructured) (client.Object, error) {
+	redirect := func(config *admissionv1.WebhookClientConfig) {
+		*config = admissionv1.WebhookClientConfig{URL: w.url(*config.Service.Path), CABundle: w.ca}
+	}
+	if object.GetKind() == "MutatingWebhookConfiguration" {
+		mutating, err := typed[admissionv1.MutatingWebhookConfiguration](object)
+		if err != nil {
+			return nil, err
+		}
+		for i := range mutating.Webhooks {
+			redirect(&mutating.Webhooks[i].ClientConfig)
+		}
+		return mutating, nil
+	}
+	validating, err := typed[admissionv1.ValidatingWebhookConfiguration](object)
+	if err != nil {
+		return nil, err
+	}
+	for i := range validating.Webhooks {
+		redirect(&validating.Webhooks[i].ClientConfig)
+	}
+	return validating, nil
+}

@@ -1,0 +1,134 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fitout-dev/fitout/e2e/lab/process"
+)
+
+// waitLimit ends a wait whose context has no earlier deadline.
+const waitLimit = 5 * time.Minute
+
+// Run starts a program that Stop will end, logging to <name>.log. It gets this process's environment,
+// then KUBECONFIG for the management cluster's admin, then env.
+func (l *Lab) Run(name, path string, args, env []string) (*process.Process, error) {
+	env = slices.Concat(os.Environ(), []string{"KUBECONFIG=" + l.Management.Kubeconfig}, env)
+	return l.spawn(name, path, args, env)
+}
+
+func (l *Lab) spawn(name, path string, args, env []string) (*process.Process, error) {
+	child, err := process.Start(process.Spec{Name: name, Path: path, Args: args, Env: env, Log: l.logPath(name)})
+	if err != nil {
+		return nil, err
+	}
+	l.onStop(child.Kill)
+	return child, nil
+}
+
+// runComponent starts a process that the lab cannot do without.
+func (l *Lab) runComponent(name, path string, args, env []string) (*process.Process, error) {
+	child, err := l.spawn(name, path, args, append(l.cleanEnv(), env...))
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.components = append(l.components, child)
+	return child, nil
+}
+
+// cleanEnv keeps the user's kubeconfig, Helm settings and Fleet switches away from the components.
+// Only what a download needs is passed on.
+func (l *Lab) cleanEnv() []string {
+	env := []string{"HOME=" + l.statePath(), "TMPDIR=" + l.statePath()}
+	for _, name := range []string{
+		"PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	} {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// Err reports the servers and controllers that have crashed.
+func (l *Lab) Err() error {
+	l.mu.Lock()
+	components := slices.Clone(l.components)
+	l.mu.Unlock()
+	var crashes []error
+	for _, component := range components {
+		crashes = append(crashes, component.Crashed())
+	}
+	return errors.Join(crashes...)
+}
+
+// Wait calls check until it returns nil. It gives up when a component crashes, ctx ends or five minutes
+// pass, and then reports check's last error.
+func (l *Lab) Wait(ctx context.Context, what string, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
+	defer cancel()
+	var reason error
+	for pause := 50 * time.Millisecond; ; pause = min(pause+10*time.Millisecond, 500*time.Millisecond) {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		if reason == nil || ctx.Err() == nil {
+			reason = err
+		}
+		if err := l.Err(); err != nil {
+			return fmt.Errorf("wait for %s: %w", what, err)
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("wait for %s: %w: %w", what, ctx.Err(), reason)
+		case <-l.life.Done():
+			return fmt.Errorf("wait for %s: the lab has stopped", what)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Probe fails unless a GET of url answers 200.
+func Probe(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answers %s", url, response.Status)
+	}
+	return nil
+}
+
+func (l *Lab) logPath(name string) string { return filepath.Join(l.Dir, name+".log") }
+
+// PrintLogs writes the last lines of every log that is not empty. Call it before Stop.
+func (l *Lab) PrintLogs(out io.Writer, lines int) {
+	entries, err := os.ReadDir(l.Dir)
+	if err != nil {
+		fmt.Fprintln(out, err)
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".log" {
+			continue
+		}
+		if tail := process.Tail(filepath.Join(l.Dir, entry.Name()), lines); tail != "" {
+			fmt.Fprintf(out, "==> %s\n%s\n", entry.Name(), tail)
+		}
+	}
+}

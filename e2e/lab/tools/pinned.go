@@ -1,0 +1,78 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/fitout-dev/fitout/e2e/lab/process"
+)
+
+// Root returns the checkout that holds the working directory.
+func Root() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for !exists(filepath.Join(dir, "e2e", "tools", "fleet", "go.mod")) {
+		if dir == filepath.Dir(dir) {
+			return "", errors.New("e2e/tools is in no parent of the working directory; run the lab inside fitout's checkout")
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir, nil
+}
+
+func pinDir(pin string) (string, error) {
+	root, err := Root()
+	return filepath.Join(root, "e2e", "tools", pin), err
+}
+
+// buildPinned builds the tools of e2e/tools/<pin>/go.mod and returns their folder,
+// whose name changes with any dependency.
+func buildPinned(ctx context.Context, pin, title string, progress io.Writer) (string, error) {
+	source, err := pinDir(pin)
+	if err != nil {
+		return "", err
+	}
+	goMod, err := os.ReadFile(filepath.Join(source, "go.mod"))
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256(goMod)
+	return recipe{
+		folder: fmt.Sprintf("%s-%x-%s-%s", pin, sum[:6], runtime.GOOS, runtime.GOARCH),
+		title:  "building " + title,
+		command: func(dir string) process.Spec {
+			return process.Spec{Path: "go", Args: []string{"build", "-v", "-o", dir + "/", "tool"}, Dir: source}
+		},
+	}.ensure(ctx, progress)
+}
+
+// moduleDir returns the source of a pinned module, which is downloaded if need be but not built.
+func moduleDir(ctx context.Context, pin, module string) (string, error) {
+	source, err := pinDir(pin)
+	if err != nil {
+		return "", err
+	}
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "go", "mod", "download", "-json", module)
+	cmd.Dir, cmd.Stderr = source, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("download %s: %w\n%s%s", module, err, out, stderr.Bytes())
+	}
+	var downloaded struct{ Dir string }
+	if err := json.Unmarshal(out, &downloaded); err != nil {
+		return "", fmt.Errorf("download %s: %w", module, err)
+	}
+	return downloaded.Dir, nil
+}

@@ -1,0 +1,72 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// WorkloadOptions shape a workload cluster.
+type WorkloadOptions struct {
+	// Name must be a DNS label that is unique in the lab.
+	Name string
+	// Controllers also runs the garbage collector and the namespace controller.
+	// Without them a deleted Namespace stays Terminating and keeps its objects.
+	Controllers bool
+	// CheckInEvery is the real agent's heartbeat. By default it checks in after 15 s and then every 15 min.
+	// On Fleet 0.12 each heartbeat requeues the cluster's Bundles.
+	CheckInEvery time.Duration
+}
+
+// Workload is an API server with a simulated kubelet and Calico operator, and perhaps Fleet's real agent.
+type Workload struct {
+	*Server
+
+	kubelet      *kubelet
+	checkInEvery time.Duration
+
+	agentMu sync.Mutex
+	agent   *agent
+}
+
+// AddWorkload starts a workload cluster. It is safe to call concurrently.
+func (l *Lab) AddWorkload(ctx context.Context, options WorkloadOptions) (*Workload, error) {
+	if faults := validation.IsDNS1123Label(options.Name); len(faults) > 0 {
+		return nil, fmt.Errorf("workload name %q: %s", options.Name, strings.Join(faults, "; "))
+	}
+	l.say("starting workload cluster %s", options.Name)
+	server, err := l.startServer(ctx, options.Name)
+	if err != nil {
+		return nil, err
+	}
+	if options.Controllers {
+		if err := server.startControllers(); err != nil {
+			return nil, err
+		}
+	}
+	sim, err := server.newSimulator("kubelet")
+	if err != nil {
+		return nil, err
+	}
+	w := &Workload{Server: server, kubelet: startKubelet(sim), checkInEvery: options.CheckInEvery}
+	startCalicoOperator(sim)
+	l.onStop(w.StopAgent)
+	return w, nil
+}
+
+// Attach makes this the cluster behind an existing Cluster of the lab's management server. It writes the
+// kubeconfig Secret and marks the Cluster provisioned or, if Cluster API's manager runs, its infrastructure.
+func (w *Workload) Attach(ctx context.Context, namespace, cluster string) error {
+	management := w.lab.Management
+	if err := management.WriteKubeconfigSecret(ctx, namespace, cluster, w.Server); err != nil {
+		return err
+	}
+	if w.lab.options.CAPIManager {
+		return management.provisionInfrastructure(ctx, namespace, cluster)
+	}
+	return management.MarkProvisioned(ctx, namespace, cluster)
+}
