@@ -18,6 +18,9 @@ import (
 // maxFindings bounds the mistakes reported for one object, and apart from them its warnings.
 const maxFindings = 100
 
+// maxNumbers bounds the numbers in one object's values that are looked up in its text, as each look-up is a search.
+const maxNumbers = 1000
+
 const substituteAdvice = `run envsubst or "clusterctl generate" on the file first`
 
 var (
@@ -40,6 +43,7 @@ type checker struct {
 	written  func(fieldPath) string
 	findings []finding
 	warnings int
+	numbers  int
 }
 
 func (c *checker) full() bool {
@@ -60,8 +64,12 @@ func (c *checker) warn(path fieldPath, format string, args ...any) {
 }
 
 // reported says whether a field or one around it has a mistake already.
+// It compares text, because the API server's paths do not set off a key with dots in it.
 func (c *checker) reported(path fieldPath) bool {
-	return slices.ContainsFunc(c.findings, func(f finding) bool { return !f.warning && len(f.path) > 0 && path.within(f.path...) })
+	dotted := strings.Join(path, ".") + "."
+	return slices.ContainsFunc(c.findings, func(f finding) bool {
+		return !f.warning && strings.HasPrefix(dotted, strings.Join(f.path, ".")+".")
+	})
 }
 
 func (c *checker) check(content map[string]any, apiVersion, kind string) {
@@ -172,9 +180,10 @@ func (c *checker) checkFreeForm(value any, path fieldPath, name string) {
 			c.checkPlaceholder(value, path)
 		}
 	case int64, float64:
-		if c.warnings >= maxFindings || !versionKey.MatchString(name) {
+		if c.numbers >= maxNumbers || !versionKey.MatchString(name) {
 			return
 		}
+		c.numbers++
 		if written, read := c.written(path), fmt.Sprint(value); written != read && written != "" {
 			c.warn(path, "%.40s is read as the number %s; if it is a version, quote it: %.40q", written, read, written)
 		}

@@ -165,7 +165,7 @@ func (r *reader) decode(o *object, data []byte, content map[string]any) {
 	}
 	value := reflect.New(goType(o.apiVersion, o.Kind)).Interface().(metav1.Object)
 	if err := utiljson.Unmarshal(data, value); err != nil {
-		// Only a Secret's content is kept out of messages, and the checker has passed that.
+		// The checker has passed every type, so this cannot be about a Secret's data.
 		r.reportFindings(o, []finding{{message: fmt.Sprintf("%s; correct the field", strings.TrimPrefix(err.Error(), "json: "))}})
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -176,7 +177,7 @@ func shown(value any) string {
 		value = key[sortedKeys(key)[0]]
 	}
 	text := fmt.Sprint(value)
-	if _, ok := value.(string); !ok || len(text) > 100 || strings.Contains(text, "@") {
+	if reflect.ValueOf(value).Kind() != reflect.String || len(text) > 100 || strings.Contains(text, "@") {
 		return "the value"
 	}
 	return fmt.Sprintf("%q", text)
