@@ -1,0 +1,147 @@
+package source
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+)
+
+const (
+	chartLayerType       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	legacyChartLayerType = "application/tar+gzip"
+	maxManifestBytes     = 4 << 20
+	maxListedTags        = 10000
+)
+
+// pull uses ORAS directly: Helm's client would read the user's Docker and Helm configuration.
+func (n *network) pull(ctx context.Context, ref chartRef, credentials Credentials) (Artefact, error) {
+	repository, err := n.repository(ref, credentials)
+	if err != nil {
+		return Artefact{}, err
+	}
+	data, err := pullChart(ctx, repository, ref)
+	if errors.Is(err, http.ErrSchemeMismatch) && isLoopback(ref.url) && len(credentials.CA) == 0 {
+		repository.PlainHTTP = true
+		data, err = pullChart(ctx, repository, ref)
+	}
+	var refused *errcode.ErrorResponse
+	switch {
+	case errors.As(err, &refused):
+		return Artefact{}, statusError{display(refused.URL), refused.StatusCode}
+	case errors.Is(err, auth.ErrBasicCredentialNotFound):
+		return Artefact{}, statusError{display(ref.url), http.StatusUnauthorized}
+	case err != nil:
+		return Artefact{}, explain(err)
+	}
+	return newArtefact(data), nil
+}
+
+func (n *network) repository(ref chartRef, credentials Credentials) (*remote.Repository, error) {
+	repository, err := remote.NewRepository(ref.url.Host + ref.url.Path)
+	if err != nil {
+		return nil, err
+	}
+	registry := &url.URL{Scheme: "https", Host: repository.Reference.Host()}
+	client, err := n.client(credentials.CA, func(request *http.Request) error {
+		if request.URL.Scheme != "https" && (!isLoopback(request.URL) || !isLoopback(registry)) {
+			return errors.New("a registry must use HTTPS, unless it is on this machine")
+		}
+		// The reference has passed the allow-list. The registry's own paths for it look different.
+		if request.URL.Host == registry.Host {
+			return nil
+		}
+		return n.allowed.check(request.URL)
+	})
+	if err != nil {
+		return nil, err
+	}
+	credential := auth.Credential{Username: credentials.Username, Password: credentials.Password}
+	repository.Client = &auth.Client{Client: client, Cache: auth.NewCache(), Credential: auth.StaticCredential(registry.Host, credential)}
+	return repository, nil
+}
+
+func pullChart(ctx context.Context, repository *remote.Repository, ref chartRef) ([]byte, error) {
+	manifest, err := fetchManifest(ctx, repository, ref)
+	if err != nil {
+		return nil, err
+	}
+	for _, layer := range manifest.Layers {
+		if layer.MediaType != chartLayerType && layer.MediaType != legacyChartLayerType {
+			continue
+		}
+		if layer.Size > MaxArtefactBytes {
+			return nil, tooBig(MaxArtefactBytes)
+		}
+		if err := layer.Digest.Validate(); err != nil {
+			return nil, fmt.Errorf("the manifest's layer: %w", err)
+		}
+		return content.FetchAll(ctx, repository.Blobs(), layer)
+	}
+	return nil, errors.New("it is not a Helm chart: its manifest has no chart layer")
+}
+
+func fetchManifest(ctx context.Context, repository *remote.Repository, ref chartRef) (*ocispec.Manifest, error) {
+	references := spellings(strings.ReplaceAll(ref.version, "+", "_"))
+	if ref.manifestDigest != "" {
+		references = []string{ref.manifestDigest}
+	}
+	for _, reference := range references {
+		manifest, err := readManifest(ctx, repository, reference)
+		if !errors.Is(err, errdef.ErrNotFound) {
+			return manifest, err
+		}
+	}
+	if ref.manifestDigest != "" {
+		return nil, fmt.Errorf("the registry has no manifest %s; check the digest", ref.manifestDigest)
+	}
+	if versions := listVersions(ctx, repository); len(versions) > 0 {
+		return nil, unknownVersion("the registry", ref, versions)
+	}
+	return nil, errors.New("the registry does not have it; check the name and the version")
+}
+
+func readManifest(ctx context.Context, repository *remote.Repository, reference string) (*ocispec.Manifest, error) {
+	descriptor, body, err := repository.FetchReference(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	if descriptor.Size > maxManifestBytes {
+		return nil, fmt.Errorf("the manifest: %w", tooBig(maxManifestBytes))
+	}
+	text, err := content.ReadAll(body, descriptor)
+	if err != nil {
+		return nil, fmt.Errorf("the manifest: %w", err)
+	}
+	var manifest ocispec.Manifest
+	if err := json.Unmarshal(text, &manifest); err != nil {
+		return nil, fmt.Errorf("the manifest: %w", err)
+	}
+	return &manifest, nil
+}
+
+// listVersions returns what it could list: the result only improves an error message.
+func listVersions(ctx context.Context, repository *remote.Repository) []string {
+	var versions []string
+	_ = repository.Tags(ctx, "", func(tags []string) error {
+		for _, tag := range tags {
+			versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
+		}
+		if len(versions) > maxListedTags {
+			return errdef.ErrSizeExceedsLimit
+		}
+		return nil
+	})
+	return versions
+}
