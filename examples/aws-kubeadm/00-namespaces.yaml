@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: capi-classes
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: prod
