@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -20,6 +21,7 @@ var outOfMemory = regexp.MustCompile(`out of memory|cannot allocate memory|stack
 // worker is the parent's end of one child process.
 type worker struct {
 	command *exec.Cmd
+	input   io.Closer
 	encoder *gob.Encoder
 	decoder *gob.Decoder
 	stderr  firstBytes
@@ -45,7 +47,7 @@ func startWorker(ctx context.Context, limits Limits) (*worker, error) {
 	if err := w.command.Start(); err != nil {
 		return nil, err
 	}
-	w.encoder, w.decoder = gob.NewEncoder(in), gob.NewDecoder(out)
+	w.input, w.encoder, w.decoder = in, gob.NewEncoder(in), gob.NewDecoder(out)
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if _, err := w.exchange(ctx, limits); err != nil {
@@ -89,8 +91,9 @@ func (w *worker) exchange(ctx context.Context, message any) (response, error) {
 // stop kills the process and waits until it is gone.
 func (w *worker) stop() {
 	w.stopped.Do(func() {
-		// Both fail for a process that has died, and causeOfDeath reports that.
+		// These fail for a process that has died, and causeOfDeath reports that.
 		_ = w.command.Process.Kill()
+		_ = w.input.Close()
 		_ = w.command.Wait()
 	})
 }

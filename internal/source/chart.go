@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v2"
 	helmchart "helm.sh/helm/v3/pkg/chart"
 )
 
@@ -160,7 +160,7 @@ func readMetadata(archive []byte) (*helmchart.Metadata, error) {
 		Type        string `yaml:"type"`
 	}
 	if err := yaml.Unmarshal(text, &fields); err != nil {
-		return nil, fmt.Errorf("Chart.yaml: %w", err)
+		return nil, fmt.Errorf("Chart.yaml: %.200s", err.Error())
 	}
 	metadata := &helmchart.Metadata{
 		APIVersion: cmp.Or(fields.APIVersion, helmchart.APIVersionV1), Name: fields.Name, Version: fields.Version,

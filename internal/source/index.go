@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v2"
 )
 
 const (
@@ -102,23 +102,20 @@ func parseIndex(text []byte, name string) ([]indexEntry, error) {
 
 func decodeIndex(text []byte, name string) ([]indexEntry, error) {
 	nodes := 0
-	for _, mark := range []string{"\n", "\r", ",", "[", "{", "- ", ": ", "\u0085", "\u2028", "\u2029"} {
+	for _, mark := range []string{"\n", "\r", ",", "[", "{", "- ", ": ", "? ", "\t", "\u0085", "\u2028", "\u2029"} {
 		nodes += bytes.Count(text, []byte(mark))
 	}
 	if nodes > maxIndexNodes {
 		return nil, fmt.Errorf("%s has no readable list of versions for %s and is too big to parse whole; check the name, or give the URL of the .tgz", indexFile, name)
 	}
 	var index struct {
-		Entries map[string]yaml.Node `yaml:"entries"`
+		Entries map[string][]indexEntry `yaml:"entries"`
 	}
-	if err := yaml.Unmarshal(text, &index); err != nil || index.Entries == nil {
+	// Version 3 of the library takes quadratic time and memory over a map's keys. A malformed entry spoils only itself.
+	if err := yaml.Unmarshal(text, &index); index.Entries == nil || err != nil && !errors.As(err, new(*yaml.TypeError)) {
 		return nil, errors.New(indexFile + " is not the index of a Helm repository; check the repo's URL")
 	}
-	var entries []indexEntry
-	if list, ok := index.Entries[name]; ok && list.Decode(&entries) != nil {
-		return nil, fmt.Errorf("the entries of %s in %s are malformed", name, indexFile)
-	}
-	return entries, nil
+	return index.Entries[name], nil
 }
 
 // sectionOf cuts an index in Helm's own layout down to one chart, or returns nil. Public indexes run to tens of megabytes.
