@@ -138,6 +138,8 @@ func (a *agent) sync(ctx context.Context) error {
 		"NAMESPACE=" + deployment.Namespace,
 		// A fixed name lets a restarted agent take its Lease back at once.
 		"POD_NAME=" + agentName,
+		// The numbers that Fleet's chart sets. With the default of one, a large chart holds up all the rest.
+		"BUNDLEDEPLOYMENT_RECONCILER_WORKERS=50", "DRIFT_RECONCILER_WORKERS=50",
 	})
 	if w.checkInEvery > 0 {
 		env = append(env, "CHECKIN_INTERVAL="+w.checkInEvery.String())

@@ -56,6 +56,7 @@ func TestSimulatedAgents(t *testing.T) {
 
 func TestServiceAccountIsLimitedAndAudited(t *testing.T) {
 	g, ctx := expect(t), t.Context()
+	t.Setenv("FITOUT_LAB_LOGS", "")
 	l := labtest.Start(t, lab.Options{Bare: true})
 	g.Expect(l.Management.Apply(ctx, "apps", []byte("{apiVersion: v1, kind: ServiceAccount, metadata: {name: nobody}}"))).To(Succeed())
 	kubeconfig, err := l.Management.ServiceAccountKubeconfig(ctx, "apps", "nobody")

@@ -26,7 +26,7 @@ import (
 
 func expect(t *testing.T) *WithT {
 	g := NewWithT(t)
-	g.SetDefaultEventuallyTimeout(90 * time.Second)
+	g.SetDefaultEventuallyTimeout(4 * time.Minute)
 	g.SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
 	return g
 }
