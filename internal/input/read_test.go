@@ -196,6 +196,13 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestALongListOfMistakesIsCutShort(t *testing.T) {
+	_, err := readText(set + strings.Repeat("    - name: A\n", 50_000))
+	if lines := strings.Split(fmt.Sprint(err), "\n"); len(lines) > maxFindings || !strings.Contains(lines[0], "at most 64 items") {
+		t.Errorf("got %d lines, from %s", len(lines), lines[0])
+	}
+}
+
 func aliasBomb() string {
 	text := "l0: &l0 [x]\n"
 	for i := 1; i <= 12; i++ {

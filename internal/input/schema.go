@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/fitout-dev/fitout/api/crds"
 	"github.com/fitout-dev/fitout/internal/manifest"
@@ -32,7 +33,7 @@ import (
 // rules are what the API server holds one kind to.
 type rules struct {
 	structural *schema.Structural
-	openAPI    validation.SchemaValidator
+	openAPI    *spec.Schema
 	cel        *cel.Validator
 }
 
@@ -77,7 +78,7 @@ func compile(versioned *apiextensionsv1.JSONSchemaProps) (rules, error) {
 	if err != nil {
 		return rules{}, err
 	}
-	openAPI, _, err := validation.NewSchemaValidator(props)
+	_, openAPI, err := validation.NewSchemaValidator(props)
 	return rules{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, err
 }
 
@@ -95,7 +96,10 @@ func (c *checker) checkSchema(content map[string]any, kind string) {
 	delete(content, "status")
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, r.structural)
 	defaulting.Default(content, r.structural)
-	c.failFields(validation.ValidateCustomResource(nil, content, r.openAPI))
+	c.failFields(validation.ValidateCustomResource(nil, content, &boundedValidator{schema: r.openAPI}))
+	if c.full() {
+		return
+	}
 	c.failFields(listtype.ValidateListSetsAndMaps(nil, r.structural, content))
 	// The API server skips the rules after some mistakes. Here they run, so that one run shows all,
 	// and only those that such a mistake keeps from being evaluated are dropped.
