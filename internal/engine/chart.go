@@ -25,6 +25,8 @@ var errNoArchive = errors.New("the chart's archive is empty")
 // loadedChart is a chart with the work that its renders share.
 type loadedChart struct {
 	chart *chart.Chart
+	// copiesUnreadFiles is set for a chart that calls deepCopy and never names .Files.
+	copiesUnreadFiles bool
 	// schemas maps a schema's text to its compiled form.
 	schemas sync.Map
 	// outputs maps a template's path to its last renderedFile.
@@ -52,7 +54,7 @@ func (l *local) load(archive []byte, digest string) (*loadedChart, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the chart: %w", err)
 	}
-	loaded := &loadedChart{chart: parsed}
+	loaded := &loadedChart{chart: parsed, copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField)}
 	l.charts.Add(digest, loaded, unpacked)
 	return loaded, nil
 }

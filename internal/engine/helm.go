@@ -56,6 +56,9 @@ func (c *loadedChart) render(request HelmRequest, limit int64) ([]byte, error) {
 	if err := c.checkValues(enabled, scope["Values"].(chartutil.Values)); err != nil {
 		return nil, err
 	}
+	if c.copiesUnreadFiles && !filesField.Match(request.Values) {
+		dropFiles(enabled)
+	}
 	files, err := helmengine.Render(enabled, scope)
 	if err != nil {
 		return nil, err

@@ -79,6 +79,21 @@ func TestChartCRDsAndFiles(t *testing.T) {
 	}
 }
 
+func TestFilesStayReadableBesideDeepCopy(t *testing.T) {
+	const get, viaValues = `{{ .Files.Get "name.txt" }}`, `{{ tpl .Values.name (deepCopy $) }}`
+	for _, c := range []struct{ template, defaults, values string }{
+		{template: `{{ with deepCopy $ }}` + get + `{{ end }}`},
+		{template: viaValues, defaults: "name: '" + get + "'"},
+		{template: viaValues, values: fmt.Sprintf(`{"name": %q}`, get)},
+	} {
+		files := map[string]string{"name.txt": "from-file", "values.yaml": c.defaults, "templates/a.yaml": configMap(c.template, "")}
+		got, err := Local().Helm(t.Context(), HelmRequest{Archive: sourcetest.Package(t, "app", "1.0.0", files), Values: []byte(c.values)})
+		if err != nil || names(got.Manifests) != "from-file" {
+			t.Errorf("%+v: got %s, %v", c, got.Manifests, err)
+		}
+	}
+}
+
 func TestHelmErrors(t *testing.T) {
 	with := func(path, text string) []byte {
 		return sourcetest.Package(t, "app", "1.0.0", map[string]string{path: text})
