@@ -498,6 +498,10 @@ spec:
                   description: EntryStatus is the state of one add-on across a set's
                     clusters.
                   properties:
+                    changedAt:
+                      description: changedAt is when revision last changed.
+                      format: date-time
+                      type: string
                     clusters:
                       description: clusters is how many clusters have the add-on.
                       format: int32
@@ -510,6 +514,10 @@ spec:
                       description: failure is what halted the rollout. It outlasts
                         the cluster that failed.
                       properties:
+                        at:
+                          description: at is the time of the latest failure.
+                          format: date-time
+                          type: string
                         cause:
                           description: cause says what went wrong there.
                           type: string
@@ -519,14 +527,10 @@ spec:
                         revision:
                           description: revision is the set's revision at the time.
                           type: string
-                        startedAt:
-                          description: startedAt is when that cluster was admitted.
-                          format: date-time
-                          type: string
                       required:
+                      - at
                       - cluster
                       - revision
-                      - startedAt
                       type: object
                     lastGoodRevision:
                       description: lastGoodRevision is what new clusters get. It differs

@@ -88,6 +88,13 @@ spec:
                       description: kubernetes is the minor that charts are rendered
                         for.
                       type: string
+                    leaving:
+                      description: leaving are the objects that a bootstrap add-on
+                        has dropped and that may still be on the cluster.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
                     name:
                       description: name is the add-on's name.
                       type: string
@@ -241,6 +248,14 @@ spec:
                         change:
                           description: change identifies the target on trial.
                           type: string
+                        failedAt:
+                          description: failedAt is when it failed.
+                          format: date-time
+                          type: string
+                        fix:
+                          description: fix says that the change is meant to mend the
+                            add-on, so a bootstrap add-on may go around a silent agent.
+                          type: boolean
                         result:
                           description: result is empty while the trial runs.
                           enum:
@@ -253,7 +268,8 @@ spec:
                           description: revision is that target's revision.
                           type: string
                         startedAt:
-                          description: startedAt is when the rollout admitted it.
+                          description: startedAt is when the rollout admitted it,
+                            or rolled it back.
                           format: date-time
                           type: string
                         undo:
@@ -379,16 +395,16 @@ spec:
                       required:
                       - since
                       type: object
-                    readySince:
-                      description: readySince is when the add-on last became ready
-                        at this target.
-                      format: date-time
-                      type: string
                     reason:
                       description: reason is the cause of the state in one word.
                       type: string
                     set:
                       description: set is the AddonSet that gives it, as NAMESPACE/NAME.
+                      type: string
+                    since:
+                      description: since is when the add-on last became ready, or
+                        stopped being ready, at this target.
+                      format: date-time
                       type: string
                     soaked:
                       description: soaked says that the health checks passed on a

@@ -209,6 +209,10 @@ type EntryStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
+	// changedAt is when revision last changed.
+	// +optional
+	ChangedAt *metav1.Time `json:"changedAt,omitempty"`
+
 	// lastGoodRevision is what new clusters get. It differs from revision during a rollout or a halt.
 	// +optional
 	LastGoodRevision string `json:"lastGoodRevision,omitempty"`
@@ -260,7 +264,7 @@ type RolloutFailure struct {
 	// +required
 	Revision string `json:"revision"`
 
-	// startedAt is when that cluster was admitted.
+	// at is the time of the latest failure.
 	// +required
-	StartedAt metav1.Time `json:"startedAt"`
+	At metav1.Time `json:"at"`
 }

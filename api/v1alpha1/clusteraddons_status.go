@@ -97,9 +97,9 @@ type AddonStatus struct {
 	// +optional
 	Queued *QueuedChange `json:"queued,omitempty"`
 
-	// readySince is when the add-on last became ready at this target.
+	// since is when the add-on last became ready, or stopped being ready, at this target.
 	// +optional
-	ReadySince *metav1.Time `json:"readySince,omitempty"`
+	Since *metav1.Time `json:"since,omitempty"`
 
 	// soaked says that the health checks passed on a fresh read at the end of the soak.
 	// +optional

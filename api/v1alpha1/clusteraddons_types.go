@@ -94,6 +94,11 @@ type Assignment struct {
 	// +listType=atomic
 	Releases []Release `json:"releases,omitempty"`
 
+	// leaving are the objects that a bootstrap add-on has dropped and that may still be on the cluster.
+	// +optional
+	// +listType=set
+	Leaving []string `json:"leaving,omitempty"`
+
 	// foundNamespaces were there before the add-on, and are never deleted with it.
 	// +optional
 	// +listType=set
@@ -161,13 +166,21 @@ type Trial struct {
 	// +required
 	Revision string `json:"revision"`
 
-	// startedAt is when the rollout admitted it.
+	// startedAt is when the rollout admitted it, or rolled it back.
 	// +required
 	StartedAt metav1.Time `json:"startedAt"`
 
 	// unhealthyBefore says that the cluster can neither pass nor fail the rollout.
 	// +optional
 	UnhealthyBefore bool `json:"unhealthyBefore,omitempty"`
+
+	// fix says that the change is meant to mend the add-on, so a bootstrap add-on may go around a silent agent.
+	// +optional
+	Fix bool `json:"fix,omitempty"`
+
+	// failedAt is when it failed.
+	// +optional
+	FailedAt *metav1.Time `json:"failedAt,omitempty"`
 
 	// undo asks for a rollback whatever the set's onFailure says.
 	// +optional

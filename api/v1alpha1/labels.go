@@ -24,7 +24,7 @@ const FactPrefix = "facts.fitout.cluster.x-k8s.io/"
 const (
 	// HoldAnnotation stops the rollout from admitting more clusters.
 	HoldAnnotation = Prefix + "rollout-paused"
-	// ResumeAnnotation holds a time: failures from before it are tried again.
+	// ResumeAnnotation holds a time: failures up to then no longer halt the rollout.
 	ResumeAnnotation = Prefix + "resume"
 	// AcceptAnnotation holds the changed built-ins, separated by commas, that the set takes up.
 	AcceptAnnotation = Prefix + "accept-builtins"
