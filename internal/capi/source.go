@@ -32,16 +32,11 @@ type Source struct {
 
 // NewSource finds the served version of Cluster and adds it to the manager's scheme. Call it before the manager starts.
 func NewSource(mgr ctrl.Manager) (*Source, error) {
-	mapping, err := mgr.GetRESTMapper().RESTMapping(coreKind(clusterv1.ClusterKind), coreVersions()...)
-	if meta.IsNoMatchError(err) {
-		return nil, errors.New("the API server has no Cluster of cluster.x-k8s.io/v1beta2 or v1beta1; install Cluster API first")
-	} else if err != nil {
-		return nil, fmt.Errorf("find the served version of Cluster: %w", err)
+	version, err := servedVersion(mgr.GetRESTMapper())
+	if err != nil {
+		return nil, err
 	}
-	s := &Source{
-		version: mapping.GroupVersionKind.GroupVersion(),
-		cache:   mgr.GetCache(), live: mgr.GetAPIReader(), readers: newReaders(), manager: mgr,
-	}
+	s := &Source{version: version, cache: mgr.GetCache(), live: mgr.GetAPIReader(), readers: newReaders(), manager: mgr}
 	if err := s.register(mgr); err != nil {
 		return nil, fmt.Errorf("set up the cache of Clusters: %w", err)
 	}
@@ -49,6 +44,20 @@ func NewSource(mgr ctrl.Manager) (*Source, error) {
 		return nil, fmt.Errorf("set up the cache of provider objects: %w", err)
 	}
 	return s, mgr.Add(s.kinds)
+}
+
+// servedVersion asks for one version at a time: given several, the mapper fails unless all are served.
+func servedVersion(mapper meta.RESTMapper) (schema.GroupVersion, error) {
+	for _, version := range coreVersions() {
+		mapping, err := mapper.RESTMapping(coreKind(clusterv1.ClusterKind), version)
+		if err == nil {
+			return mapping.GroupVersionKind.GroupVersion(), nil
+		}
+		if !meta.IsNoMatchError(err) {
+			return schema.GroupVersion{}, fmt.Errorf("find the served version of Cluster: %w", err)
+		}
+	}
+	return schema.GroupVersion{}, errors.New("the API server has no Cluster of cluster.x-k8s.io/v1beta2 or v1beta1; install Cluster API first")
 }
 
 func (s *Source) register(mgr ctrl.Manager) error {

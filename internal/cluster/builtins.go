@@ -1,6 +1,38 @@
 package cluster
 
-import clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+import (
+	"slices"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// patchData returns the variables for the patches of one template, in a copy that they may change.
+func (d derivation) patchData(overrides []clusterv1.ClusterVariable, builtins map[string]any) (map[string]any, error) {
+	own, err := decodeVariables(overrides, d.definitions)
+	if err != nil {
+		return nil, err
+	}
+	data, all := valuesOf(slices.Concat(d.parts.variables, own)), cloned(builtins)
+	data["builtin"], all["cluster"] = all, d.cluster
+	return withFloats(data).(map[string]any), nil
+}
+
+// withFloats copies a value, making its numbers floats as Cluster API does for patches.
+func withFloats(value any) any {
+	switch typed := value.(type) {
+	case int64:
+		return float64(typed)
+	case []any:
+		return mapList(typed, withFloats)
+	case map[string]any:
+		out := make(map[string]any, len(typed))
+		for key, item := range typed {
+			out[key] = withFloats(item)
+		}
+		return out
+	}
+	return value
+}
 
 // clusterBuiltin is the patch variable builtin.cluster.
 func (d derivation) clusterBuiltin() map[string]any {
@@ -20,10 +52,10 @@ func (d derivation) clusterBuiltin() map[string]any {
 		network["serviceDomain"] = given.ServiceDomain
 	}
 	if len(given.Services.CIDRBlocks) > 0 {
-		network["services"] = given.Services.CIDRBlocks
+		network["services"] = anyList(given.Services.CIDRBlocks)
 	}
 	if len(given.Pods.CIDRBlocks) > 0 {
-		network["pods"] = given.Pods.CIDRBlocks
+		network["pods"] = anyList(given.Pods.CIDRBlocks)
 	}
 	if len(network) > 0 {
 		builtin["network"] = network
@@ -38,7 +70,7 @@ func (d derivation) groupBuiltin(name string, replicas *int32, metadata clusterv
 		"metadata": map[string]any{"labels": anyMap(metadata.Labels), "annotations": anyMap(metadata.Annotations)},
 	}
 	if replicas != nil {
-		builtin["replicas"] = *replicas
+		builtin["replicas"] = int64(*replicas)
 	}
 	return builtin
 }

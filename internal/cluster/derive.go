@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,7 +45,7 @@ func Derive(c *clusterv1.Cluster, r Reader) View {
 }
 
 func countWorkers(pools []pool) int {
-	if hasPool(pools, kindControlPlane, "control-plane") {
+	if hasControlPlane(pools) {
 		return len(pools) - 1
 	}
 	return len(pools)
@@ -58,11 +57,15 @@ type derivation struct {
 	parts    *parts
 	topology *clusterv1.Topology
 	version  string
+	// cluster is the patch variable builtin.cluster.
+	cluster map[string]any
 }
 
 func newDerivation(b *blueprint, p *parts) derivation {
 	topology := &p.cluster.Spec.Topology
-	return derivation{b, p, topology, "v" + strings.TrimPrefix(topology.Version, "v")}
+	d := derivation{blueprint: b, parts: p, topology: topology, version: "v" + strings.TrimPrefix(topology.Version, "v")}
+	d.cluster = d.clusterBuiltin()
+	return d
 }
 
 func (d derivation) fill() {
@@ -95,7 +98,7 @@ func (d derivation) fillControlPlane() {
 		d.completeControlPlane(p.controlPlane, name)
 	}
 	if d.controlPlaneMachine != nil {
-		d.offer(kindControlPlane, "control-plane", func() pool {
+		d.offer(kindControlPlane, controlPlaneName, func() pool {
 			return controlPlanePool(p.controlPlane, d.patched(d.controlPlaneMachine, wanted.Variables.Overrides, builtins))
 		})
 	}
@@ -186,25 +189,6 @@ func (d derivation) patched(t *classTemplate, overrides []clusterv1.ClusterVaria
 		out.object, out.unknown = nil, fmt.Sprintf("%s cannot make the %s: %v; correct the class or the Cluster's variables", d.ref, t.ref.Kind, err)
 	}
 	return out
-}
-
-// patchData returns fresh variables for one template. Numbers are floats, as they are in Cluster API.
-func (d derivation) patchData(overrides []clusterv1.ClusterVariable, builtins map[string]any) (map[string]any, error) {
-	own, err := decodeVariables(overrides, d.definitions)
-	if err != nil {
-		return nil, err
-	}
-	data := valuesOf(slices.Concat(d.parts.variables, own))
-	all := cloned(builtins)
-	all["cluster"] = d.clusterBuiltin()
-	data["builtin"] = all
-	text, err := json.Marshal(data)
-	if err != nil {
-		return nil, err
-	}
-	var fresh map[string]any
-	err = json.Unmarshal(text, &fresh)
-	return fresh, err
 }
 
 // instantiate turns a template into the object that it stands for. Below spec, memory is shared with the template.

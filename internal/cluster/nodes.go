@@ -9,7 +9,10 @@ import (
 	"sigs.k8s.io/cluster-api/util/labels/format"
 )
 
-const kindControlPlane = "ControlPlane"
+const (
+	kindControlPlane = "ControlPlane"
+	controlPlaneName = "control-plane"
+)
 
 // pool is the objects that a group of nodes is made from.
 type pool struct {
@@ -18,21 +21,28 @@ type pool struct {
 }
 
 func controlPlanePool(controlPlane, machine part) pool {
-	return pool{kind: kindControlPlane, name: "control-plane", bootstrap: controlPlane, machine: machine}
+	return pool{kind: kindControlPlane, name: controlPlaneName, bootstrap: controlPlane, machine: machine}
 }
 
-func (v *View) findNodes(p *parts) {
+// sortedPools returns the workers by name, after the control plane if that has or may have nodes.
+func (p *parts) sortedPools(hosted bool) []pool {
 	pools := slices.Clone(p.pools)
-	// Whether the control plane has nodes follows from its kind or else from its object.
-	if d, _ := distributionOf(p.controlPlane.kind); d.hosted {
+	d, _ := distributionOf(p.controlPlane.kind)
+	switch {
+	case d.hosted:
 		pools = slices.DeleteFunc(pools, func(p pool) bool { return p.kind == kindControlPlane })
-	} else if p.controlPlane.kind != "" && !v.Facts.Hosted && !hasPool(pools, kindControlPlane, "control-plane") || p.controlPlane.unknown != "" {
+	case hasControlPlane(pools):
+	case p.controlPlane.unknown != "", p.controlPlane.kind != "" && !hosted:
 		pools = append(pools, controlPlanePool(p.controlPlane, part{}))
 	}
 	slices.SortFunc(pools, func(a, b pool) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
 	})
+	return pools
+}
 
+func (v *View) findNodes(p *parts) {
+	pools := p.sortedPools(v.Facts.Hosted)
 	facts := []string{"Ignition", "IgnitionVersion", "OS", "NodePools"}
 	known := v.need(p.poolList, facts...)
 	for _, pool := range pools {
@@ -56,8 +66,8 @@ func (v *View) findNodes(p *parts) {
 	}
 }
 
-func hasPool(pools []pool, kind, name string) bool {
-	return slices.ContainsFunc(pools, func(p pool) bool { return p.kind == kind && p.name == name })
+func hasControlPlane(pools []pool) bool {
+	return slices.ContainsFunc(pools, func(p pool) bool { return p.kind == kindControlPlane })
 }
 
 func (p pool) rank() int {
