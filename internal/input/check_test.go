@@ -21,7 +21,7 @@ func says(text string, want ...string) mistake {
 
 func mistakes() []mistake {
 	return []mistake{
-		says(set+"      verison: v1\n", `<stdin>:9: AddonSet default/s: spec.addons[0].verison: unknown field; did you mean "version"?`),
+		says(set+"      vresion: v1\n", `<stdin>:9: AddonSet default/s: spec.addons[0].vresion: unknown field; did you mean "version"?`),
 		says(edit(set, "selector", "selecter"), `:6: AddonSet default/s: spec.clusters.selecter: unknown field; did you mean "selector"?`),
 		says(set+"  strategy: Reconcile\n", "spec.strategy: unknown field; use one of addons, clusters,"),
 		says(set+"      version: 1.30\n", `:9: AddonSet default/s: spec.addons[0].version: 1.30 is read as a number, not as text; quote it: "1.30"`),

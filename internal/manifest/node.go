@@ -126,10 +126,10 @@ func isString(node *yaml.Node) bool {
 
 // Describe names the type of a node for a message, such as "a number".
 func Describe(node *yaml.Node) string {
-	switch node = resolve(node); {
-	case node.Kind == yaml.MappingNode:
+	switch node = resolve(node); node.Kind {
+	case yaml.MappingNode:
 		return "a mapping"
-	case node.Kind == yaml.SequenceNode:
+	case yaml.SequenceNode:
 		return "a list"
 	}
 	switch tagOf(node) {

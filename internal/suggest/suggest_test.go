@@ -5,7 +5,7 @@ import "testing"
 func TestNearest(t *testing.T) {
 	known := []string{"calico", "aws-ccm", "aws-ebs-csi", "olm", "name", "selector", "valuesFrom", "values"}
 	for word, want := range map[string]string{
-		"calcio": "calico", "Calico": "calico", "aws-cmm": "aws-ccm", "aws-ebs": "", "oml": "olm", "nmae": "name",
+		"calcio": "calico", "Calico": "calico", "aws-cmm": "aws-ccm", "aws-ebs": "", "oml": "olm", "naem": "name",
 		"selecter": "selector", "value": "values", "valueFrom": "valuesFrom", "cilium": "", "": "", "x": "", "calico": "",
 	} {
 		if got, ok := Nearest(word, known); got != want || ok != (want != "") {
