@@ -51,7 +51,9 @@ func (s *Server) MarkProvisioned(ctx context.Context, namespace, name string) er
 		return err
 	}
 	isTrue := func(kind string) metav1.Condition {
-		return metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: "Simulated", LastTransitionTime: metav1.Now()}
+		return metav1.Condition{
+			Type: kind, Status: metav1.ConditionTrue, Reason: "Simulated", Message: "Set by the lab", LastTransitionTime: metav1.Now(),
+		}
 	}
 	status := map[string]any{"phase": clusterv1.ClusterPhaseProvisioned}
 	if cluster.GroupVersionKind().Version == "v1beta1" {
