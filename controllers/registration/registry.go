@@ -1,0 +1,159 @@
+package registration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/workload"
+)
+
+// syncTimeout is how long a caller waits for the first lists.
+const syncTimeout = 30 * time.Second
+
+// Registry tells other controllers where each cluster is in Fleet.
+type Registry struct {
+	options Options
+	fleet   *fleet.Clusters
+	cache   client.Reader
+	// synced is closed once the cache of Fleet's objects is full.
+	synced chan struct{}
+
+	mutex     sync.RWMutex
+	notes     map[types.NamespacedName]note
+	listeners []func(types.NamespacedName)
+}
+
+// note is what the controller remembers about a cluster. Losing it costs one read of a Secret.
+type note struct {
+	uid types.UID
+	// kubeconfigVersion is the Secret that was last checked, and refusal what was wrong with it.
+	kubeconfigVersion string
+	refusal           obstacle
+	// failure is the error of the last pass.
+	failure obstacle
+}
+
+// Lookup returns a cluster's registration from the caches, once they are full.
+func (r *Registry) Lookup(ctx context.Context, c *clusterv1.Cluster) (fleet.Registration, error) {
+	f, err := r.observe(ctx, c)
+	if err != nil {
+		return fleet.Registration{}, err
+	}
+	last := r.noteOf(c)
+	if last.refusal.message != "" {
+		return answer(f, locate(r.options.Mode, f), last.refusal), nil
+	}
+	return answer(f, locate(r.options.Mode, f), last.failure), nil
+}
+
+// OnChange calls back when Lookup's answer for a cluster may have changed, other than by a change to the Cluster itself.
+// The cluster may not exist. The callback must not block.
+func (r *Registry) OnChange(callback func(cluster types.NamespacedName)) error {
+	r.mutex.Lock()
+	r.listeners = append(r.listeners, callback)
+	r.mutex.Unlock()
+	return r.fleet.OnChange(func(key types.NamespacedName, _ bool) {
+		if r.inScope(key) {
+			callback(key)
+		}
+	})
+}
+
+func (r *Registry) inScope(key types.NamespacedName) bool {
+	return key.Namespace != "" && (r.options.Namespace == "" || r.options.Namespace == key.Namespace)
+}
+
+func (r *Registry) notify(key types.NamespacedName) {
+	r.mutex.RLock()
+	listeners := r.listeners
+	r.mutex.RUnlock()
+	for _, listener := range listeners {
+		listener(key)
+	}
+}
+
+func (r *Registry) noteOf(c *clusterv1.Cluster) note {
+	r.mutex.RLock()
+	defer r.mutex.RUnlock()
+	if n := r.notes[client.ObjectKeyFromObject(c)]; n.uid == c.UID {
+		return n
+	}
+	return note{uid: c.UID}
+}
+
+// remember stores a note. The zero one forgets the cluster.
+func (r *Registry) remember(key types.NamespacedName, n note) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.notes[key] = n; n.uid == "" {
+		delete(r.notes, key)
+	}
+}
+
+func (r *Registry) waitForCache(ctx context.Context) error {
+	select {
+	case <-r.synced:
+		return nil
+	default:
+	}
+	select {
+	case <-r.synced:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("wait for the list of Fleet Clusters: %w", ctx.Err())
+	case <-time.After(syncTimeout):
+		return errors.New("Fleet Clusters have not been listed yet; check that fitout may list and watch fleet.cattle.io, clusters.management.cattle.io and fleetaddonconfigs.addons.cluster.x-k8s.io")
+	}
+}
+
+func metadataOf(kind string) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}}
+}
+
+func kubeconfigKey(c *clusterv1.Cluster) types.NamespacedName {
+	return types.NamespacedName{Namespace: c.Namespace, Name: workload.KubeconfigSecret(c.Name)}
+}
+
+func (r *Registry) observe(ctx context.Context, c *clusterv1.Cluster) (facts, error) {
+	if err := r.waitForCache(ctx); err != nil {
+		return facts{}, err
+	}
+	key := client.ObjectKeyFromObject(c)
+	f := facts{cluster: c, installed: r.fleet.Installed(), beside: r.fleet.Beside(key), imported: currentImport(r.fleet.Imports(key))}
+	if f.imported != nil {
+		f.inWorkspace = r.fleet.Get(f.imported.Workspace, f.imported.Name)
+	}
+	secret, namespace := metadataOf("Secret"), metadataOf("Namespace")
+	excluded, err := r.exclusion(ctx, c)
+	err = errors.Join(err,
+		client.IgnoreNotFound(r.cache.Get(ctx, kubeconfigKey(c), secret)),
+		client.IgnoreNotFound(r.cache.Get(ctx, types.NamespacedName{Name: c.Namespace}, namespace)))
+	if err != nil {
+		return facts{}, fmt.Errorf("look up the registration of Cluster %s: %w", key, err)
+	}
+	f.excluded, f.kubeconfigVersion, f.namespaceLabels = excluded, secret.ResourceVersion, namespace.Labels
+	return f, nil
+}
+
+func (r *Registry) exclusion(ctx context.Context, c *clusterv1.Cluster) (string, error) {
+	if c.Labels[RegisterLabel] == "false" {
+		return fmt.Sprintf("the Cluster has the label %s=false; remove it to have the cluster registered", RegisterLabel), nil
+	}
+	if !r.options.OnlyWithAddons {
+		return "", nil
+	}
+	if err := r.cache.Get(ctx, client.ObjectKeyFromObject(c), &v1alpha1.ClusterAddons{}, client.UnsafeDisableDeepCopy); err != nil {
+		return "fitout runs with --register-only-with-addons; select the cluster in an AddonSet", client.IgnoreNotFound(err)
+	}
+	return "", nil
+}

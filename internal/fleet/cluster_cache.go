@@ -1,0 +1,150 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Clusters reads Fleet Clusters, and what Rancher and CAAPF say about them, from a cache of summaries, and writes them.
+// Any of their CRDs may be absent, and may come or go.
+type Clusters struct {
+	clusters *watched[Cluster]
+	imports  *watched[Import]
+	caapf    *watched[string]
+	shared   map[string]*watched[sharedState]
+	users    sharedUsers
+}
+
+// Installed says what runs on the management cluster.
+type Installed struct {
+	Fleet, Rancher, CAAPF bool
+	// CAAPFAgentNamespace is the spec.agentNamespace that CAAPF gives to Fleet Clusters.
+	CAAPFAgentNamespace string
+}
+
+// NewClusters returns a Clusters. Its cache fills once Start runs.
+func NewClusters(config *rest.Config) (*Clusters, error) {
+	api, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Fleet's API: %w", err)
+	}
+	imports := schema.GroupVersionResource{Group: "management.cattle.io", Version: "v3", Resource: "clusters"}
+	configs := schema.GroupVersionResource{Group: "addons.cluster.x-k8s.io", Version: "v1alpha1", Resource: "fleetaddonconfigs"}
+	shared := func(resource string) *watched[sharedState] {
+		return newWatched(api.Resource(GroupVersion.WithResource(resource)), "", summarizeShared, func(sharedState) []string { return nil })
+	}
+	return &Clusters{
+		clusters: newWatched(api.Resource(GroupVersion.WithResource("clusters")), "", summarizeCluster, Cluster.indexKeys),
+		imports:  newWatched(api.Resource(imports), turtlesOwnerLabel, summarizeImport, func(i Import) []string { return []string{i.Cluster.String()} }),
+		caapf:    newWatched(api.Resource(configs), "", caapfAgentNamespace, func(string) []string { return nil }),
+		shared:   map[string]*watched[sharedState]{kindGroup: shared("clustergroups"), kindMapping: shared("bundlenamespacemappings")},
+	}, nil
+}
+
+func (c Cluster) indexKeys() []string {
+	var keys []string
+	for _, candidate := range c.candidates() {
+		keys = append(keys, candidate.String())
+	}
+	for _, shared := range c.needs() {
+		keys = append(keys, shared.String())
+	}
+	return keys
+}
+
+func (c *Clusters) informers() []cache.SharedIndexInformer {
+	return []cache.SharedIndexInformer{c.clusters.informer, c.imports.informer, c.caapf.informer, c.shared[kindGroup].informer, c.shared[kindMapping].informer}
+}
+
+// Start keeps the cache current until the context ends.
+func (c *Clusters) Start(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, informer := range c.informers() {
+		running.Go(func() { informer.RunWithContext(ctx) })
+	}
+	running.Wait()
+}
+
+// WaitForCache returns true once the cache is full, or false if the context ends first.
+func (c *Clusters) WaitForCache(ctx context.Context) bool {
+	for _, informer := range c.informers() {
+		select {
+		case <-informer.HasSyncedChecker().Done():
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// Installed returns what is installed now. CAAPF counts only with its configuration, since its CRD outlives it.
+func (c *Clusters) Installed() Installed {
+	namespace, caapf := c.caapf.get("", caapfConfigName)
+	return Installed{Fleet: c.clusters.served.Load(), Rancher: c.imports.served.Load(), CAAPF: caapf, CAAPFAgentNamespace: namespace}
+}
+
+// Get returns a Fleet Cluster, or nil.
+func (c *Clusters) Get(namespace, name string) *Cluster {
+	if found, ok := c.clusters.get(namespace, name); ok {
+		return &found
+	}
+	return nil
+}
+
+// Beside lists the Fleet Clusters in a CAPI Cluster's namespace that have its name, or an owner or origin of that name.
+func (c *Clusters) Beside(cluster types.NamespacedName) []Cluster {
+	return c.clusters.find(cluster.String())
+}
+
+// Imports lists the management Clusters whose labels name a CAPI Cluster.
+func (c *Clusters) Imports(cluster types.NamespacedName) []Import {
+	return c.imports.find(cluster.String())
+}
+
+// OnChange calls back with each CAPI Cluster that a change may concern. Some of them may not exist.
+// agentOnly says that nothing changed but the agent's last check-in or problem.
+func (c *Clusters) OnChange(callback func(cluster types.NamespacedName, agentOnly bool)) error {
+	return errors.Join(
+		onSummaryChange(c.imports, func(i Import) { callback(i.Cluster, false) }),
+		c.clusters.onChange(func(before, after *Cluster) {
+			agentOnly := before != nil && after != nil && reflect.DeepEqual(before.withoutAgent(), after.withoutAgent())
+			if agentOnly && before.AgentLastSeen.Equal(after.AgentLastSeen) && before.AgentProblem == after.AgentProblem {
+				return
+			}
+			for key := range c.concerned(before, after) {
+				callback(key, agentOnly)
+			}
+		}),
+	)
+}
+
+func (c Cluster) withoutAgent() Cluster {
+	c.AgentLastSeen, c.AgentProblem = time.Time{}, ""
+	return c
+}
+
+func (c *Clusters) concerned(versions ...*Cluster) map[types.NamespacedName]bool {
+	keys := map[types.NamespacedName]bool{}
+	for _, cluster := range versions {
+		if cluster == nil {
+			continue
+		}
+		for _, key := range cluster.candidates() {
+			keys[key] = true
+		}
+		if imported, ok := c.imports.get("", cluster.Name); ok {
+			keys[imported.Cluster] = true
+		}
+	}
+	return keys
+}

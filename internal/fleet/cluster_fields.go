@@ -1,0 +1,165 @@
+package fleet
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// section is a map in a Fleet Cluster whose keys fitout shares with other field managers.
+type section uint8
+
+const (
+	inLabels section = iota
+	inAnnotations
+	inSpec
+	inValues
+)
+
+func (s section) path() []string {
+	return [][]string{{"metadata", "labels"}, {"metadata", "annotations"}, {"spec"}, {"spec", "templateValues"}}[s]
+}
+
+// field is one key of a section.
+type field struct {
+	section section
+	key     string
+}
+
+func (f field) path() []string { return append(f.section.path(), f.key) }
+
+// reserved says that the field has fitout's prefix, and is never yielded.
+func (f field) reserved() bool {
+	return f.section <= inAnnotations && strings.HasPrefix(f.key, v1alpha1.Prefix)
+}
+
+// tracked leaves out what fitout never writes.
+func (f field) tracked() bool {
+	switch f.section {
+	case inAnnotations:
+		return f.reserved()
+	case inSpec:
+		return f.key != "templateValues"
+	case inValues:
+		return f.key == ValuesCluster || f.key == ValuesControlPlane || f.key == ValuesInfrastructure
+	}
+	return true
+}
+
+// fieldState is who wrote a field, and a hash of its value.
+type fieldState struct {
+	mine, theirs bool
+	// contested says that fitout still owns something in it that another manager owns too.
+	contested bool
+	sum       [sha256.Size]byte
+}
+
+// ownership is what is needed to tell, without the object, whether a write would change it.
+type ownership struct {
+	states map[field]fieldState
+	// theirValues says that another manager provides the template values. They are yielded together,
+	// since one that replaces the whole map would otherwise remove fitout's for ever.
+	theirValues bool
+}
+
+func (o ownership) yields(f field) bool {
+	if f.section == inValues {
+		return o.theirValues
+	}
+	return o.states[f].theirs && !f.reserved()
+}
+
+func ownershipOf(object *unstructured.Unstructured) ownership {
+	mine, theirs, caapf := managersOf(object)
+	// CAAPF never forces, so values of fitout's would block its own.
+	result := ownership{states: map[field]fieldState{}, theirValues: caapf}
+	for _, s := range []section{inLabels, inAnnotations, inSpec, inValues} {
+		values, _ := valueAt(object.Object, s.path()...).(map[string]any)
+		myPart, theirPart := mine.at(s.path()...), theirs.at(s.path()...)
+		for key, value := range values {
+			f := field{s, key}
+			if !f.tracked() {
+				continue
+			}
+			my, their := myPart.at(key), theirPart.at(key)
+			state := fieldState{mine: len(my) > 0, theirs: len(their) > 0 || len(my) == 0}
+			if state.mine {
+				state.sum = sumOf(value)
+				state.contested = state.theirs && (s != inValues || !reflect.DeepEqual(my.alone(value, their), my.alone(value, nil)))
+			}
+			result.states[f] = state
+			result.theirValues = result.theirValues || s == inValues && state.theirs
+		}
+	}
+	return result
+}
+
+func valueAt(object map[string]any, path ...string) any {
+	value, _, _ := unstructured.NestedFieldNoCopy(object, path...) // a path that is not there gives nil
+	return value
+}
+
+func sumOf(value any) [sha256.Size]byte {
+	text, _ := json.Marshal(value) // values come from JSON
+	return sha256.Sum256(text)
+}
+
+// claims holds, for each of some field managers, its part of managedFields under one path.
+type claims []map[string]any
+
+func managersOf(object *unstructured.Unstructured) (mine, theirs claims, caapf bool) {
+	entries, _ := valueAt(object.Object, "metadata", "managedFields").([]any)
+	for _, item := range entries {
+		entry, _ := item.(map[string]any)
+		set, _ := entry["fieldsV1"].(map[string]any)
+		if entry["manager"] == FieldManager && entry["operation"] == string(metav1.ManagedFieldsOperationApply) {
+			mine = append(mine, set)
+		} else {
+			theirs = append(theirs, set)
+		}
+		caapf = caapf || entry["manager"] == caapfFieldManager
+	}
+	return mine, theirs, caapf
+}
+
+// at keeps the managers that own something at or under the path.
+func (c claims) at(path ...string) claims {
+	for _, key := range path {
+		var below claims
+		for _, set := range c {
+			if child, ok := set["f:"+key].(map[string]any); ok {
+				below = append(below, child)
+			}
+		}
+		c = below
+	}
+	return c
+}
+
+// alone returns the part of a template value that c owns and the others do not, or nil.
+func (c claims) alone(value any, others claims) any {
+	object, isMap := value.(map[string]any)
+	if !isMap || !slices.ContainsFunc(c, func(set map[string]any) bool { return len(set) > 0 }) {
+		if len(c) == 0 || len(others) > 0 {
+			return nil
+		}
+		return value
+	}
+	kept := map[string]any{}
+	for key, child := range object {
+		if part := c.at(key).alone(child, others.at(key)); part != nil {
+			kept[key] = part
+		}
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	return kept
+}

@@ -1,0 +1,136 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// ErrStale says that an object is no longer as it was read. Read it again and decide again.
+var ErrStale = errors.New("it has changed since it was read")
+
+// live reads a Fleet Cluster from the API server. One that is absent is empty.
+func (c *Clusters) live(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
+	object, err := c.clusters.resource.Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return &unstructured.Unstructured{Object: map[string]any{}}, nil
+	}
+	return object, clusterError("read", namespace, name, err)
+}
+
+func clusterError(verb, namespace, name string, err error) error {
+	if apierrors.IsConflict(err) {
+		err = ErrStale
+	}
+	if err != nil {
+		return fmt.Errorf("%s Fleet Cluster %s/%s: %w", verb, namespace, name, err)
+	}
+	return nil
+}
+
+// Apply writes the fields of an intent that no other manager owns. current is the Fleet Cluster that the intent
+// is meant for, or nil to create one.
+func (c *Clusters) Apply(ctx context.Context, current *Cluster, intent ClusterIntent) error {
+	if current != nil && current.Satisfies(intent) {
+		return nil
+	}
+	live, err := c.live(ctx, intent.Namespace, intent.Name)
+	if err != nil {
+		return err
+	}
+	if current == nil && live.GetUID() != "" || current != nil && live.GetUID() != current.UID {
+		return ErrStale
+	}
+	if current != nil && summarizeCluster(live).Satisfies(intent) {
+		return nil
+	}
+	body, err := intent.configuration(live)
+	if err == nil {
+		live, err = c.clusters.resource.Namespace(intent.Namespace).Apply(ctx, intent.Name, body, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	}
+	if err == nil {
+		c.clusters.catchUp(ctx, live)
+	}
+	return clusterError("write", intent.Namespace, intent.Name, err)
+}
+
+// edit sends the merge patch that change makes of a Fleet Cluster as it is now, if that is not nil.
+func (c *Clusters) edit(ctx context.Context, namespace, name string, change func(live *unstructured.Unstructured) map[string]any) error {
+	live, err := c.live(ctx, namespace, name)
+	if err != nil || live.GetUID() == "" {
+		return err
+	}
+	patch := unstructured.Unstructured{Object: change(live)}
+	if patch.Object == nil {
+		return nil
+	}
+	patch.SetResourceVersion(live.GetResourceVersion())
+	body, err := json.Marshal(patch.Object)
+	if err == nil {
+		live, err = c.clusters.resource.Namespace(namespace).Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: FieldManager})
+	}
+	if err == nil {
+		c.clusters.catchUp(ctx, live)
+	}
+	return clusterError("write", namespace, name, err)
+}
+
+func ownersPatch(owners []metav1.OwnerReference) map[string]any {
+	return map[string]any{"metadata": map[string]any{"ownerReferences": owners}}
+}
+
+// Orphan makes the Fleet Cluster that fitout created under this name outlive its CAPI Cluster.
+// It trusts no cache: once it has returned, deleting that Cluster is safe.
+func (c *Clusters) Orphan(ctx context.Context, namespace, name string, owner types.UID) error {
+	return c.edit(ctx, namespace, name, func(live *unstructured.Unstructured) map[string]any {
+		if now := summarizeCluster(live); now.Origin.UID == "" || !now.OwnedBy(owner) {
+			return nil
+		}
+		return ownersPatch(slices.DeleteFunc(live.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner }))
+	})
+}
+
+// Own undoes Orphan. If the Cluster has been on another management cluster, its agent reports there,
+// so Fleet is told to install the agent again.
+func (c *Clusters) Own(ctx context.Context, current Cluster, owner metav1.OwnerReference) error {
+	return c.edit(ctx, current.Namespace, current.Name, func(live *unstructured.Unstructured) map[string]any {
+		now := summarizeCluster(live)
+		if now.UID != current.UID || now.OwnedBy(owner.UID) {
+			return nil
+		}
+		patch := ownersPatch(append(slices.DeleteFunc(live.GetOwnerReferences(), isCAPICluster), owner))
+		if now.Origin.UID != owner.UID {
+			generation, _ := valueAt(live.Object, "spec", "redeployAgentGeneration").(int64)
+			patch["spec"] = map[string]any{"redeployAgentGeneration": generation + 1}
+		}
+		return patch
+	})
+}
+
+// CorrectID overwrites v1alpha1.ClusterLabel and nothing else.
+func (c *Clusters) CorrectID(ctx context.Context, current Cluster, id string) error {
+	return c.edit(ctx, current.Namespace, current.Name, func(live *unstructured.Unstructured) map[string]any {
+		if live.GetUID() != current.UID || live.GetLabels()[v1alpha1.ClusterLabel] == id {
+			return nil
+		}
+		return map[string]any{"metadata": map[string]any{"labels": map[string]any{v1alpha1.ClusterLabel: id}}}
+	})
+}
+
+// Delete removes a Fleet Cluster, and with it every BundleDeployment for that cluster.
+func (c *Clusters) Delete(ctx context.Context, current Cluster) error {
+	err := c.clusters.resource.Namespace(current.Namespace).Delete(ctx, current.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID}})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return clusterError("delete", current.Namespace, current.Name, err)
+}
