@@ -1,0 +1,32 @@
+package render
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+var versionPlaceholder = regexp.MustCompile(`\{\{\s*\.Version\s*\}\}`)
+
+// WithVersion puts the version where the text says {{ .Version }}.
+func WithVersion(text, version string) string {
+	return versionPlaceholder.ReplaceAllLiteralString(text, version)
+}
+
+// InRange reports whether a version is in a range. An empty range holds every version.
+func InRange(version, within string) (bool, error) {
+	if within == "" {
+		return true, nil
+	}
+	constraint, err := semver.NewConstraint(within)
+	if err != nil {
+		return false, fmt.Errorf("%q is not a range; write one like \">=1.30 <1.35\"", within)
+	}
+	parsed, err := semver.NewVersion(version)
+	if err != nil {
+		return false, fmt.Errorf("the range %q needs a numbered version, and the add-on has %q; list its versions or pin one", within, version)
+	}
+	// Ranges skip pre-releases, and v2.0.0-rc.1 has the steps of v2.0.0.
+	return constraint.Check(semver.New(parsed.Major(), parsed.Minor(), parsed.Patch(), "", "")), nil
+}
