@@ -1,0 +1,185 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// FieldManager is fitout's name in managedFields.
+const FieldManager = "fitout"
+
+// UninstallTarget stands in the target label of an object that no longer keeps its resources.
+const UninstallTarget = "uninstall"
+
+// Client reads fitout's Fleet objects from a cache of summaries, and writes them.
+type Client struct {
+	dynamic     dynamic.Interface
+	written     map[Kind]*watched[Written]
+	deployments *watched[Deployment]
+	helmApps    helmAppProbe
+}
+
+// NewClient returns a Client. Its cache fills once Start runs.
+func NewClient(config *rest.Config) (*Client, error) {
+	api, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Fleet's API: %w", err)
+	}
+	const ours = v1alpha1.ClusterNamespaceLabel
+	c := &Client{dynamic: api, written: map[Kind]*watched[Written]{}}
+	for _, kind := range []Kind{KindBundle, KindHelmOp, KindHelmApp} {
+		c.written[kind] = newWatched(api.Resource(kind.resource()), ours, summarizeWritten, func(w Written) []string { return []string{w.Cluster.String()} })
+	}
+	c.deployments = newWatched(api.Resource(GroupVersion.WithResource("bundledeployments")), ours, summarizeDeployment,
+		func(d Deployment) []string { return []string{d.Namespace + "/" + d.Name} })
+	return c, nil
+}
+
+func (c *Client) informers() []cache.SharedIndexInformer {
+	return []cache.SharedIndexInformer{c.written[KindBundle].informer, c.written[KindHelmOp].informer, c.written[KindHelmApp].informer, c.deployments.informer}
+}
+
+// Start keeps the cache current until the context ends.
+func (c *Client) Start(ctx context.Context) error {
+	var running sync.WaitGroup
+	for _, informer := range c.informers() {
+		running.Go(func() { informer.RunWithContext(ctx) })
+	}
+	running.Wait()
+	return nil
+}
+
+// WaitForCache returns once the cache is full.
+func (c *Client) WaitForCache(ctx context.Context) error {
+	for _, informer := range c.informers() {
+		if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+			return errors.New("Fleet's objects could not be listed; check that fitout may list and watch fleet.cattle.io")
+		}
+	}
+	return nil
+}
+
+// OnChange calls back with the CAPI Cluster whose Fleet objects changed in a way that fitout reads.
+func (c *Client) OnChange(callback func(cluster types.NamespacedName)) error {
+	errs := []error{onSummaryChange(c.deployments, func(d Deployment) { callback(d.Cluster) })}
+	for _, kind := range c.written {
+		errs = append(errs, onSummaryChange(kind, func(w Written) { callback(w.Cluster) }))
+	}
+	return errors.Join(errs...)
+}
+
+func onSummaryChange[T comparable](w *watched[T], callback func(T)) error {
+	return w.onChange(func(before, after *T) {
+		if before != nil && (after == nil || *before != *after) {
+			callback(*before)
+		}
+		if after != nil && (before == nil || *before != *after) {
+			callback(*after)
+		}
+	})
+}
+
+// Serves reports whether the kind's CRD is installed.
+func (c *Client) Serves(kind Kind) bool { return c.written[kind].served.Load() }
+
+// Objects lists a cluster's Fleet objects. A Bundle that Fleet derived is listed only if it has outlived its source.
+func (c *Client) Objects(cluster types.NamespacedName) []Written {
+	var all []Written
+	for _, kind := range []Kind{KindHelmOp, KindHelmApp, KindBundle} {
+		for _, object := range c.written[kind].find(cluster.String()) {
+			if !object.Derived || !slices.ContainsFunc(all, func(w Written) bool { return w.Namespace == object.Namespace && w.Name == object.Name }) {
+				all = append(all, object)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Written) int { return strings.Compare(a.Name, b.Name) })
+	return all
+}
+
+// Deployment returns the agent's report on an object, once Fleet has passed on the object's current target.
+func (c *Client) Deployment(object Written) (Deployment, bool) {
+	found := c.deployments.find(object.Namespace + "/" + object.Name)
+	if len(found) != 1 || found[0].Target != object.Target {
+		return Deployment{}, false
+	}
+	return found[0], true
+}
+
+// Apply writes fitout's fields and no others.
+func (c *Client) Apply(ctx context.Context, object *Object) (Written, error) {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return Written{}, err
+	}
+	return c.patch(ctx, Written{Kind: Kind(object.Kind), Namespace: object.Namespace, Name: object.Name}, types.ApplyPatchType, body)
+}
+
+// SetPaused stops or resumes the agent's work on an object, drift repair included.
+func (c *Client) SetPaused(ctx context.Context, object Written, paused bool) error {
+	body := `{"spec":{"paused":null}}`
+	if paused {
+		body = `{"spec":{"paused":true}}`
+	}
+	_, err := c.patch(ctx, object, types.MergePatchType, []byte(body))
+	return err
+}
+
+// Unkeep clears keepResources. Once the agent has applied that, deleting the object uninstalls its release.
+func (c *Client) Unkeep(ctx context.Context, object Written) error {
+	labels := map[string]string{v1alpha1.TargetLabel: UninstallTarget}
+	spec := map[string]any{"keepResources": false, "paused": nil}
+	if object.Kind != KindBundle {
+		spec["labels"] = labels
+	}
+	body, err := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels}, "spec": spec})
+	if err == nil {
+		_, err = c.patch(ctx, object, types.MergePatchType, body)
+	}
+	return err
+}
+
+func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, body []byte) (Written, error) {
+	options := metav1.PatchOptions{FieldManager: FieldManager}
+	if patchType == types.ApplyPatchType {
+		options.Force = ptr.To(true)
+	}
+	kind := c.written[object.Kind]
+	result, err := kind.resource.Namespace(object.Namespace).Patch(ctx, object.Name, patchType, body, options)
+	if err != nil {
+		return Written{}, fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
+	}
+	kind.catchUp(ctx, result)
+	return summarizeWritten(result), nil
+}
+
+// Delete removes an object. With keepResources applied, the cluster keeps what it delivered.
+func (c *Client) Delete(ctx context.Context, object Written) error {
+	resource := c.written[object.Kind].resource.Namespace(object.Namespace)
+	var err error
+	switch {
+	case !object.Deleting:
+		err = resource.Delete(ctx, object.Name, metav1.DeleteOptions{})
+	case object.Kind == KindHelmApp && c.HelmKind(ctx) != KindHelmApp:
+		// Its controller has been switched off, and nobody else would release it.
+		_, err = resource.Patch(ctx, object.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("delete %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
+	}
+	return nil
+}
