@@ -1,0 +1,141 @@
+package addonset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/plan"
+	"github.com/fitout-dev/fitout/internal/revision"
+	"github.com/fitout-dev/fitout/internal/rollout"
+	"github.com/fitout-dev/fitout/internal/store"
+	"github.com/fitout-dev/fitout/internal/words"
+)
+
+// member is a cluster that names the set. Its record is the cache's own, and must not be changed.
+type member struct {
+	record  *v1alpha1.ClusterAddons
+	cluster *clusterv1.Cluster
+}
+
+func (r *Reconciler) clustersOf(ctx context.Context, set *v1alpha1.AddonSet, exists bool) (map[string]*member, error) {
+	var records v1alpha1.ClusterAddonsList
+	key := client.ObjectKeyFromObject(set).String()
+	if err := r.Client.List(ctx, &records, client.MatchingFields{shared.BySet: key}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list the clusters of AddonSet %s: %w", key, err)
+	}
+	members := make(map[string]*member, len(records.Items))
+	for i := range records.Items {
+		name := client.ObjectKeyFromObject(&records.Items[i])
+		c, err := r.Clusters.Cluster(ctx, name)
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read Cluster %s: %w", name, err)
+		}
+		if exists || r.Handles(c) {
+			members[name.String()] = &member{record: &records.Items[i], cluster: c}
+		}
+	}
+	return members, nil
+}
+
+// entry is one add-on of the set, resolved.
+type entry struct {
+	status v1alpha1.EntryStatus
+	// revision is nil if the entry has an error.
+	revision      *revision.Revision
+	failedToStore bool
+}
+
+// resolve freezes and stores every entry. A fault of the API server fails the pass, so that it is never recorded as the user's.
+func (r *Reconciler) resolve(ctx context.Context, set *v1alpha1.AddonSet, clusters map[string]*member, status *v1alpha1.AddonSetStatus) ([]entry, error) {
+	library, err := r.Store.Library(ctx, set.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	status.UsesSecrets = revision.UsesSecrets(set, library.Addons())
+	var entries []entry
+	for _, spec := range set.Spec.Addons {
+		e := entry{status: knownStatus(set, spec.Name, clusters)}
+		frozen, err := r.frozenBuiltin(ctx, set, e.status)
+		if err != nil {
+			return nil, err
+		}
+		if err = plan.Validate(set); err == nil {
+			e.revision, err = revision.Resolve(set, spec, library, frozen)
+		}
+		if library.Err != nil {
+			return nil, library.Err
+		}
+		if err == nil {
+			err = r.Store.Save(ctx, e.revision)
+			if e.failedToStore = err != nil; e.failedToStore && e.revision.Name == e.status.Revision {
+				return nil, err
+			}
+		}
+		e.record(err)
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func (e *entry) record(err error) {
+	e.status.Error, e.status.OfferedBuiltin = "", ""
+	if err != nil {
+		e.revision, e.status.Error = nil, words.Line(err.Error())
+		return
+	}
+	if e.status.Revision != e.revision.Name || e.status.ChangedAt == nil {
+		e.status.Revision, e.status.ChangedAt = e.revision.Name, ptr.To(metav1.Now().Rfc3339Copy())
+	}
+	if carried := revision.BuiltinID(e.status.Name); e.revision.Builtin != "" && e.revision.Builtin != carried {
+		e.status.OfferedBuiltin = carried
+	}
+}
+
+// knownStatus is an entry's last status. After a move or a restore there is none, and the clusters' records stand in.
+func knownStatus(set *v1alpha1.AddonSet, addon string, clusters map[string]*member) v1alpha1.EntryStatus {
+	status := v1alpha1.EntryStatus{Name: addon}
+	if i := slices.IndexFunc(set.Status.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == addon }); i >= 0 {
+		status = *set.Status.Addons[i].DeepCopy()
+	}
+	if status.LastGoodRevision == "" {
+		var targets []v1alpha1.Target
+		for _, m := range clusters {
+			if assignment := m.record.Spec.Addon(addon); assignment != nil && assignment.Installed {
+				targets = append(targets, rollout.LastGood(assignment))
+			}
+		}
+		status.LastGoodRevision = rollout.CommonRevision(targets, set.Namespace)
+	}
+	return status
+}
+
+// frozenBuiltin returns the revision whose built-in the entry stays on, until the set accepts the one that this binary carries.
+func (r *Reconciler) frozenBuiltin(ctx context.Context, set *v1alpha1.AddonSet, status v1alpha1.EntryStatus) (*revision.Revision, error) {
+	name := status.Revision
+	if name == "" {
+		name = status.LastGoodRevision
+	}
+	carried := revision.BuiltinID(status.Name)
+	if name == "" || carried == "" || slices.Contains(strings.Split(set.Annotations[v1alpha1.AcceptAnnotation], ","), carried) {
+		return nil, nil
+	}
+	frozen, err := r.Store.Load(ctx, set.Namespace, name)
+	if errors.As(err, &store.ReadError{}) {
+		return nil, err
+	}
+	return frozen, nil // one that is lost cannot be kept to
+}

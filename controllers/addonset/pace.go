@@ -1,0 +1,84 @@
+package addonset
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cluster"
+	"github.com/fitout-dev/fitout/internal/plan"
+	"github.com/fitout-dev/fitout/internal/rollout"
+)
+
+// paced is the outcome of the rollouts of all a set's add-ons.
+type paced struct {
+	statuses      []v1alpha1.EntryStatus
+	changes       [][]rollout.Change
+	recheckIn     time.Duration
+	settling      bool
+	failedToStore bool
+}
+
+func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, now time.Time) paced {
+	key := client.ObjectKeyFromObject(set).String()
+	resumedAt, _ := time.Parse(time.RFC3339, set.Annotations[v1alpha1.ResumeAnnotation]) // anything else forgives nothing
+	_, hold := set.Annotations[v1alpha1.HoldAnnotation]
+	var result paced
+	for i, e := range append(slices.Clone(entries), leaving(key, entries, clusters)...) {
+		var addon *v1alpha1.AddonSpec
+		if e.revision != nil {
+			addon = &e.revision.Addon
+		}
+		in := rollout.Input{Policy: rollout.PolicyOf(set.Spec.Rollout, addon), Status: e.status, Hold: hold, ResumedAt: resumedAt, Now: now}
+		for name, m := range clusters {
+			assignment := m.record.Spec.Addon(e.status.Name)
+			if assignment == nil || assignment.Set != key || assignment.Removal == v1alpha1.RemovalKept {
+				continue
+			}
+			in.Members = append(in.Members, rollout.Member{
+				Cluster: name, Wave: in.Policy.WaveOf(m.cluster.Labels), Assignment: assignment, Status: m.record.Status.Addon(e.status.Name),
+				Frozen: set.Spec.Paused || assignment.Paused || cluster.Paused(m.cluster) || m.cluster.DeletionTimestamp != nil,
+				Follows: func(target v1alpha1.Target) bool {
+					if e.revision == nil {
+						return target.Revision == assignment.Revision // nothing newer is known to be wanted
+					}
+					return plan.Follows(target, e.revision, m.cluster)
+				},
+			})
+		}
+		outcome := rollout.Decide(in)
+		if i < len(entries) || outcome.Status.Phase != v1alpha1.RolloutComplete {
+			result.statuses = append(result.statuses, outcome.Status)
+		}
+		result.changes = append(result.changes, outcome.Changes)
+		result.settling = result.settling || outcome.Settling
+		result.failedToStore = result.failedToStore || e.failedToStore
+		if outcome.RecheckIn > 0 && (result.recheckIn == 0 || outcome.RecheckIn < result.recheckIn) {
+			result.recheckIn = outcome.RecheckIn
+		}
+	}
+	return result
+}
+
+// leaving lists the add-ons that the set no longer names and that clusters still have from it.
+func leaving(set string, entries []entry, clusters map[string]*member) []entry {
+	names := map[string]bool{}
+	for _, m := range clusters {
+		for _, assignment := range m.record.Spec.Addons {
+			if assignment.Set == set && assignment.Removal != v1alpha1.RemovalKept {
+				names[assignment.Name] = true
+			}
+		}
+	}
+	for _, e := range entries {
+		delete(names, e.status.Name)
+	}
+	var left []entry
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		left = append(left, entry{status: v1alpha1.EntryStatus{Name: name}})
+	}
+	return left
+}

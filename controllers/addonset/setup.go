@@ -1,0 +1,94 @@
+package addonset
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/revision"
+	"github.com/fitout-dev/fitout/internal/store"
+)
+
+// gather lets the changes of many clusters share one pass over their set.
+const gather = time.Second
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// SetupWithManager adds the controller.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	later := func(q queue, records ...client.Object) {
+		for _, record := range records {
+			for _, set := range shared.SetsOf(record) {
+				q.AddAfter(ctrl.Request{NamespacedName: shared.Key(set)}, gather)
+			}
+		}
+	}
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{})
+	return ctrl.NewControllerManagedBy(mgr).
+		Named("addonset").
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: shared.RateLimiter()}).
+		For(&v1alpha1.AddonSet{}, builder.WithPredicates(edited)).
+		Watches(&v1alpha1.Addon{}, r.users(func(set *v1alpha1.AddonSet, addon client.Object, _ *store.Library) bool {
+			return slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == addon.GetName() })
+		})).
+		WatchesMetadata(store.Metadata("ConfigMap"), r.users(refersTo(false))).
+		WatchesMetadata(store.Metadata("Secret"), r.users(refersTo(true))).
+		Watches(&v1alpha1.ClusterAddons{}, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { later(q, e.Object) },
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { later(q, e.ObjectOld, e.ObjectNew) },
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { later(q, e.Object) },
+		}).
+		Complete(r)
+}
+
+// users enqueues the sets of an object's namespace that use it.
+func (r *Reconciler) users(uses func(*v1alpha1.AddonSet, client.Object, *store.Library) bool) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+		var sets v1alpha1.AddonSetList
+		err := r.Client.List(ctx, &sets, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy)
+		if err == nil && len(sets.Items) == 0 {
+			return nil
+		}
+		var library *store.Library
+		if err == nil {
+			library, err = r.Store.Library(ctx, object.GetNamespace())
+		}
+		if err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "Cannot find the sets that use an object", "object", client.ObjectKeyFromObject(object))
+			return nil
+		}
+		var requests []ctrl.Request
+		for i := range sets.Items {
+			if uses(&sets.Items[i], object, library) {
+				requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&sets.Items[i])})
+			}
+		}
+		return requests
+	})
+}
+
+func refersTo(secret bool) func(*v1alpha1.AddonSet, client.Object, *store.Library) bool {
+	return func(set *v1alpha1.AddonSet, object client.Object, library *store.Library) bool {
+		for _, e := range set.Spec.Addons {
+			for _, ref := range revision.References(e, library.Addons()[e.Name]) {
+				if ref.Secret == secret && ref.Name == object.GetName() {
+					return true
+				}
+			}
+		}
+		// A current revision that someone deletes is stored again.
+		stored := object.GetLabels()[v1alpha1.RevisionLabel]
+		return stored != "" && slices.ContainsFunc(set.Status.Addons, func(s v1alpha1.EntryStatus) bool { return s.Revision == stored })
+	}
+}

@@ -1,0 +1,147 @@
+package addonset
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/words"
+)
+
+// Published is the part of a set's status that clusters are planned from.
+func Published(status *v1alpha1.AddonSetStatus) string {
+	text := fmt.Sprint(status.ObservedGeneration, status.UsesSecrets)
+	for _, e := range status.Addons {
+		if e.Revision != "" || e.Error != "" {
+			text += fmt.Sprintf(" %s %s %s %q", e.Name, e.Revision, e.LastGoodRevision, e.Error)
+		}
+	}
+	return text
+}
+
+// trouble is one thing that keeps a set from being ready.
+type trouble struct {
+	stalled         bool
+	reason, message string
+}
+
+func summarize(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, clusters map[string]*member) {
+	status.ObservedGeneration = set.Generation
+	troubles := append(entryTroubles(status.Addons), clusterTroubles(set, status, clusters)...)
+	conditions := shared.Conditions{List: &status.Conditions, Generation: set.Generation}
+	var stalled, progressing trouble
+	if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.stalled }); i >= 0 {
+		stalled = troubles[i]
+	}
+	if i := slices.IndexFunc(troubles, func(t trouble) bool { return !t.stalled }); i >= 0 {
+		progressing = troubles[i]
+	}
+	switch {
+	case stalled.stalled:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, stalled.reason, stalled.message)
+	case len(troubles) > 0:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, progressing.reason, progressing.message)
+	case status.Clusters == 0:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonNoClusters, noClusters(set, status))
+	default:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonReady, "")
+	}
+	conditions.Flag(v1alpha1.ConditionStalled, stalled.reason, stalled.message)
+	conditions.Flag(v1alpha1.ConditionReconciling, progressing.reason, progressing.message)
+	paused := ""
+	if set.Spec.Paused {
+		paused = "spec.paused is set"
+	}
+	conditions.Flag(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, paused)
+}
+
+func noClusters(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus) string {
+	if status.UsesSecrets && len(set.Spec.Clusters.Classes) > 0 && set.Spec.Clusters.NamespaceSelector == nil {
+		return "no cluster matches; the set uses a Secret, so it needs spec.clusters.namespaceSelector to reach other namespaces"
+	}
+	return `no cluster matches; "fitout status NAMESPACE/NAME" says why a cluster does not`
+}
+
+func entryTroubles(entries []v1alpha1.EntryStatus) []trouble {
+	var troubles []trouble
+	for _, e := range entries {
+		switch {
+		case e.Error != "":
+			troubles = append(troubles, trouble{true, v1alpha1.ReasonInvalidEntry, e.Name + ": " + e.Error})
+		case e.Failure != nil:
+			troubles = append(troubles, trouble{true, v1alpha1.ReasonRolloutHalted, e.Name + ": " + e.Message})
+		case e.Phase != v1alpha1.RolloutComplete:
+			troubles = append(troubles, trouble{false, v1alpha1.ReasonProgressing, e.Name + ": " + e.Message})
+		}
+	}
+	return troubles
+}
+
+// clusterTroubles counts the clusters, and groups those that are not ready by add-on and reason.
+func clusterTroubles(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, clusters map[string]*member) []trouble {
+	key := client.ObjectKeyFromObject(set).String()
+	status.Clusters, status.ReadyClusters = 0, 0
+	var troubles []trouble
+	var names [][]string
+	position := map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(clusters)) {
+		record := clusters[name].record
+		if !slices.Contains(record.Status.Sets, key) {
+			continue
+		}
+		status.Clusters++
+		ready := true
+		for _, wanted := range set.Spec.Addons {
+			addon := record.Status.Addon(wanted.Name)
+			if addon == nil {
+				addon = &v1alpha1.AddonStatus{Name: wanted.Name, Reason: v1alpha1.ReasonProgressing, Message: "about to be planned"}
+			}
+			if addon.State == v1alpha1.StateReady || addon.State == v1alpha1.StateSkipped || addon.Reason == v1alpha1.ReasonSkipped {
+				continue
+			}
+			ready = false
+			group := addon.Name + " " + addon.Reason
+			if _, known := position[group]; !known {
+				position[group], names = len(troubles), append(names, nil)
+				stalled := addon.State == v1alpha1.StateFailed || addon.State == v1alpha1.StateBlocked
+				troubles = append(troubles, trouble{stalled, addon.Reason, addon.Name + ": " + addon.Message})
+			}
+			names[position[group]] = append(names[position[group]], name)
+		}
+		if ready {
+			status.ReadyClusters++
+		}
+	}
+	for i := range troubles {
+		troubles[i].message = strings.Replace(troubles[i].message, ": ", " on "+words.Some(names[i])+": ", 1)
+	}
+	return troubles
+}
+
+// announce records an event for each transition of a rollout.
+func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetStatus) {
+	for _, now := range set.Status.Addons {
+		var was v1alpha1.EntryStatus
+		if i := slices.IndexFunc(before.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == now.Name }); i >= 0 {
+			was = before.Addons[i]
+		}
+		switch {
+		case now.Error != "" && now.Error != was.Error:
+			r.Events.Eventf(set, nil, corev1.EventTypeWarning, v1alpha1.ReasonInvalidEntry, "Resolve", "%s", words.Line(now.Name+": "+now.Error))
+		case now.Failure != nil && now.Phase != was.Phase:
+			r.Events.Eventf(set, nil, corev1.EventTypeWarning, "Rollout"+string(now.Phase), "Rollout", "%s", words.Line(now.Name+": "+now.Message))
+		case now.Failure == nil && was.LastGoodRevision != "" && now.LastGoodRevision != was.LastGoodRevision:
+			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutComplete", "Rollout", "%s is at revision %s", now.Name, now.Revision)
+		case now.OfferedBuiltin != "" && now.OfferedBuiltin != was.OfferedBuiltin:
+			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "BuiltinOffered", "Resolve",
+				`this fitout carries a changed %s; roll it out with "fitout rollout accept"`, now.Name)
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package clusteraddons
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// note is what is remembered of an add-on at one target between passes. Losing it costs a read or a little time.
+type note struct {
+	target string
+	// checkedAt is when the health checks were last read, and fault is what they said.
+	checkedAt time.Time
+	fault     string
+	// unappliedSince is when the agent was first seen not to have applied the target.
+	unappliedSince time.Time
+}
+
+// notebook holds the notes of every cluster. One cluster's are used by one worker at a time.
+type notebook struct{ clusters sync.Map }
+
+func (n *notebook) of(cluster types.NamespacedName, addon, target string) *note {
+	found, _ := n.clusters.LoadOrStore(cluster, map[string]*note{})
+	notes := found.(map[string]*note)
+	if notes[addon] == nil || notes[addon].target != target {
+		notes[addon] = &note{target: target}
+	}
+	return notes[addon]
+}
+
+func (n *notebook) forget(cluster types.NamespacedName) { n.clusters.Delete(cluster) }

@@ -1,0 +1,97 @@
+package clusteraddons
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/controllers/addonset"
+	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/store"
+	"github.com/fitout-dev/fitout/internal/workload"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// SetupWithManager adds the controller.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	var work atomic.Pointer[queue]
+	enqueue := func(cluster types.NamespacedName) { (*work.Load()).Add(ctrl.Request{NamespacedName: cluster}) }
+	r.builder, r.workloads = fleet.NewBuilder(), workload.NewPool(enqueue)
+	r.renders = &renders{renderer: r.Renderer, finished: enqueue, running: map[string]*rendering{}}
+	callbacks := source.Func(func(ctx context.Context, q queue) error {
+		work.Store(&q)
+		context.AfterFunc(ctx, r.workloads.Close)
+		return errors.Join(r.Fleet.OnChange(enqueue), r.Registry.OnChange(enqueue))
+	})
+	republished := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, after := e.ObjectOld.(*v1alpha1.AddonSet), e.ObjectNew.(*v1alpha1.AddonSet)
+		return addonset.Published(&before.Status) != addonset.Published(&after.Status)
+	}}
+	return ctrl.NewControllerManagedBy(mgr).
+		Named("clusteraddons").
+		WithOptions(controller.Options{MaxConcurrentReconciles: r.Workers, RateLimiter: shared.RateLimiter()}).
+		For(&v1alpha1.ClusterAddons{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(r.Clusters.Changes()).
+		WatchesRawSource(callbacks).
+		Watches(&v1alpha1.AddonSet{}, handler.EnqueueRequestsFromMapFunc(r.inReachOf), builder.WithPredicates(republished)).
+		WatchesMetadata(store.Metadata("Namespace"), handler.EnqueueRequestsFromMapFunc(r.inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		WatchesMetadata(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(ofKubeconfig)).
+		Complete(r)
+}
+
+// inReachOf lists the clusters that a set can select, and those that it has selected.
+func (r *Reconciler) inReachOf(ctx context.Context, set client.Object) []ctrl.Request {
+	requests := r.clustersIn(ctx, set.GetNamespace())
+	ofClasses, err := r.Clusters.ClustersOfClassNamespace(ctx, set.GetNamespace())
+	var records v1alpha1.ClusterAddonsList
+	err = errors.Join(err, r.Client.List(ctx, &records, client.MatchingFields{shared.BySet: client.ObjectKeyFromObject(set).String()}, client.UnsafeDisableDeepCopy))
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the clusters of a set", "set", client.ObjectKeyFromObject(set))
+	}
+	for _, key := range ofClasses {
+		requests = append(requests, ctrl.Request{NamespacedName: key})
+	}
+	for i := range records.Items {
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&records.Items[i])})
+	}
+	return requests
+}
+
+func (r *Reconciler) inNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {
+	return r.clustersIn(ctx, namespace.GetName())
+}
+
+func (r *Reconciler) clustersIn(ctx context.Context, namespace string) []ctrl.Request {
+	clusters, err := r.Clusters.Clusters(ctx, namespace)
+	if err != nil {
+		ctrl.LoggerFrom(ctx).V(1).Info("Cannot list the clusters of a namespace", "namespace", namespace, "cause", err)
+	}
+	requests := make([]ctrl.Request, len(clusters))
+	for i, c := range clusters {
+		requests[i] = ctrl.Request{NamespacedName: client.ObjectKeyFromObject(c)}
+	}
+	return requests
+}
+
+func ofKubeconfig(_ context.Context, secret client.Object) []ctrl.Request {
+	name, ok := strings.CutSuffix(secret.GetName(), workload.KubeconfigSecret(""))
+	if !ok {
+		return nil
+	}
+	return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: secret.GetNamespace(), Name: name}}}
+}

@@ -1,0 +1,84 @@
+// Package shared holds what more than one controller needs.
+package shared
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/words"
+)
+
+// BySet indexes ClusterAddons by the sets that they name.
+const BySet = "sets"
+
+// SetsOf lists the sets that select a cluster or have given it an add-on.
+func SetsOf(object client.Object) []string {
+	record, ok := object.(*v1alpha1.ClusterAddons)
+	if !ok {
+		return nil
+	}
+	sets := slices.Clone(record.Status.Sets)
+	for _, assignment := range record.Spec.Addons {
+		sets = append(sets, assignment.Set)
+	}
+	slices.Sort(sets)
+	return slices.Compact(sets)
+}
+
+// Key reads NAMESPACE/NAME.
+func Key(text string) types.NamespacedName {
+	namespace, name, _ := strings.Cut(text, "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
+// AwaitCache waits until the cache shows a write. Without it the next pass could decide from the state before.
+func AwaitCache(ctx context.Context, cache client.Reader, written client.Object) error {
+	version, _ := strconv.ParseUint(written.GetResourceVersion(), 10, 64)
+	seen := written.DeepCopyObject().(client.Object)
+	return wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+		if err := cache.Get(ctx, client.ObjectKeyFromObject(written), seen, client.UnsafeDisableDeepCopy); err != nil {
+			return false, client.IgnoreNotFound(err)
+		}
+		cached, _ := strconv.ParseUint(seen.GetResourceVersion(), 10, 64)
+		return cached >= version, nil
+	})
+}
+
+// RateLimiter retries soon and never waits long: an add-on that is late is an outage.
+func RateLimiter() workqueue.TypedRateLimiter[reconcile.Request] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second)
+}
+
+// Conditions edits an object's conditions.
+type Conditions struct {
+	List       *[]metav1.Condition
+	Generation int64
+}
+
+// Set records a condition. Its time changes only with its status.
+func (c Conditions) Set(conditionType string, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(c.List, metav1.Condition{
+		Type: conditionType, Status: status, Reason: reason, Message: words.Line(message), ObservedGeneration: c.Generation,
+	})
+}
+
+// Flag records a condition that is true if there is a message.
+func (c Conditions) Flag(conditionType, reason, message string) {
+	if message == "" {
+		c.Set(conditionType, metav1.ConditionFalse, v1alpha1.ReasonAsExpected, "")
+	} else {
+		c.Set(conditionType, metav1.ConditionTrue, reason, message)
+	}
+}

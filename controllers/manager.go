@@ -1,0 +1,162 @@
+// Package controllers assembles the manager.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/controllers/addonset"
+	"github.com/fitout-dev/fitout/controllers/clusteraddons"
+	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/controllers/registration"
+	"github.com/fitout-dev/fitout/internal/capi"
+	"github.com/fitout-dev/fitout/internal/digest"
+	"github.com/fitout-dev/fitout/internal/engine"
+	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/plan"
+	"github.com/fitout-dev/fitout/internal/render"
+	"github.com/fitout-dev/fitout/internal/store"
+)
+
+// Options configure the manager.
+type Options struct {
+	// Namespace and WatchFilter limit it to some Clusters and sets, as in Cluster API's own managers.
+	Namespace, WatchFilter string
+
+	LeaderElect          bool
+	LeaderElectNamespace string
+	LeaseDuration        time.Duration
+
+	MetricsAddress, ProbeAddress, ProfilerAddress string
+
+	RevisionGrace time.Duration
+	Delivery      clusteraddons.Options
+	Registration  registration.Options
+}
+
+func (o Options) handles(object client.Object) bool {
+	return (o.Namespace == "" || object.GetNamespace() == o.Namespace) && (o.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == o.WatchFilter)
+}
+
+// Run runs the controllers until the context ends.
+func Run(ctx context.Context, config *rest.Config, sources render.Sources, options Options) error {
+	if err := options.Registration.Validate(); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, options)
+	if err != nil {
+		return fmt.Errorf("connect to the management cluster: %w", err)
+	}
+	sandbox := engine.NewSandbox(engine.Limits{})
+	defer sandbox.Close()
+	if err := addControllers(ctx, mgr, sandbox, sources, options); err != nil {
+		return err
+	}
+	synced := func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), time.Second)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the cache is still filling")
+		}
+		return nil
+	}
+	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
+		metrics.Registry.Register(stateCollector{reader: mgr.GetClient(), elected: mgr.Elected()}))
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(config *rest.Config, options Options) (ctrl.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	caching := cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject:         map[client.Object]cache.ByObject{store.Metadata("Secret"): {Transform: withoutAnnotations}},
+	}
+	if options.Namespace != "" {
+		caching.DefaultNamespaces = map[string]cache.Config{options.Namespace: {}}
+	}
+	lease := "fitout"
+	if options.Namespace != "" || options.WatchFilter != "" {
+		lease += "-" + digest.Of(10, options.Namespace, options.WatchFilter) // managers that share the work each need a leader
+	}
+	if options.LeaderElectNamespace == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		options.LeaderElectNamespace = metav1.NamespaceSystem
+	}
+	return ctrl.NewManager(config, ctrl.Options{
+		Scheme: scheme, Cache: caching,
+		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress: options.ProbeAddress, PprofBindAddress: options.ProfilerAddress,
+		LeaderElection: options.LeaderElect, LeaderElectionID: lease, LeaderElectionNamespace: options.LeaderElectNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 &options.LeaseDuration,
+		RenewDeadline:                 ptr.To(options.LeaseDuration * 2 / 3),
+		RetryPeriod:                   ptr.To(options.LeaseDuration * 2 / 15),
+	})
+}
+
+// withoutAnnotations keeps Secrets' content out of the cache: kubectl copies it into an annotation.
+func withoutAnnotations(object any) (any, error) {
+	if secret, ok := object.(metav1.Object); ok {
+		secret.SetAnnotations(nil)
+		secret.SetManagedFields(nil)
+	}
+	return object, nil
+}
+
+func addControllers(ctx context.Context, mgr ctrl.Manager, sandbox engine.Engine, sources render.Sources, options Options) error {
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ClusterAddons{}, shared.BySet, shared.SetsOf); err != nil {
+		return fmt.Errorf("watch ClusterAddons: %w; install fitout's CRDs", err)
+	}
+	clusters, err := capi.NewSource(mgr)
+	if err != nil {
+		return err
+	}
+	if options.Namespace != "" {
+		clusters.LimitTo(options.Namespace)
+	}
+	options.Registration.Namespace = options.Namespace
+	options.Registration.Handles = func(c *clusterv1.Cluster) bool { return options.handles(c) }
+	registry, err := registration.Setup(mgr, clusters, options.Registration)
+	if err != nil {
+		return err
+	}
+	fleetClient, err := fleet.NewClient(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	objects, events, renderer := store.New(mgr.GetClient(), mgr.GetAPIReader()), mgr.GetEventRecorder("fitout"), render.New(sandbox, sources)
+	sets := &addonset.Reconciler{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clusters: clusters, Store: objects, Events: events, Handles: options.handles}
+	delivery := &clusteraddons.Reconciler{
+		Options: options.Delivery, Client: mgr.GetClient(), Clusters: clusters, Store: objects, Fleet: fleetClient, Registry: registry,
+		Planner: plan.New(sandbox, renderer), Renderer: renderer, Events: events, Handles: options.handles,
+	}
+	return errors.Join(
+		mgr.Add(fleetClient),
+		mgr.Add(&addonset.History{Client: mgr.GetClient(), Store: objects, Grace: options.RevisionGrace}),
+		sets.SetupWithManager(mgr),
+		delivery.SetupWithManager(mgr),
+	)
+}

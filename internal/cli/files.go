@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/internal/input"
+	"github.com/fitout-dev/fitout/internal/plan"
+	"github.com/fitout-dev/fitout/internal/preview"
+	"github.com/fitout-dev/fitout/internal/source"
+	"github.com/fitout-dev/fitout/internal/suggest"
+	"github.com/fitout-dev/fitout/internal/words"
+)
+
+// fileFlags choose the input, and the clusters in it.
+type fileFlags struct {
+	paths   []string
+	cluster string
+}
+
+func (f *fileFlags) addPaths(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "a file, a folder, or - for standard input; may be repeated")
+	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+}
+
+func (f *fileFlags) add(cmd *cobra.Command) {
+	f.addPaths(cmd)
+	cmd.Flags().StringVar(&f.cluster, "cluster", "", "only this cluster, as NAMESPACE/NAME")
+}
+
+// readTree reads files and prints their warnings.
+func readTree(cmd *cobra.Command, paths []string) (*input.Tree, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no input; give files or folders with -f")
+	}
+	tree, err := input.Read(paths, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range tree.Warnings {
+		warnf(cmd, "%s", warning)
+	}
+	return tree, nil
+}
+
+// files is an input, with the clusters that were asked for.
+type files struct {
+	tree     *input.Tree
+	world    *preview.World
+	clusters []*clusterv1.Cluster
+}
+
+func (f *fileFlags) read(cmd *cobra.Command) (files, error) {
+	tree, err := readTree(cmd, f.paths)
+	if err != nil {
+		return files{}, err
+	}
+	world, err := preview.FromTree(tree)
+	if err != nil {
+		return files{}, err
+	}
+	clusters, err := pickCluster(world.Clusters, f.cluster)
+	return files{tree, world, clusters}, err
+}
+
+// pickCluster takes NAMESPACE/NAME, or a name that only one namespace has.
+func pickCluster(clusters []*clusterv1.Cluster, wanted string) ([]*clusterv1.Cluster, error) {
+	if wanted == "" {
+		return clusters, nil
+	}
+	var found []*clusterv1.Cluster
+	var all, matching []string
+	for _, c := range clusters {
+		key := preview.Key(c).String()
+		if all = append(all, key); key == wanted || c.Name == wanted {
+			found, matching = append(found, c), append(matching, key)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("the input has no Cluster %s; name one as NAMESPACE/NAME%s", wanted, suggest.Hint(wanted, all))
+	case 1:
+		return found, nil
+	}
+	return nil, fmt.Errorf("several clusters are named %s (%s); add the namespace", wanted, words.Some(matching))
+}
+
+// reportSets prints what is wrong with the sets themselves, whichever clusters they select, and reports whether there is an error.
+func (f files) reportSets(cmd *cobra.Command) (failed bool) {
+	if len(f.world.Sets) == 0 {
+		warnf(cmd, "the input has no AddonSet")
+	}
+	for _, set := range f.world.Sets {
+		for i, entry := range set.Spec.Addons {
+			if problem := set.Entries[entry.Name].Problem; problem != nil {
+				position := f.tree.Position("AddonSet", set.Namespace, set.Name, "spec", "addons", strconv.Itoa(i), "name")
+				errorf(cmd, "%s: AddonSet %s: spec.addons[%d] (%s): %s", position, set.Key(), i, entry.Name, problem.Message)
+				failed = true
+			}
+		}
+		var barred []string
+		var reason string
+		selects := false
+		for _, c := range f.world.Clusters {
+			match := plan.Match(set.AddonSet, set.UsesSecrets, c, f.world.NamespaceLabels[c.Namespace])
+			if selects = selects || match.Selected; match.Faulty {
+				barred, reason = append(barred, preview.Key(c).String()), match.Reason
+			}
+		}
+		position := f.tree.Position("AddonSet", set.Namespace, set.Name, "spec", "clusters")
+		if len(barred) > 0 {
+			warnf(cmd, "%s: AddonSet %s does not reach %s: %s", position, set.Key(), words.Some(barred), reason)
+		} else if !selects {
+			warnf(cmd, "%s: AddonSet %s matches no cluster in the input%s", position, set.Key(), f.whyNot(set))
+		}
+	}
+	return failed
+}
+
+func (f files) whyNot(set plan.Set) string {
+	if len(f.clusters) == 0 {
+		return ""
+	}
+	c := f.clusters[0]
+	return fmt.Sprintf("; for %s, %s", preview.Key(c), plan.Match(set.AddonSet, set.UsesSecrets, c, f.world.NamespaceLabels[c.Namespace]).Reason)
+}
+
+// checkAddon refuses a name that no set in the input has.
+func (f files) checkAddon(name string) error {
+	var known []string
+	for _, set := range f.world.Sets {
+		for _, entry := range set.Spec.Addons {
+			known = append(known, entry.Name)
+		}
+	}
+	if name == "" || slices.Contains(known, name) {
+		return nil
+	}
+	return fmt.Errorf("no AddonSet in the input has the add-on %s%s", name, suggest.Hint(name, known))
+}
+
+// sourceFlags say where charts and manifests may come from.
+type sourceFlags struct{ source.Options }
+
+func (s *sourceFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&s.Mirror, "mirror", "", "a folder or URL that holds every chart and manifest; nothing else is then contacted")
+	flags.StringVar(&s.CacheDir, "cache-dir", "", "where downloads are kept between runs (default: fitout/sources in the user's cache folder)")
+	flags.StringSliceVar(&s.Allow, "allow-source", nil, "hosts or URL prefixes that sources may come from (default: any)")
+	flags.BoolVar(&s.AllowLinkLocal, "allow-link-local", false, "allow sources at link-local addresses, where clouds serve credentials")
+}
+
+func (s *sourceFlags) open() (*source.Store, error) {
+	options := s.Options
+	if home, err := os.UserCacheDir(); err == nil && options.CacheDir == "" {
+		options.CacheDir = filepath.Join(home, "fitout", "sources")
+	}
+	return source.New(options)
+}
+
+// mirrorURL is the mirror if clusters can pull from it too.
+func (s *sourceFlags) mirrorURL() string {
+	if strings.HasPrefix(s.Mirror, "http://") || strings.HasPrefix(s.Mirror, "https://") {
+		return strings.TrimSuffix(s.Mirror, "/")
+	}
+	return ""
+}

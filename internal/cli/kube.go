@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+)
+
+// kubeFlags are kubectl's flags for reaching the management cluster.
+type kubeFlags struct {
+	*genericclioptions.ConfigFlags
+}
+
+func addKubeFlags(cmd *cobra.Command) kubeFlags {
+	flags := genericclioptions.NewConfigFlags(true)
+	flags.CacheDir = nil    // no discovery is cached, and --cache-dir is for sources
+	flags.ClusterName = nil // --cluster is a Cluster API cluster
+	flags.AddFlags(cmd.Flags())
+	return kubeFlags{flags}
+}
+
+func (k kubeFlags) config() (*rest.Config, error) {
+	// Without a kubeconfig, the loader would fall back to localhost:8080.
+	raw, err := k.ToRawKubeConfigLoader().RawConfig()
+	if _, outside := rest.InClusterConfig(); err == nil && len(raw.Clusters) == 0 && *k.APIServer == "" && outside != nil {
+		err = errors.New("there is no kubeconfig")
+	}
+	var config *rest.Config
+	if err == nil {
+		config, err = k.ToRESTConfig()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the management cluster: %w; set KUBECONFIG or --kubeconfig", err)
+	}
+	// The API server's own fairness sets the pace.
+	config.UserAgent, config.QPS = "fitout/"+currentVersion(), -1
+	return config, nil
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+)
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return "string" }
+
+func (c choice) Set(value string) error {
+	i := slices.IndexFunc(c.allowed, func(word string) bool { return strings.EqualFold(word, value) })
+	if i < 0 {
+		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = c.allowed[i]
+	return nil
+}
+
+// addChoice adds such a flag, with completion. Its default is what value holds.
+func addChoice(cmd *cobra.Command, value *string, name, shorthand, usage string, allowed ...string) {
+	cmd.Flags().VarP(choice{value, allowed}, name, shorthand, usage+": "+strings.Join(allowed, ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// addOutput adds -o with a table, JSON and YAML.
+func addOutput(cmd *cobra.Command, format *string) {
+	*format = "table"
+	addChoice(cmd, format, "output", "o", "output format", "table", "json", "yaml")
+}
+
+// printData writes a value as JSON or YAML.
+func printData(out io.Writer, format string, data any) error {
+	if format == "yaml" {
+		text, err := yaml.Marshal(data)
+		if err == nil {
+			_, err = out.Write(text)
+		}
+		return err
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(data)
+}
+
+// printTable aligns rows, the first of which is the header.
+func printTable(out io.Writer, rows [][]string) error {
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(table, printable(cell), "\t")
+		}
+		fmt.Fprintln(table)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for line := range strings.Lines(aligned.String()) {
+		if _, err := fmt.Fprintln(out, strings.TrimRight(line, " \n")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printable keeps users' text from moving the cursor or starting a new line.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func warnf(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable(fmt.Sprintf(format, args...)))
+}
+
+func errorf(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "error:", printable(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/engine"
+	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/memo"
+	"github.com/fitout-dev/fitout/internal/plan"
+	"github.com/fitout-dev/fitout/internal/preview"
+	"github.com/fitout-dev/fitout/internal/render"
+)
+
+type renderCommand struct {
+	from                   fileFlags
+	sources                sourceFlags
+	addon, helmKind        string
+	manifests, showSecrets bool
+
+	builder *fleet.Builder
+	// documents remembers objects as YAML: most are the same on every cluster.
+	documents *memo.Cache[[]byte]
+}
+
+func addHelmKind(cmd *cobra.Command, kind *string, usage string) {
+	addChoice(cmd, kind, "helm-kind", "", usage, string(fleet.KindHelmOp), string(fleet.KindHelmApp), string(fleet.KindBundle))
+}
+
+func newRender() *cobra.Command {
+	r := &renderCommand{helmKind: string(fleet.KindHelmOp), builder: fleet.NewBuilder(), documents: memo.New[[]byte](1024)}
+	cmd := &cobra.Command{
+		Use:   "render -f PATH",
+		Short: "Print the Fleet objects, or the objects that land on each cluster",
+		Long: `Print the Fleet objects that the manager would write, as for standalone registration. With --manifests,
+print the objects that land on each cluster: CRDs included, Helm hooks left out.
+
+Exit code: 0; 1 if an add-on has an error (the others are still printed); 2 if the input is unreadable or invalid.`,
+		Example: `  fitout render -f clusters/
+  fitout render -f clusters/ --cluster prod/eu-1 --addon calico --manifests
+  fitout render -f clusters/ --mirror ./mirror --helm-kind Bundle`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
+	}
+	r.from.add(cmd)
+	r.sources.add(cmd.Flags())
+	addHelmKind(cmd, &r.helmKind, "what a chart becomes")
+	cmd.Flags().StringVar(&r.addon, "addon", "", "only this add-on")
+	cmd.Flags().BoolVar(&r.manifests, "manifests", false, "print the objects that land on the cluster")
+	cmd.Flags().BoolVar(&r.showSecrets, "show-secrets", false, "with --manifests, do not mask what came from a Secret")
+	return cmd
+}
+
+// rendered is one cluster's output.
+type rendered struct {
+	text             [][]byte
+	errors, warnings []string
+}
+
+func (r *renderCommand) run(cmd *cobra.Command) error {
+	in, err := r.from.read(cmd)
+	if err == nil {
+		err = in.checkAddon(r.addon)
+	}
+	if err != nil {
+		return err
+	}
+	sources, err := r.sources.open()
+	if err != nil {
+		return err
+	}
+	sandbox := engine.NewSandbox(engine.Limits{})
+	defer sandbox.Close()
+	previewer := preview.New(sandbox, sources)
+	previewer.Only = r.addon
+	failed := r.addon == "" && in.reportSets(cmd)
+	for output := range preview.Ahead(in.clusters, func(c *clusterv1.Cluster) rendered { return r.cluster(previewer.Cluster(cmd.Context(), in.world, c)) }) {
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+		if err := writeAll(cmd.OutOrStdout(), output.text); err != nil {
+			return err
+		}
+		for _, warning := range output.warnings {
+			warnf(cmd, "%s", warning)
+		}
+		for _, message := range output.errors {
+			errorf(cmd, "%s", message)
+			failed = true
+		}
+	}
+	if failed {
+		return exitFindings
+	}
+	return nil
+}
+
+func writeAll(out io.Writer, texts [][]byte) error {
+	for _, text := range texts {
+		if _, err := out.Write(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *renderCommand) cluster(result preview.Result) rendered {
+	var output rendered
+	for _, d := range result.Plan.Addons {
+		if r.addon != "" && d.Name != r.addon {
+			continue
+		}
+		subject := fmt.Sprintf("Cluster %s: %s", preview.Key(result.View.Cluster), d.Name)
+		for _, warning := range d.Warnings {
+			output.warnings = append(output.warnings, subject+": "+warning)
+		}
+		text, err := r.releases(result, d)
+		switch {
+		case d.Action == plan.Error:
+			output.errors = append(output.errors, subject+": "+d.Message)
+		case d.Action == plan.Skip && r.addon != "":
+			output.warnings = append(output.warnings, subject+" is skipped: "+d.Message)
+		case err != nil:
+			output.errors = append(output.errors, subject+": "+err.Error())
+		default:
+			output.text = append(output.text, text...)
+		}
+	}
+	return output
+}
+
+func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([][]byte, error) {
+	key := preview.Key(result.View.Cluster)
+	request := fleet.Request{
+		Cluster: key, Fleet: fleet.StandaloneTarget(key, result.View.Cluster.Labels), Revision: d.Revision, Target: d.Target,
+		Once: d.Controls.SyncPolicy == v1alpha1.SyncOnce, HelmKind: fleet.Kind(r.helmKind), MirrorURL: r.sources.mirrorURL(),
+	}
+	var text [][]byte
+	for _, release := range result.Releases[d.Name] {
+		heading := fmt.Appendf(nil, "---\n# Cluster %s, add-on %s, step %s\n", printable(key.String()), d.Name, release.Step)
+		if !r.manifests {
+			built, err := r.builder.Build(request, release)
+			if err != nil {
+				return nil, err
+			}
+			document, err := yaml.Marshal(built.Object)
+			if err != nil {
+				return nil, err
+			}
+			text = append(text, heading, document)
+			continue
+		}
+		for _, object := range release.Objects {
+			document, err := r.document(object)
+			if err != nil {
+				return nil, err
+			}
+			text = append(text, heading, document)
+		}
+	}
+	return text, nil
+}
+
+func (r *renderCommand) document(object render.Object) ([]byte, error) {
+	return r.documents.Get(object.Namespace+strconv.FormatBool(object.Secret)+string(object.JSON), func() ([]byte, error) {
+		decode := object.Masked
+		if r.showSecrets {
+			decode = object.Unstructured
+		}
+		decoded, err := decode()
+		if err != nil {
+			return nil, err
+		}
+		return yaml.Marshal(decoded.Object)
+	})
+}

@@ -1,0 +1,71 @@
+// Package cli is fitout's command line. Data goes to stdout, progress and errors to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+const (
+	// exitFindings is a command that worked and found something: an error in an add-on, a change, a cluster not ready.
+	exitFindings exitCode = 1
+	// exitFailed is any other error.
+	exitFailed exitCode = 2
+)
+
+// Run runs one command line and returns its exit code.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	root := newRoot()
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	var code exitCode
+	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &code) {
+		for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+			fmt.Fprintln(stderr, "error:", printable(strings.TrimSuffix(line, "\n")))
+		}
+		code = exitFailed
+	}
+	return int(code)
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "fitout",
+		Short: "Give Cluster API clusters their add-ons, through Rancher Fleet",
+		Example: `  fitout plan -f clusters/
+  fitout render -f clusters/ --cluster prod/eu-1 --manifests`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fitout"}
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+	})
+	root.AddCommand(newPlan())
+	root.AddCommand(newRender())
+	root.AddCommand(newCatalog())
+	root.AddCommand(newManager())
+	root.AddCommand(newVersion())
+	return root
+}

@@ -1,0 +1,113 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// admit starts as many changes as the policy allows.
+func (r *round) admit() {
+	// Going back needs no proof, and must not wait on what it mends.
+	for _, m := range r.those(func(m *member) bool { return m.waiting() && m.reverting() }) {
+		r.start(m, false)
+	}
+	waiting := r.those((*member).waiting)
+	if len(waiting) == 0 || r.Hold || r.settling(waiting) {
+		return
+	}
+	limit := r.Policy.Limit(len(r.members))
+	inFlight := len(r.those(func(m *member) bool { return m.running() && !m.trial().UnhealthyBefore || r.rollingBack(m) }))
+	onTrial := r.those(func(m *member) bool { return m.running() && m.queued == nil && !m.trial().UnhealthyBefore })
+	canary := r.Policy.Canary && !r.any(func(m *member) bool { return m.has(v1alpha1.TrialPassed) && m.queued == nil && m.follows })
+
+	witnesses := r.those(func(m *member) bool { return m.waiting() && m.witness() })
+	if len(witnesses) == 0 {
+		if len(onTrial) == 0 && !r.any(r.awaited) {
+			r.catchUp(waiting, limit, canary)
+		}
+		return
+	}
+	for _, m := range r.turn(witnesses, onTrial) {
+		if m.queuedID == uninstallChange && r.until(m.queued.Since.Add(UninstallDelay)) {
+			continue
+		}
+		holdsPlace := m.running() && !m.trial().UnhealthyBefore
+		if canary && len(onTrial) > 0 && m.queuedID != uninstallChange || inFlight >= limit && !holdsPlace {
+			continue
+		}
+		if !holdsPlace {
+			inFlight++
+		}
+		onTrial = append(onTrial, m)
+		r.start(m, true)
+	}
+}
+
+// turn returns those whose turn it is: first the clusters that an earlier change broke, then wave by wave.
+func (r *round) turn(witnesses, onTrial []*member) []*member {
+	if broken := slices.DeleteFunc(slices.Clone(witnesses), func(m *member) bool { return !m.broken() }); len(broken) > 0 {
+		return broken
+	}
+	if slices.ContainsFunc(onTrial, func(m *member) bool { return m.trial().Fix }) {
+		return nil
+	}
+	wave := witnesses[0].Wave
+	if slices.ContainsFunc(onTrial, func(m *member) bool { return m.Wave < wave }) || r.any(func(m *member) bool { return m.Wave < wave && r.awaited(m) }) {
+		return nil
+	}
+	return slices.DeleteFunc(witnesses, func(m *member) bool { return m.Wave != wave })
+}
+
+// catchUp admits the clusters that were unhealthy beforehand, once no healthy one is left to try the change.
+func (r *round) catchUp(waiting []*member, limit int, canary bool) {
+	if canary && r.Input.Status.LastGoodRevision != r.Input.Status.Revision {
+		limit = 1
+	}
+	inFlight := len(r.those(func(m *member) bool { return m.running() && m.queued == nil }))
+	for _, m := range waiting[:min(len(waiting), max(limit-inFlight, 0))] {
+		r.start(m, false)
+	}
+}
+
+// settling reports whether a new change is still reaching clusters, so that the first wave is not yet known.
+func (r *round) settling(waiting []*member) bool {
+	if len(r.members) == 1 || r.any(func(m *member) bool { return m.trial() != nil && m.queued == nil }) {
+		return false
+	}
+	var first, last time.Time
+	for _, m := range waiting {
+		since := m.queued.Since.Time
+		if first.IsZero() || since.Before(first) {
+			first = since
+		}
+		if since.After(last) {
+			last = since
+		}
+	}
+	r.Settling = r.Now.Before(first.Add(longestSettle)) && r.until(last.Add(settle))
+	return r.Settling
+}
+
+// start moves a cluster to its queued change. Only a witness can fail it.
+func (r *round) start(m *member, witness bool) {
+	trial := &v1alpha1.Trial{Change: m.queuedID, StartedAt: metav1.NewTime(r.Now), UnhealthyBefore: !witness, Fix: m.broken() || !witness}
+	a := m.edit()
+	if m.queued.Uninstall {
+		trial.Revision, a.Removal, a.Previous = a.Revision, v1alpha1.RemovalUninstalling, nil
+		m.queued, m.queuedID, m.health = nil, "", ""
+	} else {
+		// A target from a rollout that never finished is not known to be good.
+		if a.Previous == nil || a.Trial == nil || m.has(v1alpha1.TrialRolledBack) {
+			a.Previous = a.Target.DeepCopy()
+		}
+		trial.Revision = m.queued.Target.Revision
+		m.retarget(*m.queued.Target)
+	}
+	a.Trial = trial
+	r.until(r.Now.Add(r.Policy.Timeout))
+	r.admitted = append(r.admitted, m)
+}

@@ -1,0 +1,120 @@
+package rollout
+
+import (
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/revision"
+)
+
+// uninstallChange stands in Trial.Change for a removal.
+const uninstallChange = "uninstall"
+
+// Member is one cluster that has the add-on. Decide does not change what it points to.
+type Member struct {
+	// Cluster is its NAMESPACE/NAME.
+	Cluster    string
+	Wave       int
+	Assignment *v1alpha1.Assignment
+	// Status may be nil, or about an earlier target.
+	Status *v1alpha1.AddonStatus
+	// Frozen says that nothing may be written for it: it is paused or being deleted.
+	Frozen bool
+	// Follows reports whether a target comes from the set's current revision.
+	Follows func(v1alpha1.Target) bool
+}
+
+// member is a Member with what follows from it.
+type member struct {
+	Member
+	changed bool
+	id      string
+	// health is empty while the status is about another target.
+	health v1alpha1.State
+	// queued is nil unless it is what the set wants now.
+	queued   *v1alpha1.QueuedChange
+	queuedID string
+	follows  bool
+	// undecided says that the cluster has yet to be planned against the current revision.
+	undecided bool
+}
+
+func study(m Member) *member {
+	a := m.Assignment
+	s := &member{Member: m, id: revision.TargetID(a.Target), follows: m.Follows(a.Target)}
+	if m.Status == nil || m.Status.Target != s.id {
+		s.undecided = a.Removal == ""
+		return s
+	}
+	s.health = m.Status.Health
+	switch queued := m.Status.Queued; {
+	case a.Removal != "":
+	case queued != nil && queued.Uninstall:
+		s.queued, s.queuedID = queued, uninstallChange
+	case queued != nil && queued.Target != nil && m.Follows(*queued.Target):
+		s.queued, s.queuedID = queued, revision.TargetID(*queued.Target)
+	default:
+		s.undecided = queued != nil || !s.follows && !m.Status.Held && a.SyncPolicy != v1alpha1.SyncOnce
+	}
+	return s
+}
+
+// edit returns the assignment for changing.
+func (m *member) edit() *v1alpha1.Assignment {
+	if !m.changed {
+		m.Assignment, m.changed = m.Assignment.DeepCopy(), true
+	}
+	return m.Assignment
+}
+
+// retarget forgets all that the status said about the old target.
+func (m *member) retarget(target v1alpha1.Target) {
+	m.edit().Target = *target.DeepCopy()
+	m.id, m.follows = revision.TargetID(target), m.Follows(target)
+	m.health, m.queued, m.queuedID, m.undecided = "", nil, "", false
+}
+
+func (m *member) trial() *v1alpha1.Trial { return m.Assignment.Trial }
+
+func (m *member) has(result v1alpha1.TrialResult) bool {
+	return m.trial() != nil && m.trial().Result == result
+}
+
+// running reports whether it is in the middle of a change.
+func (m *member) running() bool { return m.has("") && !m.Frozen }
+
+// failed reports whether it failed a change that is still wanted.
+func (m *member) failed() bool {
+	switch {
+	case m.trial() == nil || m.trial().FailedAt == nil:
+		return false
+	case m.has(v1alpha1.TrialFailed):
+		return m.queued == nil && (m.follows || m.undecided || m.Assignment.Removal != "")
+	case m.has(v1alpha1.TrialRolledBack):
+		return m.undecided || m.queuedID == m.trial().Change || m.queued == nil && m.Status.Held
+	}
+	return false
+}
+
+// broken reports whether an earlier change has left it unproven, so that its next change goes first.
+func (m *member) broken() bool { return m.has("") || m.has(v1alpha1.TrialFailed) }
+
+// reverting reports whether its next change takes it back from such a change.
+func (m *member) reverting() bool {
+	return m.broken() && m.Assignment.Previous != nil && m.queuedID == revision.TargetID(*m.Assignment.Previous)
+}
+
+// waiting reports whether it has a change that a rollout could admit. A first install needs no admission,
+// and a cluster that cannot be heard from catches up when it is back.
+func (m *member) waiting() bool {
+	if m.queued == nil || m.Frozen {
+		return false
+	}
+	return m.broken() || (m.Assignment.Installed || m.queued.Uninstall) && m.health != v1alpha1.StateUnknown && m.health != v1alpha1.StatePaused
+}
+
+// witness reports whether its next change would say something about that change.
+func (m *member) witness() bool {
+	if m.broken() && !m.trial().UnhealthyBefore {
+		return true
+	}
+	return m.health == v1alpha1.StateReady || m.queuedID == uninstallChange
+}
