@@ -49,6 +49,8 @@ cache:
 extraVolumes: []
 extraVolumeMounts: []
 
+# Labels for every object of the chart.
+commonLabels: {}
 podLabels: {}
 podAnnotations: {}
 podSecurityContext:

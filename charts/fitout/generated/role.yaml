@@ -63,6 +63,7 @@ rules:
   - clusters
   - machinedeployments
   - machinepools
+  - machines
   verbs:
   - get
   - list

@@ -8,8 +8,8 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
 {{- define "fitout.labels" -}}
-{{ include "fitout.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | trunc 63 | quote }}
+{{- $version := dict "app.kubernetes.io/version" (.Chart.AppVersion | replace "+" "_" | trunc 63) -}}
+{{- merge (include "fitout.selector" . | fromYaml) $version .Values.commonLabels | toYaml -}}
 {{- end -}}
 
 {{- define "fitout.image" -}}

@@ -3,6 +3,7 @@
 {{- range $path, $_ := .Files.Glob "generated/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}
+{{- $_ := set $crd.metadata "labels" (merge (dict) $crd.metadata.labels $.Values.commonLabels) }}
 ---
 {{ toYaml $crd }}
 {{- end }}

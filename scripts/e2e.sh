@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Runs the end-to-end tests. Arguments go to go test.
+source "$(dirname "$0")/lib.sh"
+
+read -ra packages <<<"${PKG:-./e2e/...}"
+use_testdata
+use_binary
+lab_tools -fleet -capi >/dev/null
+# Go's test cache cannot see a change in the programs that these tests run.
+exec go test -tags e2e -count=1 -p 2 -timeout 60m -run "${RUN:-}" "$@" "${packages[@]}"
