@@ -40,7 +40,7 @@ type Target struct {
 // StandaloneTarget addresses the Fleet Cluster that fitout creates beside a CAPI Cluster.
 func StandaloneTarget(cluster types.NamespacedName, clusterLabels map[string]string) Target {
 	return Target{
-		Namespace: cluster.Namespace, Name: cluster.Name,
+		Namespace: cluster.Namespace, Name: digest.Fit(cluster.Name, 63),
 		LabelKey: v1alpha1.ClusterLabel, LabelValue: ClusterID(cluster),
 		Shard: clusterLabels[ShardLabel],
 	}
