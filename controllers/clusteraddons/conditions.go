@@ -9,6 +9,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/fleet"
 	"github.com/fitout-dev/fitout/internal/plan"
 	"github.com/fitout-dev/fitout/internal/words"
 )
@@ -28,7 +29,7 @@ func (p *pass) setConditions(status *v1alpha1.ClusterAddonsStatus) {
 		unregistered = plan.Problemf(v1alpha1.ReasonNotRegistered, "%s", p.registration.Message)
 	}
 	agent := p.silence()
-	if p.registration.AgentLastSeen.IsZero() {
+	if !p.hasAgent() {
 		awaited := p.agentAwaited()
 		agent = &awaited
 	}
@@ -80,6 +81,14 @@ func summarize(status *v1alpha1.ClusterAddonsStatus, conditions shared.Condition
 	conditions.Flag(v1alpha1.ConditionReconciling, waitingReason, waiting)
 	conditions.Flag(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, words.Some(paused))
 	conditions.Flag(v1alpha1.ConditionDrifted, "Modified", words.Some(drifted))
+}
+
+// hasAgent reports whether an agent has shown itself. Its work counts too: the first check-in can be late or lost.
+func (p *pass) hasAgent() bool {
+	return !p.registration.AgentLastSeen.IsZero() || slices.ContainsFunc(p.objects, func(object fleet.Written) bool {
+		report, _ := p.Fleet.Deployment(object)
+		return p.owns(object) && (report.Applied || report.Failure != "")
+	})
 }
 
 // silence returns a problem if the agent has checked in before, but not for too long.

@@ -14,7 +14,7 @@ func (d *delivery) goDirect(ctx context.Context) error {
 	if !d.rev.Addon.Bootstrap || d.direct == d.id {
 		return nil
 	}
-	rescue := d.Installed || !d.registration.AgentLastSeen.IsZero()
+	rescue := d.Installed || d.hasAgent()
 	if rescue && !d.needsRescue() || d.workload == nil {
 		return nil
 	}

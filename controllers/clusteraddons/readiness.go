@@ -20,7 +20,7 @@ func (d *delivery) stepReady(object fleet.Written) error {
 		return nil
 	case object.Refused != "" && !reported:
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "Fleet does not accept %s %s/%s: %s", object.Kind, object.Namespace, object.Name, object.Refused)
-	case d.registration.AgentLastSeen.IsZero() && !report.Applied:
+	case !d.hasAgent():
 		return stop{v1alpha1.StateWaiting, d.agentAwaited()}
 	case report.Failure != "":
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "step %s: the agent cannot apply it: %s", object.Step, report.Failure)

@@ -58,7 +58,7 @@ func (d *delivery) removeRelease(ctx context.Context, release v1alpha1.Release) 
 	}
 	remaining, err := d.remainingOwn(ctx, doomed)
 	// Helm's uninstall can spare nothing, and knows nothing of what no agent adopted.
-	if err == nil && len(remaining) > 0 && (spares || d.registration.AgentLastSeen.IsZero() || d.helmHadItsTime()) {
+	if err == nil && len(remaining) > 0 && (spares || !d.hasAgent() || d.helmHadItsTime()) {
 		err = d.workload.Delete(ctx, remaining)
 	}
 	if err == nil && len(remaining) == 0 {
@@ -95,7 +95,7 @@ func (d *delivery) retire(ctx context.Context, release v1alpha1.Release, spares 
 		var err error
 		report, _ := d.Fleet.Deployment(object)
 		switch {
-		case spares || object.Derived || object.Deleting || d.registration.AgentLastSeen.IsZero():
+		case spares || object.Derived || object.Deleting || !d.hasAgent():
 			err = d.Fleet.Delete(ctx, object)
 		case object.Target != fleet.UninstallTarget:
 			err = d.Fleet.Unkeep(ctx, object)

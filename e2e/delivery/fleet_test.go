@@ -20,8 +20,6 @@ import (
 func TestSeveralClusters(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t, rig.Options{})
-	_, err := r.SimulateAgents(nil, nil)
-	r.Must(err)
 	shared := r.NewWorkload(lab.WorkloadOptions{Name: "shared"})
 	const class = "default/aws-kubeadm-example"
 	good := []rig.Cluster{{Key: "prod/a", Class: class}, {Key: "test/a", Class: class, Version: "v1.33.4", PodCIDR: "10.8.0.0/16"}}
@@ -29,6 +27,7 @@ func TestSeveralClusters(t *testing.T) {
 	for _, c := range append(good, rig.Cluster{Key: "prod/no-cidr", Class: class, PodCIDR: "none"}, rig.Cluster{Key: "prod/future", Class: class, Version: "v1.99.0"}) {
 		r.AddCluster(c, shared)
 	}
+	agents := r.AgentsAfterBootstrap("prod/a", "test/a")
 	delivered := func(cluster string) {
 		r.AwaitState(cluster, v1alpha1.StateReady, catalog...)
 		if deployments := r.List(r.Management, rig.FleetAPI, "BundleDeployment", rig.Of(cluster)); len(deployments) != 5 {
@@ -59,8 +58,10 @@ func TestSeveralClusters(t *testing.T) {
 	delivered("test/a")
 
 	t.Log("a new Cluster of the same name gets a full install")
+	agents.Stop()
 	fresh := r.NewWorkload(lab.WorkloadOptions{Name: "fresh"})
 	r.AddCluster(rig.Cluster{Key: "prod/a", Class: class, Version: "v1.35.1"}, fresh)
+	r.AgentsAfterBootstrap("prod/a")
 	delivered("prod/a")
 	if version := r.Record("prod/a").Spec.Addon("aws-ccm").Version; version != "v1.35.2" {
 		t.Errorf("the new cluster has aws-ccm %s, want v1.35.2", version)

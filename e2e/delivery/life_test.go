@@ -116,12 +116,12 @@ func accidents(t *testing.T, r *rig.Rig, w *lab.Workload) {
 	t.Log("delete the Fleet Cluster")
 	old := r.Get(r.Management, rig.FleetAPI, "Cluster", eu)
 	r.Must(r.Management.Client.Delete(t.Context(), old))
-	r.Eventually("a new Fleet Cluster whose agent has checked in", func(ctx context.Context) error {
+	r.Eventually("a new Fleet Cluster on which the agent has applied everything", func(ctx context.Context) error {
 		now := old.DeepCopy()
 		if err := r.Management.Client.Get(ctx, client.ObjectKeyFromObject(old), now); err != nil {
 			return err
 		}
-		if now.GetUID() == old.GetUID() || rig.Field(now, "status.agent.lastSeen") == "null" {
+		if now.GetUID() == old.GetUID() || rig.Field(now, "status.summary.ready") != "6" { // five releases and the agent's own
 			return errors.New("not yet")
 		}
 		return nil

@@ -104,6 +104,7 @@ func sameAsRender(t *testing.T, r *rig.Rig, helmKind string) {
 		// Fleet adds a label that names the content and, when it sets its finalizer, empty structs.
 		spec, labels := object.Object["spec"].(map[string]any), object.GetLabels()
 		delete(spec, "ignore")
+		delete(spec, "targetCustomizationMode") // a default of the CRD
 		delete(spec["targets"].([]any)[0].(map[string]any), "ignore")
 		delete(labels, "fleet.cattle.io/content-name")
 		object.SetLabels(labels)

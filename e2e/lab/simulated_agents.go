@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -93,11 +94,13 @@ func (a *Agents) Stop() { a.sim.end() }
 
 type fleetCluster struct {
 	Spec struct {
-		AgentNamespace string `json:"agentNamespace"`
+		AgentNamespace   string `json:"agentNamespace"`
+		KubeConfigSecret string `json:"kubeConfigSecret"`
 	} `json:"spec"`
 	Status struct {
 		Namespace string      `json:"namespace"`
 		Agent     agentStatus `json:"agent"`
+		Imported  *int64      `json:"agentDeployedGeneration"`
 	} `json:"status"`
 }
 
@@ -110,6 +113,9 @@ func (a *Agents) checkIn(ctx context.Context, object *unstructured.Unstructured)
 	cluster, err := typed[fleetCluster](object)
 	if err != nil || cluster.Status.Namespace == "" || !a.chosen(client.ObjectKeyFromObject(object)) {
 		return err
+	}
+	if cluster.Spec.KubeConfigSecret != "" && cluster.Status.Imported == nil {
+		return nil // no agent runs before Fleet has installed it
 	}
 	if age := time.Since(cluster.Status.Agent.LastSeen.Time); age < checkInEvery {
 		a.clusters.queue.AddAfter(keyOf(object), checkInEvery-age)
@@ -153,6 +159,11 @@ func (a *Agents) deploy(ctx context.Context, object *unstructured.Unstructured) 
 	}
 	cluster := types.NamespacedName{Namespace: bd.Labels["fleet.cattle.io/cluster-namespace"], Name: bd.Labels["fleet.cattle.io/cluster"]}
 	if bd.Spec.Paused || bd.Spec.DeploymentID == "" || !a.chosen(cluster) {
+		return nil
+	}
+	if strings.HasPrefix(bd.Name, "fleet-agent-") && time.Since(bd.CreationTimestamp.Time) < 5*time.Second {
+		// Fleet's import deletes this Bundle, and starts over whenever a report on it changes the Cluster's status meanwhile.
+		a.deployments.queue.AddAfter(keyOf(object), 5*time.Second)
 		return nil
 	}
 	key := keyOf(object)

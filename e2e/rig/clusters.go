@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 )
 
@@ -142,4 +143,18 @@ func Field(object *unstructured.Unstructured, path string) string {
 	}
 	text, _ := json.Marshal(value) // it was decoded from JSON
 	return string(text)
+}
+
+// AgentsAfterBootstrap simulates the agents of all clusters, once fitout has created Calico and the CCM on those given.
+// A simulated agent deploys nothing, so one that came earlier would leave their health checks failing.
+func (r *Rig) AgentsAfterBootstrap(clusters ...string) *lab.Agents {
+	r.T.Helper()
+	for _, cluster := range clusters {
+		for _, addon := range []string{"aws-ccm", "calico"} {
+			r.AwaitAddon(cluster, addon, "created directly", func(s v1alpha1.AddonStatus) bool { return s.Direct != "" })
+		}
+	}
+	agents, err := r.SimulateAgents(nil, nil)
+	r.Must(err)
+	return agents
 }

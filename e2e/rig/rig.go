@@ -56,9 +56,9 @@ func Start(t testing.TB, options Options) *Rig {
 		t.Cleanup(r.Mirror.Close)
 	}
 	options.Lab.CRDs = slices.Concat(options.Lab.CRDs,
-		lab.ProviderCRDs("infrastructure.cluster.x-k8s.io/v1beta2", "AWSCluster", "AWSClusterTemplate", "AWSMachineTemplate"),
+		lab.ProviderCRDs("infrastructure.cluster.x-k8s.io/v1beta2", "AWSCluster", "AWSClusterTemplate", "AWSMachine", "AWSMachineTemplate"),
 		lab.ProviderCRDs("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", "KubeadmControlPlaneTemplate"),
-		lab.ProviderCRDs("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate"))
+		lab.ProviderCRDs("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfig", "KubeadmConfigTemplate"))
 	r.Lab = labtest.Start(t, options.Lab)
 	r.installRBAC()
 	if !options.NoManager {
