@@ -1,0 +1,2 @@
+greeting: Hello
+image: registry.k8s.io/pause:3.10
