@@ -2,5 +2,8 @@
 commonLabels:
   cluster.x-k8s.io/provider: addon-fitout
 extraArgs:
-  - --registration=${FITOUT_REGISTRATION:=}
-  - --mirror=${FITOUT_MIRROR:=}
+  # clusterctl requires a variable whose default is empty, so the default is YAML's empty string, in an item of its own.
+  - --registration
+  - ${FITOUT_REGISTRATION:=""}
+  - --mirror
+  - ${FITOUT_MIRROR:=""}

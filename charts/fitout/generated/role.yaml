@@ -31,6 +31,7 @@ rules:
   - delete
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - addons.cluster.x-k8s.io
