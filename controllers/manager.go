@@ -18,6 +18,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -78,11 +79,11 @@ func Run(ctx context.Context, config *rest.Config, sources render.Sources, optio
 		}
 		return nil
 	}
-	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
-		metrics.Registry.Register(stateCollector{reader: mgr.GetClient(), elected: mgr.Elected()}))
-	if err != nil {
+	states := stateCollector{reader: mgr.GetClient(), elected: mgr.Elected()}
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced), metrics.Registry.Register(states)); err != nil {
 		return err
 	}
+	defer metrics.Registry.Unregister(states)
 	return mgr.Start(ctx)
 }
 
@@ -107,6 +108,7 @@ func newManager(config *rest.Config, options Options) (ctrl.Manager, error) {
 	}
 	return ctrl.NewManager(config, ctrl.Options{
 		Scheme: scheme, Cache: caching,
+		Controller:             ctrlconfig.Controller{SkipNameValidation: ptr.To(true)}, // so that Run can be called again
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress, PprofBindAddress: options.ProfilerAddress,
 		LeaderElection: options.LeaderElect, LeaderElectionID: lease, LeaderElectionNamespace: options.LeaderElectNamespace,

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
@@ -86,6 +87,10 @@ func (r *Reconciler) resolve(ctx context.Context, set *v1alpha1.AddonSet, cluste
 			}
 		}
 		e.record(err)
+		// A policy that forbids the label costs a move its sources, which must not cost anything today.
+		if err := r.Store.MarkForMove(ctx, set.Namespace, revision.References(spec, library.Addons()[spec.Name])); err != nil {
+			log.FromContext(ctx).Error(err, "A source will not travel with its set")
+		}
 		entries = append(entries, e)
 	}
 	return entries, nil

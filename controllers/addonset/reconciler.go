@@ -22,8 +22,8 @@ import (
 
 // +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=addons;addonsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=addonsets/status,verbs=update
-// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Reconciler reconciles AddonSets. A set that is gone is still reconciled while clusters name it, to pace their uninstalls.
