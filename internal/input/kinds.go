@@ -3,6 +3,7 @@ package input
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,9 @@ const (
 	clusterGroup = "cluster.x-k8s.io"
 	fleetGroup   = "fleet.cattle.io"
 )
+
+// kindName matches what could be any kind at all.
+var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 
 // class says how much fitout depends on a kind, and so how strictly it is read.
 type class int
@@ -126,7 +130,7 @@ func nearFitout(apiVersion, kind string) *finding {
 func nearCluster(apiVersion, kind string) *finding {
 	kinds, group := []string{"Cluster", "ClusterClass"}, groupOf(apiVersion)
 	if !slices.Contains(kinds, kind) {
-		if _, ok := suggest.Nearest(kind, kinds); (ok || kind == "") && near(group, clusterGroup) {
+		if _, ok := suggest.Nearest(kind, kinds); (ok || !kindName.MatchString(kind)) && near(group, clusterGroup) {
 			return wrongType("kind", kind, hintOrList(kind, kinds))
 		}
 		return nil

@@ -101,8 +101,9 @@ func (d Document) lineAt(offset int) int {
 
 // advice guesses the next step from the faulty line.
 func (d Document) advice(number int, cause string) string {
-	var line []byte
-	for line = range bytes.Lines(d.Text) {
+	var before, line []byte
+	for next := range bytes.Lines(d.Text) {
+		before, line = line, next
 		if number--; number < d.Line {
 			break
 		}
@@ -112,6 +113,10 @@ func (d Document) advice(number int, cause string) string {
 		return "indent with spaces, not tabs"
 	case bytes.HasPrefix(line, []byte("<<<<<<<")), bytes.Contains(d.Text, []byte("\n=======\n")):
 		return "resolve the merge conflict"
+	case bytes.HasPrefix(line, []byte("```")):
+		return "remove the Markdown fences (```)"
+	case bytes.ContainsRune(line, '\u00a0'), bytes.ContainsRune(before, '\u00a0'):
+		return "replace the no-break space (U+00A0) on this line or the one before with a plain space"
 	case bytes.Contains(line, []byte("${")):
 		return "if ${...} is a variable, run envsubst or clusterctl generate first"
 	case bytes.Contains(line, []byte("{{")):
