@@ -42,7 +42,7 @@ func (c *Cache[T]) Get(key string, compute func() (T, error)) (T, error) {
 	}
 	shared, err, _ := c.running.Do(key, func() (any, error) {
 		value, err := compute()
-		if !errors.Is(err, context.Canceled) {
+		if !Interrupted(err) {
 			c.results.Add(key, result[T]{value: value, err: err, at: time.Now()})
 		}
 		return value, err
@@ -50,6 +50,9 @@ func (c *Cache[T]) Get(key string, compute func() (T, error)) (T, error) {
 	value, _ := shared.(T)
 	return value, err
 }
+
+// Interrupted reports whether the work was called off, which says nothing about its input.
+func Interrupted(err error) bool { return errors.Is(err, context.Canceled) }
 
 // Forget drops a result.
 func (c *Cache[T]) Forget(key string) { c.results.Remove(key) }

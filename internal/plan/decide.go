@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,6 +24,8 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 	own, problem := applyOverrides(entry, in.View.Cluster)
 	if problem == nil {
 		problem = resolved.Problem
+	} else if recorded != nil {
+		own.paused = own.paused || recorded.Paused // a mistake in one override must not end a pause that another gives
 	}
 	var d Decision
 	if problem != nil {
@@ -107,7 +110,7 @@ func (p *Planner) skipReason(ctx context.Context, in Input, rev *revision.Revisi
 	if problem != nil {
 		return "", problem
 	}
-	reason, err := p.text(ctx, "skip", rev.Addon.Skip, rev, v1alpha1.Target{Inputs: inputs}, nil)
+	reason, err := p.text(ctx, rev.Addon.Skip, rev, v1alpha1.Target{Inputs: inputs}, nil)
 	if err != nil {
 		return "", Problemf(v1alpha1.ReasonTemplateFailed, "the Addon's skip: %v", err)
 	}
@@ -130,7 +133,7 @@ func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *De
 	minor := facts.KubernetesMinor
 	if why, unknown := in.View.Unknown[minorFact]; unknown || minor == "" {
 		if !d.Target.Pinned && dependsOnMinor(rev.Addon.Versions) {
-			return Problemf(v1alpha1.ReasonFactUnknown, "the cluster's Kubernetes version is not known, so no version can be chosen; pin one. %s", why)
+			return Problemf(v1alpha1.ReasonFactUnknown, "the cluster's Kubernetes version is not known, so no version can be chosen: %s", cmp.Or(why, "pin one"))
 		}
 		minor = running.Kubernetes
 	}
@@ -145,8 +148,11 @@ func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *De
 	if chosen.warning != "" {
 		d.Warnings = append(d.Warnings, chosen.warning)
 	}
-	if rev.Addon.Role == v1alpha1.RoleCNI && len(facts.PodCIDRs) > 0 {
-		d.Target.PodCIDRs = facts.PodCIDRs
+	if rev.Addon.Role == v1alpha1.RoleCNI {
+		if why, unknown := in.View.Unknown["Facts.PodCIDRs"]; unknown {
+			return Problemf(v1alpha1.ReasonFactUnknown, ".Facts.PodCIDRs is not known: %s", why)
+		}
+		d.Target.PodCIDRs = append([]string(nil), facts.PodCIDRs...)
 	}
 	d.Target.Inputs, problem = project(in.View, used.render)
 	return problem
@@ -166,7 +172,7 @@ func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decisio
 	if problem != nil {
 		return nil // a warning that cannot be worked out must not hold the add-on
 	}
-	text, err := p.text(ctx, "warn", rev.Addon.Warn, rev, v1alpha1.Target{Inputs: inputs, Version: d.Target.Version}, values.Public)
+	text, err := p.text(ctx, rev.Addon.Warn, rev, v1alpha1.Target{Inputs: inputs, Version: d.Target.Version}, values.Public)
 	if err != nil {
 		text = fmt.Sprintf("the Addon's warn: %v", err)
 	}
@@ -178,12 +184,12 @@ func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decisio
 	return nil
 }
 
-func (p *Planner) text(ctx context.Context, name, template string, rev *revision.Revision, target v1alpha1.Target, values map[string]any) (string, error) {
+func (p *Planner) text(ctx context.Context, template string, rev *revision.Revision, target v1alpha1.Target, values map[string]any) (string, error) {
 	data, err := render.TemplateData(rev, target, values)
 	if err != nil {
 		return "", err
 	}
-	return p.texts.Get(digest.Of(32, template, string(data)), func() (string, error) { return p.engine.Text(ctx, name, template, data) })
+	return p.texts.Get(digest.Of(32, template, string(data)), func() (string, error) { return p.engine.Text(ctx, "", template, data) })
 }
 
 // withKubernetes moves a running add-on to the cluster's new minor and changes nothing else,

@@ -51,33 +51,45 @@ func Replace(recorded []v1alpha1.Release, rendered []render.Release, bootstrap, 
 				doomed = append(doomed, ref.String())
 			}
 		}
-		gone := !slices.ContainsFunc(rendered, func(r render.Release) bool { return r.Step == old.Step })
+		// A renamed step that keeps its release is upgraded in place. Uninstalling the old step would take the new one with it.
+		gone := !slices.ContainsFunc(rendered, func(r render.Release) bool {
+			return r.Step == old.Step || r.Name == old.Name && r.Namespace == old.Namespace
+		})
 		if gone && prune && len(doomed) > 0 {
 			old.Objects, old.Dropped = doomed, true
 			result.Releases = append(result.Releases, old)
 		}
 	}
-	if prune || slices.ContainsFunc(rendered, func(r render.Release) bool { return r.Partial }) {
+	if prune {
 		return result, nil
+	}
+	if problem := renamed(recorded, rendered); problem != nil || slices.ContainsFunc(rendered, func(r render.Release) bool { return r.Partial }) {
+		return result, problem
 	}
 	return result, needsConsent(recorded, rendered, result, bootstrap)
 }
 
+const consent = "or set prune: true on the entry if that is meant"
+
+func renamed(recorded []v1alpha1.Release, rendered []render.Release) *Problem {
+	for _, old := range recorded {
+		for _, now := range rendered {
+			if now.Step == old.Step && (now.Name != old.Name || now.Namespace != old.Namespace) {
+				return Problemf(v1alpha1.ReasonConsentNeeded, "step %s would change from release %s/%s to %s/%s; change it back, %s",
+					old.Step, old.Namespace, old.Name, now.Namespace, now.Name, consent)
+			}
+		}
+	}
+	return nil
+}
+
 func needsConsent(recorded []v1alpha1.Release, rendered []render.Release, r Replacement, bootstrap bool) *Problem {
-	const consent = "or set prune: true on the entry if that is meant"
 	if len(inventory.Of(r.Releases...)) == 0 {
 		return Problemf(v1alpha1.ReasonConsentNeeded, "it renders no objects; check its sources and conditions, %s", consent)
 	}
 	for _, old := range recorded {
 		i := slices.IndexFunc(rendered, func(r render.Release) bool { return r.Step == old.Step })
-		if i < 0 {
-			continue
-		}
-		if now := rendered[i]; now.Name != old.Name || now.Namespace != old.Namespace {
-			return Problemf(v1alpha1.ReasonConsentNeeded, "step %s would change from release %s/%s to %s/%s; change it back, %s",
-				old.Step, old.Namespace, old.Name, now.Namespace, now.Name, consent)
-		}
-		if len(rendered[i].Objects) == 0 && slices.ContainsFunc(inventory.Of(old), func(ref inventory.Ref) bool { return !slices.Contains(r.Protect, ref) }) {
+		if i >= 0 && len(rendered[i].Objects) == 0 && slices.ContainsFunc(inventory.Of(old), func(ref inventory.Ref) bool { return !slices.Contains(r.Protect, ref) }) {
 			return Problemf(v1alpha1.ReasonConsentNeeded, "step %s now renders no objects, which would delete %s; check its sources and conditions, %s",
 				old.Step, words.Count(len(old.Objects), "object"), consent)
 		}

@@ -89,6 +89,18 @@ func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster)
 			holders[claim.Key()] = append(holders[claim.Key()], d.Name)
 		}
 	}
+	for _, assignment := range recorded.Addons {
+		if d := result.Plan.Addon(assignment.Name); d != nil && d.Action != plan.Skip && assignment.Removal == "" && result.Releases[d.Name] == nil {
+			for _, claim := range plan.Claimed(assignment.Releases) { // it keeps what it runs
+				holders[claim.Key()] = append(holders[claim.Key()], d.Name)
+			}
+		}
+	}
+	result.refuseOverlaps(recorded, holders)
+	return result
+}
+
+func (result *Result) refuseOverlaps(recorded v1alpha1.ClusterAddonsSpec, holders map[string][]string) {
 	for name, releases := range result.Releases {
 		claims := plan.Claims(releases)
 		if assignment := recorded.Addon(name); assignment != nil && assignment.Removal == "" {
@@ -99,7 +111,6 @@ func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster)
 			delete(result.Releases, name)
 		}
 	}
-	return result
 }
 
 func (p *Previewer) render(ctx context.Context, d plan.Decision, recorded *v1alpha1.Assignment) ([]render.Release, *plan.Problem) {

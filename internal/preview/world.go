@@ -120,7 +120,7 @@ func librariesOf(tree *input.Tree) libraries {
 		in(tree.Addons[i].Namespace).addons[tree.Addons[i].Name] = &tree.Addons[i].Spec
 	}
 	for _, configMap := range tree.ConfigMaps {
-		in(configMap.Namespace).configMaps[configMap.Name] = orEmpty(configMap.Data)
+		in(configMap.Namespace).configMaps[configMap.Name] = revision.TextOf(&configMap)
 	}
 	for _, secret := range tree.Secrets {
 		in(secret.Namespace).secrets[secret.Name] = orEmpty(secret.Data)

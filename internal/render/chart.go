@@ -46,7 +46,7 @@ func ChartOf(rev *revision.Revision, version string, from v1alpha1.HelmSource) (
 	if from.Repo == "" && !strings.HasPrefix(from.Chart, "oci://") {
 		// The URL of an archive is exact by itself.
 		chart.Name, chart.Version = WithVersion(from.Chart, version), from.Version
-		return chart, nil
+		return chart, needsVersion(from.Chart, version)
 	}
 	if chart.Version == "" {
 		return chart, errors.New("the chart has no version; set helm.version, the Addon's versions or the entry's version")

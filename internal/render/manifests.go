@@ -30,6 +30,9 @@ type text struct {
 
 func (j job) manifests(ctx context.Context, sources []v1alpha1.ManifestSource, release *Release) error {
 	for i, from := range sources {
+		if err := needsVersion(from.URL, j.target.Version); err != nil {
+			return fmt.Errorf("manifests[%d].url: %w", i, err)
+		}
 		if from.URL != "" && j.sources == nil {
 			release.Partial = true
 			continue
@@ -84,7 +87,7 @@ func (j job) objectsOf(ctx context.Context, t text, isTemplate bool) ([]Object, 
 		if err != nil {
 			return nil, err
 		}
-		output, err := j.engine.YAML(ctx, "manifest", string(t.content), data)
+		output, err := j.engine.YAML(ctx, "", string(t.content), data)
 		if err != nil {
 			return nil, err
 		}

@@ -81,6 +81,9 @@ func (r *Renderer) Addon(ctx context.Context, rev *revision.Revision, target v1a
 		if err == nil {
 			return releases, nil
 		}
+		if memo.Interrupted(err) {
+			return nil, context.Canceled
+		}
 		clean := errors.New(Redact(rev, err.Error()))
 		if errors.As(err, &SourceError{}) {
 			return nil, SourceError{clean}
@@ -104,14 +107,11 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 	}
 	j := job{Renderer: r, rev: rev, target: target, values: values}
 	var releases []Release
-	for _, step := range rev.Addon.Steps {
-		applies, err := InRange(target.Version, step.Versions)
-		if err != nil {
-			return nil, fmt.Errorf("step %s: versions: %w", step.Name, err)
-		}
-		if !applies {
-			continue
-		}
+	steps, err := StepsAt(rev.Addon, target.Version)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range steps {
 		rendered, err := j.step(ctx, step)
 		if err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name, err)

@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/internal/manifest"
 	"github.com/fitout-dev/fitout/internal/revision"
+	"github.com/fitout-dev/fitout/internal/words"
 )
 
 // Mask stands for hidden content.
@@ -27,7 +30,10 @@ func Redact(rev *revision.Revision, message string) string {
 	var secrets []string
 	for _, data := range rev.Secrets {
 		for _, content := range data {
-			secrets = append(secrets, secretTexts(content)...)
+			// A password can look like a YAML comment or mapping, so the whole counts too.
+			for _, text := range append(secretTexts(content), strings.TrimSpace(string(content))) {
+				secrets = append(secrets, text, strings.Join(strings.Fields(text), " "))
+			}
 		}
 	}
 	slices.SortFunc(secrets, func(a, b string) int {
@@ -36,13 +42,26 @@ func Redact(rev *revision.Revision, message string) string {
 		}
 		return strings.Compare(a, b)
 	})
-	for _, secret := range secrets {
+	for _, secret := range slices.Compact(secrets) {
 		if len(secret) < shortestSecret {
 			break
 		}
 		quoted, _ := json.Marshal(secret) // a string always encodes
-		for _, form := range []string{secret, string(quoted[1 : len(quoted)-1]), base64.StdEncoding.EncodeToString([]byte(secret))} {
-			message = strings.ReplaceAll(message, form, Mask)
+		for _, form := range []string{secret, unquote(string(quoted)), unquote(strconv.Quote(secret)), base64.StdEncoding.EncodeToString([]byte(secret))} {
+			message = maskCut(strings.ReplaceAll(message, form, Mask), form)
+		}
+	}
+	return message
+}
+
+func unquote(quoted string) string { return quoted[1 : len(quoted)-1] }
+
+// maskCut hides the start of a secret at the end of a message that was shortened.
+func maskCut(message, secret string) string {
+	body, cut := strings.CutSuffix(message, words.Ellipsis)
+	for length := min(len(secret), len(body)); cut && length >= shortestSecret; length-- {
+		if rest, found := strings.CutSuffix(body, secret[:length]); found {
+			return rest + Mask + words.Ellipsis
 		}
 	}
 	return message
@@ -64,7 +83,8 @@ func secretTexts(content []byte) []string {
 	if values, err := manifest.ParseValues(content); err == nil {
 		return appendLeaves(nil, values)
 	}
-	return append(strings.Fields(string(content)), string(content))
+	fields := strings.Fields(string(content))
+	return append(fields, strings.FieldsFunc(string(content), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"',{}[]`, r) })...)
 }
 
 func appendLeaves(texts []string, value any) []string {
@@ -79,6 +99,11 @@ func appendLeaves(texts []string, value any) []string {
 		}
 	case string:
 		texts = append(texts, typed)
+		if strings.Contains(typed, "\n") {
+			for line := range strings.Lines(typed) {
+				texts = append(texts, strings.TrimSpace(line))
+			}
+		}
 		if plain, err := base64.StdEncoding.DecodeString(typed); err == nil {
 			texts = append(texts, string(plain))
 		}

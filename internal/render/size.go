@@ -10,9 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/fitout-dev/fitout/internal/digest"
+	"github.com/fitout-dev/fitout/internal/manifest"
 )
 
 const (
@@ -57,7 +56,7 @@ func storedSize(release Release) (int, error) {
 		if object.IsCRD() && release.Chart != nil && release.Chart.hasCRDFolder() {
 			continue // those are in the files alone
 		}
-		text, err := yaml.JSONToYAML(object.JSON)
+		text, err := manifest.ToYAML(object.JSON)
 		if err != nil {
 			return 0, fmt.Errorf("%s cannot be written as YAML", object.Describe())
 		}

@@ -60,7 +60,7 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 	values := Values{All: map[string]any{}, Public: map[string]any{}}
 	for _, l := range layers {
 		if l.template != "" {
-			if l.text, err = r.engine.YAML(ctx, "valuesTemplate", l.template, data); err != nil {
+			if l.text, err = r.engine.YAML(ctx, "", l.template, data); err != nil {
 				return Values{}, fmt.Errorf("%s: %w", l.field, err)
 			}
 		}

@@ -1,10 +1,13 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
 
 var versionPlaceholder = regexp.MustCompile(`\{\{\s*\.Version\s*\}\}`)
@@ -12,6 +15,28 @@ var versionPlaceholder = regexp.MustCompile(`\{\{\s*\.Version\s*\}\}`)
 // WithVersion puts the version where the text says {{ .Version }}.
 func WithVersion(text, version string) string {
 	return versionPlaceholder.ReplaceAllLiteralString(text, version)
+}
+
+func needsVersion(url, version string) error {
+	if version == "" && versionPlaceholder.MatchString(url) {
+		return errors.New("the URL has {{ .Version }} and the add-on has no version; list the Addon's versions or set the entry's version")
+	}
+	return nil
+}
+
+// StepsAt lists the steps that an add-on has at a version.
+func StepsAt(addon v1alpha1.AddonSpec, version string) ([]v1alpha1.Step, error) {
+	var steps []v1alpha1.Step
+	for _, step := range addon.Steps {
+		applies, err := InRange(version, step.Versions)
+		if err != nil {
+			return nil, fmt.Errorf("step %s: versions: %w", step.Name, err)
+		}
+		if applies {
+			steps = append(steps, step)
+		}
+	}
+	return steps, nil
 }
 
 // InRange reports whether a version is in a range. An empty range holds every version.

@@ -81,8 +81,8 @@ func Decode(namespace, name string, read func(secret string) (map[string][]byte,
 		if err != nil {
 			return nil, err
 		}
-		if data == nil {
-			return nil, ErrMissing
+		if data == nil && part == 0 {
+			return nil, ErrMissing // the first part is written last, so any other that is missing is damage
 		}
 		if parts, err = strconv.Atoi(string(data[partsKey])); err != nil || parts > maxBytes/partBytes+1 {
 			return nil, damaged(namespace, name)

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
+	"github.com/fitout-dev/fitout/internal/manifest"
 	"github.com/fitout-dev/fitout/internal/suggest"
 )
 
@@ -24,6 +26,20 @@ type Library interface {
 	Addons() map[string]*v1alpha1.AddonSpec
 	ConfigMap(name string) (map[string]string, error)
 	Secret(name string) (map[string][]byte, error)
+}
+
+// TextOf returns a ConfigMap's keys, never nil. kubectl puts a file that is not UTF-8, such as one saved as UTF-16, in binaryData.
+func TextOf(configMap *corev1.ConfigMap) map[string]string {
+	text := map[string]string{}
+	maps.Copy(text, configMap.Data)
+	for key, content := range configMap.BinaryData {
+		if decoded, err := manifest.Normalize(content); err == nil {
+			content = decoded
+		}
+		// Stored text must be valid. YAML allows no NUL, so whoever reads such a key still gets an error.
+		text[key] = strings.ToValidUTF8(string(content), "\x00")
+	}
+	return text
 }
 
 // Resolve freezes one entry of a set. If frozen holds a built-in, that one is used and not this binary's,

@@ -54,7 +54,7 @@ func Metadata(kind string) *metav1.PartialObjectMetadata {
 // ConfigMap returns a ConfigMap's data, or nil if it does not exist.
 func (s *Store) ConfigMap(ctx context.Context, key types.NamespacedName) (map[string]string, error) {
 	object := &corev1.ConfigMap{}
-	return read(ctx, s, s.configMaps, "ConfigMap", key, object, func() map[string]string { return object.Data })
+	return read(ctx, s, s.configMaps, "ConfigMap", key, object, func() map[string]string { return revision.TextOf(object) })
 }
 
 // Secret returns a Secret's data, or nil if it does not exist.

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// Ellipsis ends text that Line has cut.
+const Ellipsis = "…"
+
 // Some names at most three items, and counts the rest.
 func Some(items []string) string {
 	if len(items) <= 3 {
@@ -27,7 +30,7 @@ func Line(text string) string {
 	const limit = 1000 // an event takes 1,024 bytes
 	text = strings.Join(strings.Fields(text), " ")
 	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + "…"
+		text = strings.ToValidUTF8(text[:limit], "") + Ellipsis
 	}
 	return text
 }
