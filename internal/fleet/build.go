@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -87,6 +88,9 @@ func (b *Builder) Build(request Request, release render.Release) (Delivery, erro
 	}
 	// Fleet replaces a value with that prefix even with templating off, but does not look at valuesFrom.
 	if release.Secret || strings.Contains(string(encoded), `"global.fleet.clusterLabels.`) {
+		if len(encoded) > corev1.MaxSecretSize {
+			return Delivery{}, fmt.Errorf("step %s: its %d KiB must reach the cluster in one Secret of 1 MiB; split it into several steps", release.Step, len(encoded)>>10)
+		}
 		delivery.Values = encoded
 		name := "fitout-" + object.Name + "-" + revision.TargetID(request.Target)[:12]
 		object.Spec.Helm.ValuesFrom = []ValuesFrom{{SecretKeyRef{Namespace: metav1.NamespaceSystem, Name: name, Key: "values.yaml"}}}

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/manifest"
 	"github.com/fitout-dev/fitout/internal/render"
 )
 
@@ -50,7 +49,7 @@ func manifestText(objects []render.Object) ([]byte, error) {
 	for i, object := range objects {
 		document, err := withInertHook(object)
 		if err == nil {
-			document, err = yaml.JSONToYAML(document)
+			document, err = manifest.ToYAML(document)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s cannot be written as YAML", object.Describe())
@@ -59,6 +58,9 @@ func manifestText(objects []render.Object) ([]byte, error) {
 			text = append(text, "---\n"...)
 		}
 		text = append(text, document...)
+		if bytes.HasSuffix(document, []byte("\n\n")) || bytes.HasSuffix(document, []byte(" \n")) {
+			text = append(text, "# end\n"...) // Helm trims each document, and this white space is part of a value
+		}
 	}
 	return text, nil
 }
