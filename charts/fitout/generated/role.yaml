@@ -36,6 +36,7 @@ rules:
 - apiGroups:
   - addons.cluster.x-k8s.io
   resources:
+  - clusterresourcesets
   - fleetaddonconfigs
   verbs:
   - list
