@@ -79,6 +79,9 @@ func (d *delivery) run(ctx context.Context) error {
 	if d.rev, lost = d.revisionOf(ctx, d.Assignment); errors.As(lost, &store.ReadError{}) {
 		return lost
 	}
+	if err := d.awaitTurn(ctx); err != nil {
+		return err
+	}
 	if d.Paused {
 		if err := d.setPaused(ctx, true); err != nil {
 			return err
@@ -95,6 +98,9 @@ func (d *delivery) run(ctx context.Context) error {
 	d.request = fleet.Request{
 		Cluster: d.key, ClusterUID: d.cluster.UID, Fleet: d.registration.Target, Revision: d.rev, Target: d.Target,
 		Once: d.SyncPolicy == v1alpha1.SyncOnce, HelmKind: d.HelmKind, MirrorURL: d.MirrorURL,
+	}
+	if err := d.stepAside(ctx); err != nil {
+		return err
 	}
 	if err := d.setPaused(ctx, false); err != nil {
 		return err
@@ -173,7 +179,7 @@ func (d *delivery) throughFleet(ctx context.Context) error {
 // mayWrite holds a step back until the cluster is in Fleet and the add-on's dependencies are ready.
 func (d *delivery) mayWrite() error {
 	if !d.registration.Registered {
-		if d.workload == nil && !d.registration.Stuck {
+		if d.workload == nil && (!d.registration.Stuck || d.refused) {
 			return d.needWorkload()
 		}
 		state := v1alpha1.StateWaiting

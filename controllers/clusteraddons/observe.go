@@ -128,6 +128,7 @@ func (p *pass) connect(ctx context.Context) error {
 	case errors.As(err, &workload.UnreachableError{}):
 		p.unreached = unreachable(err)
 	case err != nil:
+		p.refused = true
 		p.unreached = plan.Problemf(v1alpha1.ReasonNoKubeconfig, "the kubeconfig in Secret %s is refused: %v", name, err)
 	}
 	return nil

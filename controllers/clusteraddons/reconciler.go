@@ -18,6 +18,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/capi"
 	"github.com/fitout-dev/fitout/internal/cluster"
 	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/memo"
+	"github.com/fitout-dev/fitout/internal/migrate/resourceset"
 	"github.com/fitout-dev/fitout/internal/plan"
 	"github.com/fitout-dev/fitout/internal/render"
 	"github.com/fitout-dev/fitout/internal/revision"
@@ -70,7 +72,9 @@ type Reconciler struct {
 	builder   *fleet.Builder
 	workloads *workload.Pool
 	renders   *renders
-	notes     notebook
+	// sourceObjects has the objects in the sources of ClusterResourceSets, by their text.
+	sourceObjects *memo.Cache[resourceset.Objects]
+	notes         notebook
 }
 
 // pass is one reconciliation of one cluster.
@@ -86,9 +90,13 @@ type pass struct {
 	running      map[string]*revision.Revision
 	objects      []fleet.Written
 	registration fleet.Registration
+	// resourceSets are the ClusterResourceSets that still hold the cluster.
+	resourceSets []resourceset.Set
 	// workload is nil if unreached says why.
 	workload  *workload.Client
 	unreached *plan.Problem
+	// refused says that the cause is a kubeconfig which fitout will not use.
+	refused bool
 
 	plan      plan.Plan
 	queued    map[string]v1alpha1.QueuedChange
@@ -147,6 +155,9 @@ func (p *pass) run(ctx context.Context) error {
 		return errors.Join(p.dropStrays(ctx), p.dropRecord(ctx))
 	}
 	if err := p.connect(ctx); err != nil {
+		return err
+	}
+	if err := p.readResourceSets(ctx); err != nil {
 		return err
 	}
 	if err := p.deliverAll(ctx); err != nil {

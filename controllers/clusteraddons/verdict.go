@@ -53,10 +53,13 @@ func (p *pass) onWorkload(err error) error {
 }
 
 func (p *pass) needWorkload() error {
-	if p.workload == nil {
-		return stop{v1alpha1.StateWaiting, *p.unreached}
+	switch {
+	case p.workload != nil:
+		return nil
+	case p.refused:
+		return stop{v1alpha1.StateBlocked, *p.unreached}
 	}
-	return nil
+	return stop{v1alpha1.StateWaiting, *p.unreached}
 }
 
 func (p *pass) onRender(err error) error {

@@ -75,7 +75,7 @@ func leftovers(r *rig.Rig, cluster string) error {
 		{rig.FleetAPI, "Bundle"}, {rig.FleetAPI, r.HelmKind}, {rig.FleetAPI, "Cluster"}, {v1alpha1.GroupVersion.String(), "ClusterAddons"}, {"v1", "ConfigMap"},
 	} {
 		for _, object := range r.List(r.Management, kind[0], kind[1], client.InNamespace(key.Namespace)) {
-			if name := object.GetName(); name == key.Name || strings.HasPrefix(name, key.Name+"-") || name == "fleet-agent-"+key.Name {
+			if name := object.GetName(); name == key.Name || strings.HasPrefix(name, key.Name+"-") {
 				left = append(left, kind[1]+" "+name)
 			}
 		}

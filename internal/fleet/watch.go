@@ -113,7 +113,7 @@ func (w *watched[T]) watch(ctx context.Context, options metav1.ListOptions) (wat
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return watch.NewEmptyWatch(), nil // an error here would be logged at every shutdown
 		case <-time.After(recheckServed):
 		}
 	}
