@@ -24,6 +24,8 @@ require (
 	sigs.k8s.io/kustomize/api v0.21.1
 )
 
+require github.com/aymanbagabas/go-udiff v0.4.2 // indirect
+
 require (
 	cel.dev/expr v0.25.2 // indirect
 	dario.cat/mergo v1.0.1 // indirect
