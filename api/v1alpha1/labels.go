@@ -22,9 +22,9 @@ const FactPrefix = "facts.fitout.cluster.x-k8s.io/"
 
 // Annotations on an AddonSet that steer its rollouts. "fitout rollout" writes them.
 const (
-	// HoldAnnotation stops the rollout from admitting more clusters.
+	// HoldAnnotation stops the rollout from admitting more clusters. It holds "true", or add-ons separated by commas.
 	HoldAnnotation = Prefix + "rollout-paused"
-	// ResumeAnnotation holds a time: failures up to then no longer halt the rollout.
+	// ResumeAnnotation holds times, each as TIME or ADDON=TIME, separated by commas: failures up to then no longer halt the rollout.
 	ResumeAnnotation = Prefix + "resume"
 	// AcceptAnnotation holds the changed built-ins, separated by commas, that the set takes up.
 	AcceptAnnotation = Prefix + "accept-builtins"

@@ -27,6 +27,8 @@ import (
 type member struct {
 	record  *v1alpha1.ClusterAddons
 	cluster *clusterv1.Cluster
+	// selected says that the set selects it now, or would but for a mistake. It is worked out only if an uninstall is queued.
+	selected bool
 }
 
 func (r *Reconciler) clustersOf(ctx context.Context, set *v1alpha1.AddonSet, exists bool) (map[string]*member, error) {
@@ -45,11 +47,26 @@ func (r *Reconciler) clustersOf(ctx context.Context, set *v1alpha1.AddonSet, exi
 		if err != nil {
 			return nil, fmt.Errorf("read Cluster %s: %w", name, err)
 		}
+		m := &member{record: &records.Items[i], cluster: c}
+		if exists && slices.ContainsFunc(m.record.Status.Addons, func(s v1alpha1.AddonStatus) bool { return s.Queued != nil && s.Queued.Uninstall }) {
+			if m.selected, err = r.selects(ctx, set, c); err != nil {
+				return nil, err
+			}
+		}
 		if exists || r.Handles(c) {
-			members[name.String()] = &member{record: &records.Items[i], cluster: c}
+			members[name.String()] = m
 		}
 	}
 	return members, nil
+}
+
+func (r *Reconciler) selects(ctx context.Context, set *v1alpha1.AddonSet, c *clusterv1.Cluster) (bool, error) {
+	namespace := store.Metadata("Namespace")
+	if err := r.Client.Get(ctx, client.ObjectKey{Name: c.Namespace}, namespace); err != nil {
+		return false, fmt.Errorf("read namespace %s: %w", c.Namespace, err)
+	}
+	match := plan.Match(set, false, c, namespace.Labels)
+	return (match.Selected || match.Faulty) && set.DeletionTimestamp == nil, nil
 }
 
 // entry is one add-on of the set, resolved.

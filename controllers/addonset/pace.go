@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -22,25 +23,29 @@ type paced struct {
 	failedToStore bool
 }
 
-func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, now time.Time) paced {
+func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, watchedSince, now time.Time) paced {
 	key := client.ObjectKeyFromObject(set).String()
-	resumedAt, _ := time.Parse(time.RFC3339, set.Annotations[v1alpha1.ResumeAnnotation]) // anything else forgives nothing
-	_, hold := set.Annotations[v1alpha1.HoldAnnotation]
 	var result paced
 	for i, e := range append(slices.Clone(entries), leaving(key, entries, clusters)...) {
 		var addon *v1alpha1.AddonSpec
 		if e.revision != nil {
 			addon = &e.revision.Addon
 		}
-		in := rollout.Input{Policy: rollout.PolicyOf(set.Spec.Rollout, addon), Status: e.status, Hold: hold, ResumedAt: resumedAt, Now: now}
+		in := rollout.Input{
+			Policy: rollout.PolicyOf(set.Spec.Rollout, addon), Status: e.status, WatchedSince: watchedSince, Now: now,
+			Hold: rollout.Held(set.Annotations, e.status.Name), ResumedAt: rollout.ResumedAt(set.Annotations, e.status.Name),
+		}
+		listed := i < len(entries)
 		for name, m := range clusters {
 			assignment := m.record.Spec.Addon(e.status.Name)
-			if assignment == nil || assignment.Set != key || assignment.Removal == v1alpha1.RemovalKept {
+			if assignment == nil || assignment.Set != key || assignment.Removal == v1alpha1.RemovalKept || m.cluster.DeletionTimestamp != nil {
 				continue
 			}
 			in.Members = append(in.Members, rollout.Member{
 				Cluster: name, Wave: in.Policy.WaveOf(m.cluster.Labels), Assignment: assignment, Status: m.record.Status.Addon(e.status.Name),
-				Frozen: set.Spec.Paused || assignment.Paused || cluster.Paused(m.cluster) || m.cluster.DeletionTimestamp != nil,
+				Frozen:      set.Spec.Paused || assignment.Paused || cluster.Paused(m.cluster),
+				Unreachable: meta.IsStatusConditionFalse(m.record.Status.Conditions, v1alpha1.ConditionWorkloadReachable),
+				Given:       listed && m.selected, Keep: listed && set.Spec.Addons[i].RemovalPolicy != v1alpha1.RemovalUninstall,
 				Follows: func(target v1alpha1.Target) bool {
 					if e.revision == nil {
 						return target.Revision == assignment.Revision // nothing newer is known to be wanted
@@ -50,7 +55,7 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 			})
 		}
 		outcome := rollout.Decide(in)
-		if i < len(entries) || outcome.Status.Phase != v1alpha1.RolloutComplete {
+		if listed || outcome.Status.Phase != v1alpha1.RolloutComplete {
 			result.statuses = append(result.statuses, outcome.Status)
 		}
 		result.changes = append(result.changes, outcome.Changes)

@@ -36,6 +36,9 @@ type Reconciler struct {
 	Events   events.EventRecorder
 	// Handles says whether a set is this manager's.
 	Handles func(client.Object) bool
+
+	// firstPass returns when this manager began to act, which for a standby is long after it started.
+	firstPass func() time.Time
 }
 
 // Reconcile runs one pass over a set.
@@ -58,7 +61,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 
-	paced := pace(set, entries, clusters, time.Now())
+	paced := pace(set, entries, clusters, r.firstPass(), time.Now())
 	status.Addons = paced.statuses
 	summarize(set, status, clusters)
 	// A halt is recorded before a rollback acts on it. While a change is being queued, counts alone are not worth a write.

@@ -3,6 +3,7 @@ package addonset
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -27,6 +28,7 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // SetupWithManager adds the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.firstPass = sync.OnceValue(time.Now)
 	later := func(q queue, records ...client.Object) {
 		for _, record := range records {
 			for _, set := range shared.SetsOf(record) {

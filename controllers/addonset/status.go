@@ -137,6 +137,10 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 			r.Events.Eventf(set, nil, corev1.EventTypeWarning, v1alpha1.ReasonInvalidEntry, "Resolve", "%s", words.Line(now.Name+": "+now.Error))
 		case now.Failure != nil && now.Phase != was.Phase:
 			r.Events.Eventf(set, nil, corev1.EventTypeWarning, "Rollout"+string(now.Phase), "Rollout", "%s", words.Line(now.Name+": "+now.Message))
+		case now.Phase == v1alpha1.RolloutPaused && was.Phase != now.Phase:
+			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutPaused", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
+		case now.Phase == v1alpha1.RolloutProgressing && was.Phase != now.Phase && was.Phase != "":
+			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutProgressing", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
 		case now.Failure == nil && was.LastGoodRevision != "" && now.LastGoodRevision != was.LastGoodRevision:
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutComplete", "Rollout", "%s is at revision %s", now.Name, now.Revision)
 		case now.OfferedBuiltin != "" && now.OfferedBuiltin != was.OfferedBuiltin:

@@ -64,7 +64,10 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(newPlan())
 	root.AddCommand(newRender())
+	root.AddCommand(newRollout())
 	root.AddCommand(newCatalog())
+	root.AddCommand(newImages())
+	root.AddCommand(newMirror())
 	root.AddCommand(newManager())
 	root.AddCommand(newVersion())
 	return root

@@ -20,31 +20,39 @@ func (r *round) admit() {
 		return
 	}
 	limit := r.Policy.Limit(len(r.members))
-	inFlight := len(r.those(func(m *member) bool { return m.running() && !m.trial().UnhealthyBefore || r.rollingBack(m) }))
-	onTrial := r.those(func(m *member) bool { return m.running() && m.queued == nil && !m.trial().UnhealthyBefore })
-	canary := r.Policy.Canary && !r.any(func(m *member) bool { return m.has(v1alpha1.TrialPassed) && m.queued == nil && m.follows })
+	inFlight := len(r.those(func(m *member) bool { return m.holdsPlace() || r.rollingBack(m) }))
+	onTrial := r.those((*member).onTrial)
+	untried := !r.any(func(m *member) bool { return m.has(v1alpha1.TrialPassed) && m.queued == nil && m.follows })
 
 	witnesses := r.those(func(m *member) bool { return m.waiting() && m.witness() })
 	if len(witnesses) == 0 {
 		if len(onTrial) == 0 && !r.any(r.awaited) {
-			r.catchUp(waiting, limit, canary)
+			r.catchUp(waiting, limit, untried && r.Policy.Canary)
 		}
 		return
 	}
 	for _, m := range r.turn(witnesses, onTrial) {
-		if m.queuedID == uninstallChange && r.until(m.queued.Since.Add(UninstallDelay)) {
+		if m.queued.Uninstall && (r.until(m.queued.Since.Add(UninstallDelay)) || r.until(r.WatchedSince.Add(failureGrace))) {
 			continue
 		}
-		holdsPlace := m.running() && !m.trial().UnhealthyBefore
-		if canary && len(onTrial) > 0 && m.queuedID != uninstallChange || inFlight >= limit && !holdsPlace {
+		if inFlight >= limit && !m.holdsPlace() || untried && len(onTrial) > 0 && r.goesAlone(m) {
 			continue
 		}
-		if !holdsPlace {
+		if !m.holdsPlace() {
 			inFlight++
 		}
 		onTrial = append(onTrial, m)
 		r.start(m, true)
 	}
+}
+
+// goesAlone reports whether a change that no cluster has passed must first be tried on one.
+// That is also so when an earlier wave had no healthy cluster to try it.
+func (r *round) goesAlone(m *member) bool {
+	if m.queued.Uninstall || r.proven(m.Assignment.Revision, m.queued.Target.Revision) {
+		return false
+	}
+	return r.Policy.Canary || r.any(func(other *member) bool { return other.Wave < m.Wave && other.behind() })
 }
 
 // turn returns those whose turn it is: first the clusters that an earlier change broke, then wave by wave.
@@ -56,7 +64,7 @@ func (r *round) turn(witnesses, onTrial []*member) []*member {
 		return nil
 	}
 	wave := witnesses[0].Wave
-	if slices.ContainsFunc(onTrial, func(m *member) bool { return m.Wave < wave }) || r.any(func(m *member) bool { return m.Wave < wave && r.awaited(m) }) {
+	if slices.ContainsFunc(onTrial, func(m *member) bool { return m.Wave < wave }) || r.any(func(m *member) bool { return m.Wave < wave && (r.awaited(m) || r.recovering(m)) }) {
 		return nil
 	}
 	return slices.DeleteFunc(witnesses, func(m *member) bool { return m.Wave != wave })
@@ -100,11 +108,7 @@ func (r *round) start(m *member, witness bool) {
 		trial.Revision, a.Removal, a.Previous = a.Revision, v1alpha1.RemovalUninstalling, nil
 		m.queued, m.queuedID, m.health = nil, "", ""
 	} else {
-		// A target from a rollout that never finished is not known to be good.
-		if a.Previous == nil || a.Trial == nil || m.has(v1alpha1.TrialRolledBack) {
-			a.Previous = a.Target.DeepCopy()
-		}
-		trial.Revision = m.queued.Target.Revision
+		trial.Revision, a.Previous = m.queued.Target.Revision, r.fallback(m)
 		m.retarget(*m.queued.Target)
 	}
 	a.Trial = trial

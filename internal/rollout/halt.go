@@ -2,12 +2,11 @@ package rollout
 
 import (
 	"fmt"
-	"time"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/revision"
 )
 
 // halt admits nothing new and, if that is asked for, takes the changed clusters back.
@@ -16,25 +15,23 @@ func (r *round) halt() {
 	failure := status.Failure
 	status.Phase = v1alpha1.RolloutHalted
 	status.Message = fmt.Sprintf(`%s failed: %s; fix or revert the change, or run "fitout rollout undo" or "resume"`, failure.Cluster, failure.Cause)
-	if !r.Policy.Rollback && !r.any(func(m *member) bool { return m.failed() && m.trial().Undo }) {
+	undone := r.undone()
+	if !r.Policy.Rollback && undone == nil {
 		return
 	}
-	touched := r.those(func(m *member) bool {
-		return m.trial() != nil && !m.has(v1alpha1.TrialRolledBack) && m.Assignment.Previous != nil && !m.Frozen
-	})
+	// The failed ones come first, so that no rollback is written before its reason.
+	touched := r.those(func(m *member) bool { return r.touched(m, undone) })
+	touched = slices.Concat(keep(touched, r.failed), keep(touched, func(m *member) bool { return !r.failed(m) }))
 	// The clusters that hurt go back at once, and the ones that work at the rollout's pace.
-	hurt := func(m *member) bool { return m.has("") || m.health != v1alpha1.StateReady }
-	var working []*member
 	for _, m := range touched {
-		if hurt(m) {
-			r.rollBack(m)
-		} else {
-			working = append(working, m)
+		if m.has("") || m.health != v1alpha1.StateReady {
+			r.rollBack(m, undone != nil)
 		}
 	}
+	working := keep(touched, func(m *member) bool { return !m.has(v1alpha1.TrialRolledBack) })
 	room := r.Policy.Limit(len(r.members)) - len(r.those(r.rollingBack))
 	for _, m := range working[:min(len(working), max(room, 0))] {
-		r.rollBack(m)
+		r.rollBack(m, undone != nil)
 	}
 
 	var restored []v1alpha1.Target
@@ -44,18 +41,36 @@ func (r *round) halt() {
 	if len(restored) == 0 {
 		return
 	}
-	if status.LastGoodRevision == status.Revision {
-		// A finished rollout is being undone.
+	// One late cluster's failure does not take the revision away from those that run it.
+	if status.LastGoodRevision == status.Revision && (undone != nil || !r.vouched) {
 		status.LastGoodRevision = CommonRevision(restored, restored[0].RevisionNamespace)
 	}
+	what := fmt.Sprintf("after %s failed: %s", failure.Cluster, failure.Cause)
+	if failure.Cause == undoCause {
+		what = "on request"
+	}
 	status.Phase = v1alpha1.RolloutRolledBack
-	status.Message = fmt.Sprintf(`rolled back after %s failed: %s; fix or revert the change, or try again with "fitout rollout resume"`, failure.Cluster, failure.Cause)
+	status.Message = fmt.Sprintf(`rolled back %s; fix or revert the change, or try again with "fitout rollout resume"`, what)
 }
 
-func (r *round) rollBack(m *member) {
-	trial := m.edit().Trial
-	trial.Result, trial.StartedAt, trial.Fix = v1alpha1.TrialRolledBack, metav1.NewTime(r.Now), true
-	m.retarget(*m.Assignment.Previous)
+// touched reports whether a rollback has yet to take a cluster back.
+func (r *round) touched(m, undone *member) bool {
+	switch {
+	case m.Frozen || m.Assignment.Previous == nil || m.Assignment.Removal != "" || m.has(v1alpha1.TrialRolledBack):
+		return false
+	case m.trial() == nil:
+		return undone != nil && sameChange(m.Assignment, undone.Assignment)
+	}
+	return r.failed(m) || !r.established(m) || undone != nil && sameChange(m.Assignment, undone.Assignment)
+}
+
+func (r *round) rollBack(m *member, undo bool) {
+	a := m.edit()
+	if a.Trial == nil {
+		a.Trial = &v1alpha1.Trial{Change: m.id, Revision: a.Revision}
+	}
+	a.Trial.Result, a.Trial.StartedAt, a.Trial.Fix, a.Trial.Undo = v1alpha1.TrialRolledBack, metav1.NewTime(r.Now), true, undo
+	m.retarget(*a.Previous)
 	m.undecided = true
 	r.admitted = append(r.admitted, m)
 }
@@ -63,23 +78,4 @@ func (r *round) rollBack(m *member) {
 // rollingBack reports whether a cluster is on its way back. One that never arrives holds its place only until the timeout.
 func (r *round) rollingBack(m *member) bool {
 	return m.has(v1alpha1.TrialRolledBack) && m.health != v1alpha1.StateReady && r.until(m.trial().StartedAt.Add(r.Policy.Timeout))
-}
-
-// Undo marks an assignment so that the rollout takes it back, and reports whether it did. During a rollout that
-// is each cluster that the rollout has touched; afterwards, each that ran another revision before the current one.
-func Undo(a *v1alpha1.Assignment, status v1alpha1.EntryStatus, now time.Time) bool {
-	if a.Previous == nil || a.Removal != "" || revision.TargetID(*a.Previous) == revision.TargetID(a.Target) {
-		return false
-	}
-	if a.Trial == nil {
-		if status.Phase != v1alpha1.RolloutComplete || a.Revision != status.Revision || a.Previous.Revision == a.Revision {
-			return false
-		}
-		a.Trial = &v1alpha1.Trial{Change: revision.TargetID(a.Target), Revision: a.Revision, StartedAt: metav1.NewTime(now)}
-	}
-	a.Trial.Result, a.Trial.Undo, a.Trial.FailedAt = v1alpha1.TrialFailed, true, &metav1.Time{Time: now}
-	if a.Trial.Cause == "" {
-		a.Trial.Cause = "undone on request"
-	}
-	return true
 }

@@ -16,8 +16,13 @@ type Member struct {
 	Assignment *v1alpha1.Assignment
 	// Status may be nil, or about an earlier target.
 	Status *v1alpha1.AddonStatus
-	// Frozen says that nothing may be written for it: it is paused or being deleted.
+	// Frozen says that nothing may be written for it: it is paused.
 	Frozen bool
+	// Unreachable says that its API server does not answer, whatever the agent last said.
+	Unreachable bool
+	// Given says that the set gives it the add-on now, and Keep that the set's entry does not say Uninstall.
+	// They are consulted only for a queued uninstall, which the set may have overtaken.
+	Given, Keep bool
 	// Follows reports whether a target comes from the set's current revision.
 	Follows func(v1alpha1.Target) bool
 }
@@ -47,7 +52,7 @@ func study(m Member) *member {
 	s.health = m.Status.Health
 	switch queued := m.Status.Queued; {
 	case a.Removal != "":
-	case queued != nil && queued.Uninstall:
+	case queued != nil && queued.Uninstall && a.RemovalPolicy == v1alpha1.RemovalUninstall && !m.Given:
 		s.queued, s.queuedID = queued, uninstallChange
 	case queued != nil && queued.Target != nil && m.Follows(*queued.Target):
 		s.queued, s.queuedID = queued, revision.TargetID(*queued.Target)
@@ -81,17 +86,33 @@ func (m *member) has(result v1alpha1.TrialResult) bool {
 // running reports whether it is in the middle of a change.
 func (m *member) running() bool { return m.has("") && !m.Frozen }
 
-// failed reports whether it failed a change that is still wanted.
-func (m *member) failed() bool {
-	switch {
-	case m.trial() == nil || m.trial().FailedAt == nil:
+// onTrial reports whether the rollout waits for its verdict on the change that is wanted.
+// A pause does not excuse it: whoever pauses a canary to mend it by hand does not want the next cluster to go.
+func (m *member) onTrial() bool {
+	if !m.has("") || m.trial().UnhealthyBefore {
 		return false
-	case m.has(v1alpha1.TrialFailed):
-		return m.queued == nil && (m.follows || m.undecided || m.Assignment.Removal != "")
-	case m.has(v1alpha1.TrialRolledBack):
-		return m.undecided || m.queuedID == m.trial().Change || m.queued == nil && m.Status.Held
 	}
-	return false
+	return m.queued == nil && (!m.Frozen || m.follows)
+}
+
+// holdsPlace reports whether it counts against the limit.
+func (m *member) holdsPlace() bool { return m.onTrial() || m.running() && !m.trial().UnhealthyBefore }
+
+// relapsed reports whether it passed the change that is wanted, and is unhealthy since.
+func (m *member) relapsed() bool {
+	return m.has(v1alpha1.TrialPassed) && !m.trial().UnhealthyBefore && m.follows && m.queued == nil && !m.Frozen &&
+		(m.health == v1alpha1.StateWaiting || m.health == v1alpha1.StateFailed)
+}
+
+// behind reports whether it has yet to arrive at the set's revision.
+func (m *member) behind() bool {
+	return m.Assignment.Installed && m.Assignment.SyncPolicy != v1alpha1.SyncOnce && (!m.follows || m.has(""))
+}
+
+func (m *member) leaving() bool { return m.queuedID == uninstallChange || m.Assignment.Removal != "" }
+
+func (m *member) atPrevious() bool {
+	return m.Assignment.Previous != nil && m.id == revision.TargetID(*m.Assignment.Previous)
 }
 
 // broken reports whether an earlier change has left it unproven, so that its next change goes first.
@@ -105,7 +126,7 @@ func (m *member) reverting() bool {
 // waiting reports whether it has a change that a rollout could admit. A first install needs no admission,
 // and a cluster that cannot be heard from catches up when it is back.
 func (m *member) waiting() bool {
-	if m.queued == nil || m.Frozen {
+	if m.queued == nil || m.Frozen || m.queued.Uninstall && m.Unreachable {
 		return false
 	}
 	return m.broken() || (m.Assignment.Installed || m.queued.Uninstall) && m.health != v1alpha1.StateUnknown && m.health != v1alpha1.StatePaused
@@ -116,5 +137,5 @@ func (m *member) witness() bool {
 	if m.broken() && !m.trial().UnhealthyBefore {
 		return true
 	}
-	return m.health == v1alpha1.StateReady || m.queuedID == uninstallChange
+	return m.health == v1alpha1.StateReady && !m.Unreachable || m.queuedID == uninstallChange
 }

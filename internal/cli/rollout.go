@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/steer"
+)
+
+func newRollout() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rollout",
+		Short: "Follow, pause, resume or undo the rollouts of an AddonSet",
+		Example: `  fitout rollout status capi-classes/aws-kubeadm
+  fitout rollout undo capi-classes/aws-kubeadm --addon calico`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(
+		newRolloutStatus(),
+		newRolloutAction("pause", "Admit no more clusters to a change", steer.Set.Pause,
+			"Clusters that have begun a change finish it, new clusters get the last good revision, and drift is still repaired."),
+		newRolloutAction("resume", "Go on after a pause, a halt or a rollback", steer.Set.Resume,
+			"After a halt the failed cluster stays as it is and the next ones go. After a rollback the change is tried again."),
+		newRolloutAction("undo", "Return clusters to what they ran before the present or the last rollout", steer.Set.Undo,
+			"The rollout then stays stopped until the set changes or is resumed. It needs permission to patch ClusterAddons."),
+		newRolloutAction("accept", "Roll out the changed built-ins that came with an upgrade of fitout", steer.Set.Accept,
+			"Until then a set keeps to the form of a built-in that it first had."),
+	)
+	return cmd
+}
+
+func newRolloutAction(verb, short string, act func(steer.Set, context.Context) ([]string, error), more string) *cobra.Command {
+	return onSet(&cobra.Command{
+		Use: verb, Short: short, Long: short + ".\n" + more,
+		Example: fmt.Sprintf("  fitout rollout %s capi-classes/aws-kubeadm\n  fitout rollout %[1]s aws-kubeadm -n capi-classes --addon calico", verb),
+	}, func(cmd *cobra.Command, set steer.Set) error {
+		lines, err := act(set, cmd.Context())
+		for _, line := range lines {
+			fmt.Fprintln(cmd.OutOrStdout(), printable(line))
+		}
+		return err
+	})
+}
+
+// onSet completes a command that takes one AddonSet of the management cluster.
+func onSet(cmd *cobra.Command, run func(*cobra.Command, steer.Set) error) *cobra.Command {
+	var set steer.Set
+	kube := addKubeFlags(cmd)
+	cmd.Use += " [NAMESPACE/]SET"
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Flags().StringVar(&set.Addon, "addon", "", "only this add-on")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if set.Key, err = setKey(args, *kube.Namespace); err != nil {
+			return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+		}
+		config, err := kube.config()
+		if err != nil {
+			return err
+		}
+		if set.Key.Namespace == "" {
+			if set.Key.Namespace, _, err = kube.ToRawKubeConfigLoader().Namespace(); err != nil {
+				return err
+			}
+		}
+		scheme := runtime.NewScheme()
+		if err := v1alpha1.AddToScheme(scheme); err != nil {
+			return err
+		}
+		config.Timeout = cmp.Or(config.Timeout, time.Minute)
+		if set.Client, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+			return fmt.Errorf("cannot reach the management cluster: %w", err)
+		}
+		return run(cmd, set)
+	}
+	return cmd
+}
+
+// setKey reads NAMESPACE/SET or SET. namespace is the flag's value.
+func setKey(args []string, namespace string) (types.NamespacedName, error) {
+	if len(args) != 1 {
+		return types.NamespacedName{}, fmt.Errorf("name one AddonSet, as NAMESPACE/SET; got %d arguments", len(args))
+	}
+	switch parts := strings.Split(args[0], "/"); {
+	case len(parts) > 2 || slices.Contains(parts, ""):
+		return types.NamespacedName{}, fmt.Errorf("%q is not NAMESPACE/SET", args[0])
+	case len(parts) == 1:
+		return types.NamespacedName{Namespace: namespace, Name: parts[0]}, nil
+	case namespace != "" && namespace != parts[0]:
+		return types.NamespacedName{}, fmt.Errorf("%s is not in --namespace %s", args[0], namespace)
+	default:
+		return types.NamespacedName{Namespace: parts[0], Name: parts[1]}, nil
+	}
+}

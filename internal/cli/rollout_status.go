@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/steer"
+)
+
+func newRolloutStatus() *cobra.Command {
+	var format string
+	cmd := onSet(&cobra.Command{
+		Use:   "status",
+		Short: "Show where each add-on's rollout stands, and on which clusters",
+		Long:  "Show where each add-on's rollout stands, and on which clusters.\nThe exit code is 0 if every rollout is complete, 1 if not, and 2 if the set cannot be read.",
+		Example: `  fitout rollout status capi-classes/aws-kubeadm
+  fitout rollout status capi-classes/aws-kubeadm --addon calico -o json`,
+	}, func(cmd *cobra.Command, set steer.Set) error {
+		report, err := set.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if !report.Observed {
+			warnf(cmd, "no manager has seen the last edit of AddonSet %s yet; if this lasts, check that fitout is running", report.Set)
+		}
+		if format == "table" {
+			err = printRollouts(cmd.OutOrStdout(), report)
+		} else {
+			err = printData(cmd.OutOrStdout(), format, report)
+		}
+		if err == nil && !report.Complete() {
+			return exitFindings
+		}
+		return err
+	})
+	addOutput(cmd, &format)
+	return cmd
+}
+
+// printRollouts lists the add-ons, then the clusters that are changing or in trouble, then what to do.
+func printRollouts(out io.Writer, report steer.Report) error {
+	addons := [][]string{{"ADDON", "PHASE", "READY", "QUEUED", "REVISION", "LAST GOOD"}}
+	clusters := [][]string{{"CLUSTER", "ADDON", "STEP", "HEALTH", "MESSAGE"}}
+	var notes []string
+	for _, addon := range report.Addons {
+		addons = append(addons, []string{
+			addon.Name, cmp.Or(string(addon.Phase), "-"), fmt.Sprintf("%d/%d", addon.Ready, addon.Clusters), fmt.Sprint(addon.Queued),
+			cmp.Or(addon.Revision, "-"), cmp.Or(addon.LastGoodRevision, "-"),
+		})
+		for _, c := range addon.Members {
+			quiet := c.Step == steer.StepUpToDate || c.Step == steer.StepQueued || c.Step == string(v1alpha1.TrialPassed)
+			if !quiet || c.Health != v1alpha1.StateReady {
+				clusters = append(clusters, []string{c.Cluster, addon.Name, c.Step, string(c.Health), c.Message})
+			}
+		}
+		notes = append(notes, rolloutNotes(report.Set, addon)...)
+	}
+	if err := printTable(out, addons); err != nil {
+		return err
+	}
+	if len(clusters) > 1 {
+		fmt.Fprintln(out)
+		if err := printTable(out, clusters); err != nil {
+			return err
+		}
+	}
+	if len(notes) > 0 {
+		fmt.Fprintln(out)
+	}
+	for _, note := range notes {
+		fmt.Fprintln(out, printable(note))
+	}
+	return nil
+}
+
+func rolloutNotes(set string, addon steer.Addon) []string {
+	var notes []string
+	if message := cmp.Or(addon.Error, addon.Message); message != "" {
+		notes = append(notes, addon.Name+": "+message)
+	}
+	if addon.Held && addon.Phase != v1alpha1.RolloutPaused {
+		notes = append(notes, fmt.Sprintf(`%s: the next change will wait for "fitout rollout resume %s"`, addon.Name, set))
+	}
+	if addon.OfferedBuiltin != "" {
+		notes = append(notes, fmt.Sprintf(`%s: this fitout carries a changed built-in; roll it out with "fitout rollout accept %s --addon %[1]s"`, addon.Name, set))
+	}
+	return notes
+}

@@ -1,0 +1,69 @@
+package rollout
+
+import (
+	"fmt"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// progress reports a rollout that is not halted, and closes one that is over.
+func (r *round) progress() {
+	status := &r.Outcome.Status
+	running, waiting := r.those((*member).running), r.those((*member).waiting)
+	proven := r.any(r.proves)
+	frozen := r.those(func(m *member) bool { return m.Frozen && (m.onTrial() || m.queued != nil && !proven) })
+	over := !r.any(func(m *member) bool { return r.awaited(m) || m.onTrial() || m.waiting() && m.witness() })
+
+	status.Phase, status.Message = v1alpha1.RolloutProgressing, ""
+	switch {
+	case r.Hold && len(waiting) > 0:
+		status.Phase, status.Message = v1alpha1.RolloutPaused, `the rollout is paused; go on with "fitout rollout resume"`
+	case len(running) > 0:
+		status.Message = fmt.Sprintf("wave %s: changing %s", r.Policy.WaveName(running[0].Wave), names(running))
+	case len(frozen) > 0 && (len(waiting) == 0 || r.any(func(m *member) bool { return m.Frozen && m.onTrial() })):
+		status.Phase, status.Message = v1alpha1.RolloutPaused, "the change waits on paused clusters: "+names(frozen)
+	case len(waiting) > 0 && r.any(r.recovering):
+		status.Message = "waits for clusters that passed to be ready again: " + names(r.those(r.recovering))
+	case len(waiting) > 0 || !over:
+		status.Message = "about to start"
+	default:
+		status.Phase = v1alpha1.RolloutComplete
+		if later := r.those(func(m *member) bool { return m.queued != nil }); len(later) > 0 {
+			status.Message = "to catch up later: " + names(later)
+		}
+	}
+
+	good := over && proven || !r.any((*member).behind)
+	if (good || status.Phase == v1alpha1.RolloutComplete) && r.closeTrials() {
+		// The revision is called good only once they are closed, so that no interruption leaves a trial of it to be rolled back.
+		if status.Phase == v1alpha1.RolloutComplete {
+			status.Phase, status.Message = v1alpha1.RolloutProgressing, "finishing"
+		}
+		good = false
+	}
+	if status.Error == "" && (good || status.LastGoodRevision == "") {
+		status.LastGoodRevision = status.Revision
+	}
+}
+
+// proves reports whether a cluster shows the set's revision to work. One that a changed override does not match shows nothing.
+func (r *round) proves(m *member) bool {
+	changed := m.Assignment.Revision == r.Input.Status.Revision || !r.isGood(m.Assignment.Target)
+	return changed && m.follows && m.health == v1alpha1.StateReady && !m.has("")
+}
+
+// closeTrials ends the trials that have a result, and reports whether there were any.
+func (r *round) closeTrials() bool {
+	ended := r.those(func(m *member) bool {
+		return m.trial() != nil && !m.has("") && !m.waiting() && !m.Frozen && !m.undecided && m.Assignment.Removal == ""
+	})
+	for _, m := range ended {
+		m.edit().Trial = nil
+	}
+	return len(ended) > 0
+}
+
+// recovering reports whether a cluster that passed is unhealthy again, and still has time to recover.
+func (r *round) recovering(m *member) bool {
+	return m.relapsed() && m.Status.Since != nil && r.until(m.Status.Since.Add(r.Policy.Timeout))
+}
