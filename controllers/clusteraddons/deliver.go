@@ -52,7 +52,10 @@ func (p *pass) deliverAll(ctx context.Context) error {
 		d := &delivery{pass: p, Assignment: assignment, id: revision.TargetID(assignment.Target)}
 		d.note = p.notes.of(p.key, name, d.id)
 		if last := p.record.Status.Addon(name); last != nil {
-			d.direct = last.Direct
+			// Once the add-on has moved on, a return to that target must be able to go directly again.
+			if last.Direct == d.id || !d.Installed {
+				d.direct = last.Direct
+			}
 			if last.Target == d.id {
 				d.before = *last
 			}

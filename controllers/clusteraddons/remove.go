@@ -43,7 +43,10 @@ func (d *delivery) removeRelease(ctx context.Context, release v1alpha1.Release) 
 	if err := d.needWorkload(); err != nil {
 		return err
 	}
-	holders := d.holders(ctx, true)
+	holders, err := d.holders(ctx, true)
+	if err != nil {
+		return err
+	}
 	var doomed []inventory.Ref
 	spares := release.Dropped
 	for _, ref := range inventory.Of(release) {
