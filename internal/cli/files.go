@@ -99,6 +99,14 @@ func (f files) reportSets(cmd *cobra.Command) (failed bool) {
 	if len(f.world.Sets) == 0 {
 		warnf(cmd, "the input has no AddonSet")
 	}
+	for _, mistake := range preview.Lint(f.tree, f.world) {
+		if mistake.Warning {
+			warnf(cmd, "%s", mistake.Message)
+		} else {
+			errorf(cmd, "%s", mistake.Message)
+			failed = true
+		}
+	}
 	for _, set := range f.world.Sets {
 		for i, entry := range set.Spec.Addons {
 			if problem := set.Entries[entry.Name].Problem; problem != nil {

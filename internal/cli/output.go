@@ -10,7 +10,8 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/manifest"
 )
 
 // choice is a flag that takes one of a few words.
@@ -46,7 +47,7 @@ func addOutput(cmd *cobra.Command, format *string) {
 // printData writes a value as JSON or YAML.
 func printData(out io.Writer, format string, data any) error {
 	if format == "yaml" {
-		text, err := yaml.Marshal(data)
+		text, err := manifest.MarshalYAML(data)
 		if err == nil {
 			_, err = out.Write(text)
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -92,7 +93,7 @@ func runPlan(cmd *cobra.Command, from fileFlags, format string) error {
 
 func plannedFrom(result preview.Result) plannedCluster {
 	c := result.View.Cluster
-	planned := plannedCluster{Namespace: c.Namespace, Name: c.Name, Addons: []plannedAddon{}, Warnings: result.View.Warnings}
+	planned := plannedCluster{Namespace: c.Namespace, Name: c.Name, Addons: []plannedAddon{}, Warnings: clusterWarnings(result.View)}
 	for _, d := range result.Plan.Addons {
 		addon := plannedAddon{Name: d.Name, Set: d.Set, Version: d.Target.Version, Action: d.Action, Reason: d.Message, Warnings: append([]string{}, d.Warnings...)}
 		if d.Action == plan.Deliver && (d.Controls.Paused || cluster.Paused(c)) {
@@ -101,6 +102,17 @@ func plannedFrom(result preview.Result) plannedCluster {
 		planned.Addons = append(planned.Addons, addon)
 	}
 	return planned
+}
+
+// clusterWarnings are the mistakes in a Cluster itself, whether or not an add-on stumbles on them.
+func clusterWarnings(view cluster.View) []string {
+	warnings := slices.Clone(view.Warnings)
+	for _, fact := range []string{"Facts.PodCIDRs", "Facts.ServiceCIDRs"} {
+		if why := view.Unknown[fact]; why != "" && !slices.Contains(warnings, why) {
+			warnings = append(warnings, why)
+		}
+	}
+	return warnings
 }
 
 func (r planReport) print(out io.Writer) error {

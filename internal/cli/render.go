@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/engine"
 	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/manifest"
 	"github.com/fitout-dev/fitout/internal/memo"
 	"github.com/fitout-dev/fitout/internal/plan"
 	"github.com/fitout-dev/fitout/internal/preview"
@@ -112,6 +112,9 @@ func writeAll(out io.Writer, texts [][]byte) error {
 
 func (r *renderCommand) cluster(result preview.Result) rendered {
 	var output rendered
+	for _, warning := range clusterWarnings(result.View) {
+		output.warnings = append(output.warnings, fmt.Sprintf("Cluster %s: %s", preview.Key(result.View.Cluster), warning))
+	}
 	for _, d := range result.Plan.Addons {
 		if r.addon != "" && d.Name != r.addon {
 			continue
@@ -149,7 +152,7 @@ func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([][]by
 			if err != nil {
 				return nil, err
 			}
-			document, err := yaml.Marshal(built.Object)
+			document, err := manifest.MarshalYAML(built.Object)
 			if err != nil {
 				return nil, err
 			}
@@ -177,6 +180,6 @@ func (r *renderCommand) document(object render.Object) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return yaml.Marshal(decoded.Object)
+		return manifest.MarshalYAML(decoded.Object)
 	})
 }

@@ -68,13 +68,21 @@ func (l linter) checkRange(field, within string) {
 	l.check(field, err)
 }
 
+func checkTemplate(text string) error {
+	err := engine.Check(text)
+	if err != nil && strings.HasSuffix(err.Error(), "unexpected EOF") {
+		return fmt.Errorf("%w; an if, range or with lacks its {{ end }}", err)
+	}
+	return err
+}
+
 func (l linter) addon(addon v1alpha1.AddonSpec, library *library) {
 	for i, row := range addon.Versions {
 		l.checkRange(fmt.Sprintf("spec.versions[%d].kubernetes", i), row.Kubernetes)
 	}
-	l.check("spec.skip", engine.Check(addon.Skip))
-	l.check("spec.warn", engine.Check(addon.Warn))
-	l.check("spec.valuesTemplate", engine.Check(addon.ValuesTemplate))
+	l.check("spec.skip", checkTemplate(addon.Skip))
+	l.check("spec.warn", checkTemplate(addon.Warn))
+	l.check("spec.valuesTemplate", checkTemplate(addon.ValuesTemplate))
 	for i, image := range addon.Images {
 		l.checkRange(fmt.Sprintf("spec.images[%d].versions", i), image.Versions)
 	}
@@ -91,11 +99,11 @@ func (l linter) addon(addon v1alpha1.AddonSpec, library *library) {
 func (l linter) source(field string, from v1alpha1.ManifestSource, library *library) {
 	parse := func(text string) error {
 		if from.Template {
-			return engine.Check(text)
+			return checkTemplate(text)
 		}
 		_, err := manifest.ParseLenient([]byte(text))
 		if err != nil && strings.Contains(text, "{{") {
-			return fmt.Errorf("%w; if it is a template, set template: true", err)
+			return fmt.Errorf("it has {{ and lacks template: true, so it is read as it is: %w", err)
 		}
 		return err
 	}
@@ -111,7 +119,7 @@ func (l linter) source(field string, from v1alpha1.ManifestSource, library *libr
 }
 
 func (l linter) entry(field string, entry v1alpha1.Entry, library *library, clusters []string) {
-	l.check(field+".valuesTemplate", engine.Check(entry.ValuesTemplate))
+	l.check(field+".valuesTemplate", checkTemplate(entry.ValuesTemplate))
 	for i, from := range entry.ValuesFrom {
 		key := revision.ValuesKey(from)
 		if _, err := manifest.ParseValues([]byte(library.configMaps[from.ConfigMap][key])); err != nil {

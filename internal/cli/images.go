@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fitout-dev/fitout/internal/airgap"
+	"github.com/fitout-dev/fitout/internal/engine"
+	"github.com/fitout-dev/fitout/internal/preview"
+	"github.com/fitout-dev/fitout/internal/render"
+)
+
+// imagesReport is the JSON of "fitout images".
+type imagesReport struct {
+	Images []airgap.Image `json:"images"`
+}
+
+type imagesCommand struct {
+	from             fileFlags
+	sources          sourceFlags
+	registry, format string
+	showSecrets      bool
+}
+
+func newImages() *cobra.Command {
+	c := &imagesCommand{}
+	cmd := &cobra.Command{
+		Use:   "images [-f PATH]",
+		Short: "List the container images that the add-ons use",
+		Long: `List the container images that the clusters' add-ons use, one a line. With imageRegistry, each line has
+the source and then the destination. Without -f, list those of every built-in at every version.
+
+Exit code: 0; 1 if an add-on has an error, so that the list lacks its images; 2 if the input is unreadable or invalid.`,
+		Example: `  fitout images -f clusters/
+  fitout images --image-registry registry.example.com/k8s | xargs -L1 crane copy`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+	}
+	c.from.add(cmd)
+	c.sources.add(cmd.Flags())
+	cmd.Flags().StringVar(&c.registry, "image-registry", "", "without -f, the imageRegistry to show destinations for")
+	cmd.Flags().BoolVar(&c.showSecrets, "show-secrets", false, "also list the images whose names come from a Secret")
+	addOutput(cmd, &c.format)
+	return cmd
+}
+
+func (c *imagesCommand) run(cmd *cobra.Command) error {
+	if c.registry != "" && len(c.from.paths) > 0 {
+		return errors.New("--image-registry is for the built-ins; with -f, set spec.imageRegistry on the AddonSet")
+	}
+	if strings.Contains(c.registry, "://") || strings.ContainsAny(c.registry, " \t\n\"\\$@") {
+		return fmt.Errorf("--image-registry %q is not a host with an optional path, such as registry.example.com/k8s", c.registry)
+	}
+	sources, err := c.sources.open()
+	if err != nil {
+		return err
+	}
+	sandbox := engine.NewSandbox(engine.Limits{})
+	defer sandbox.Close()
+	needs, err := c.from.needs(cmd, sandbox, c.registry)
+	if err != nil {
+		return err
+	}
+	images, errs := airgap.Lister{Renderer: render.New(sandbox, sources), ShowSecrets: c.showSecrets}.Images(cmd.Context(), needs.uses)
+	if err := cmd.Context().Err(); err != nil {
+		return err
+	}
+	for _, image := range images {
+		if image.Source == render.Mask {
+			warnf(cmd, "%s: images whose names come from a Secret are left out; list them with --show-secrets", strings.Join(image.Addons, ", "))
+		} else if image.Destination == image.Source && !airgap.InAny(needs.uses, image.Source) {
+			warnf(cmd, "%s: imageRegistry does not move %s; list it in the Addon's images, or use .ImageRegistry in its values", strings.Join(image.Addons, ", "), image.Source)
+		}
+	}
+	images = slices.DeleteFunc(images, func(image airgap.Image) bool { return image.Source == render.Mask })
+	if err := c.print(cmd, images); err != nil {
+		return err
+	}
+	return needs.finish(cmd, errs)
+}
+
+func (c *imagesCommand) print(cmd *cobra.Command, images []airgap.Image) error {
+	if c.format != "table" {
+		return printData(cmd.OutOrStdout(), c.format, imagesReport{images})
+	}
+	moved := slices.ContainsFunc(images, func(image airgap.Image) bool { return image.Destination != "" })
+	var lines []string
+	for _, image := range images {
+		line := image.Source
+		if moved {
+			line += " " + cmp.Or(image.Destination, image.Source)
+		}
+		lines = append(lines, printable(line)+"\n")
+	}
+	_, err := fmt.Fprint(cmd.OutOrStdout(), strings.Join(slices.Compact(lines), ""))
+	return err
+}
+
+// needs are the add-ons that an air gap must provide for.
+type needs struct {
+	in   files
+	uses []airgap.Use
+	errs []error
+	// failed says that an error has been printed.
+	failed bool
+}
+
+// needs plans the input's clusters or, with no input, the built-ins. It downloads nothing.
+func (f *fileFlags) needs(cmd *cobra.Command, e engine.Engine, registry string) (n needs, err error) {
+	previewer := preview.New(e, nil)
+	if len(f.paths) == 0 && f.cluster == "" {
+		n.uses, n.errs = airgap.OfBuiltins(cmd.Context(), previewer, registry)
+		return n, nil
+	}
+	if n.in, err = f.read(cmd); err != nil {
+		return n, err
+	}
+	n.failed = n.in.reportSets(cmd)
+	n.uses, n.errs = airgap.OfClusters(cmd.Context(), previewer, n.in.world, n.in.clusters)
+	return n, nil
+}
+
+// finish prints the errors and gives the exit code.
+func (n needs) finish(cmd *cobra.Command, more []error) error {
+	errs := slices.Concat(n.errs, more)
+	for _, err := range errs {
+		errorf(cmd, "%v", err)
+	}
+	if n.failed || len(errs) > 0 {
+		return exitFindings
+	}
+	return nil
+}
