@@ -111,7 +111,7 @@ func TestSafetySettingsAndDrift(t *testing.T) {
 }
 
 func TestManifestsSurviveFleetAndHelm(t *testing.T) {
-	for _, text := range []string{"${A} {{ .Values.x }}", "a\n---\nb", "two blank lines\n\n\n", "space \n", "\x7f\u0085\u2028😀", "1.30", strings.Repeat("large ", 8<<10)} {
+	for _, text := range []string{"${A} {{ .Values.x }}", "a\n---\nb", "two blank lines\n\n\n", "space \n", "\x7f\u0085\u2028😀", "<no value>\u0085", "1.30", strings.Repeat("large ", 8<<10)} {
 		g := NewWithT(t)
 		quoted, err := json.Marshal(text)
 		g.Expect(err).To(Succeed())

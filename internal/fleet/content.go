@@ -49,7 +49,7 @@ func manifestText(objects []render.Object) ([]byte, error) {
 	for i, object := range objects {
 		document, err := withInertHook(object)
 		if err == nil {
-			document, err = manifest.ToYAML(document)
+			document, err = helmProof(document)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s cannot be written as YAML", object.Describe())
@@ -58,11 +58,17 @@ func manifestText(objects []render.Object) ([]byte, error) {
 			text = append(text, "---\n"...)
 		}
 		text = append(text, document...)
-		if bytes.HasSuffix(document, []byte("\n\n")) || bytes.HasSuffix(document, []byte(" \n")) {
-			text = append(text, "# end\n"...) // Helm trims each document, and this white space is part of a value
-		}
 	}
 	return text, nil
+}
+
+// helmProof converts JSON to YAML that Helm leaves as it is: Helm trims each document, and deletes the text "<no value>".
+func helmProof(object []byte) ([]byte, error) {
+	document, err := manifest.ToYAML(object)
+	if bytes.HasSuffix(document, []byte("\n\n")) || bytes.HasSuffix(document, []byte(" \n")) || bytes.Contains(document, []byte("<no value>")) {
+		return manifest.ToQuotedYAML(object)
+	}
+	return document, err
 }
 
 func withInertHook(object render.Object) ([]byte, error) {

@@ -3,7 +3,9 @@ package manifest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"sigs.k8s.io/yaml"
@@ -20,6 +22,23 @@ func ToYAML(document []byte) ([]byte, error) {
 		}
 	}
 	return yaml.JSONToYAML(document)
+}
+
+// ToQuotedYAML converts a JSON object to one line for each key, with every string quoted and < escaped.
+func ToQuotedYAML(object []byte) ([]byte, error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(object, &fields); err != nil {
+		return nil, err
+	}
+	var text []byte
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		value, err := json.Marshal(fields[key])
+		if err != nil {
+			return nil, err
+		}
+		text = fmt.Appendf(text, "%+q: %s\n", key, notYAML.ReplaceAllFunc(value, escape))
+	}
+	return text, nil
 }
 
 func escape(character []byte) []byte {
