@@ -38,13 +38,14 @@ func (d *delivery) check(ctx context.Context) ([]render.Release, plan.Replacemen
 			claimed = plan.Gained(claimed, d.Releases)
 		}
 		if len(claimed) > 0 {
-			problem = plan.Overlap(d.Name, claimed, d.holders(ctx, false))
+			holders, _ := d.holders(ctx, false) // it fails only for the future
+			problem = plan.Overlap(d.Name, claimed, holders)
 		}
 	}
 	if problem != nil {
 		return nil, replacement, stop{v1alpha1.StateBlocked, *problem}
 	}
-	return releases, replacement, nil
+	return releases, replacement, d.refuseSecondWriter(ctx, plan.Claims(releases))
 }
 
 // goingBack reports whether the target is the one that ran before. Removing what a bad change added needs no consent.
@@ -52,13 +53,23 @@ func (d *delivery) goingBack() bool {
 	return d.Trial != nil && d.Trial.Fix && d.Previous != nil && d.id == revision.TargetID(*d.Previous)
 }
 
-// holders maps each object to the other add-ons that have it or are about to. With future, queued changes count too.
-func (d *delivery) holders(ctx context.Context, future bool) map[string][]string {
+// holders maps each object to the other add-ons that have it or are about to. With future, queued changes count too,
+// and the error is a stop while one of them is still being rendered: what it would take up must not be deleted meanwhile.
+func (d *delivery) holders(ctx context.Context, future bool) (map[string][]string, error) {
 	holders := map[string][]string{}
 	add := func(addon string, refs []inventory.Ref) {
 		for _, ref := range refs {
 			holders[ref.Key()] = append(holders[ref.Key()], addon)
 		}
+	}
+	var unfinished error
+	// An add-on that cannot be rendered claims nothing new, and checks for itself when it can.
+	addRendered := func(addon string, rev *revision.Revision, target v1alpha1.Target) {
+		releases, err := d.renders.get(ctx, d.key, rev, target)
+		if future && errors.Is(err, errRendering) {
+			unfinished = stopf(v1alpha1.StateWaiting, v1alpha1.ReasonProgressing, "waits to see whether %s takes up what it drops", addon)
+		}
+		add(addon, plan.Claims(releases))
 	}
 	for i := range d.record.Spec.Addons {
 		other := &d.record.Spec.Addons[i]
@@ -66,17 +77,14 @@ func (d *delivery) holders(ctx context.Context, future bool) map[string][]string
 			continue
 		}
 		add(other.Name, plan.Claimed(other.Releases))
-		// An add-on that cannot be rendered claims nothing new, and checks for itself when it can.
 		if rev, err := d.revisionOf(ctx, other); err == nil && other.Removal == "" && (future || len(other.Releases) == 0) {
-			releases, _ := d.renders.get(ctx, d.key, rev, other.Target)
-			add(other.Name, plan.Claims(releases))
+			addRendered(other.Name, rev, other.Target)
 		}
 		if decision := d.plan.Addon(other.Name); future && decision != nil && decision.Action == plan.Deliver && decision.Revision != nil {
-			releases, _ := d.renders.get(ctx, d.key, decision.Revision, decision.Target)
-			add(other.Name, plan.Claims(releases))
+			addRendered(other.Name, decision.Revision, decision.Target)
 		}
 	}
-	return holders
+	return holders, unfinished
 }
 
 // prepare does all that must come before the first write at a target: the checks, the look at the cluster,
@@ -89,12 +97,18 @@ func (d *delivery) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := d.inherit(ctx, replacement.Arriving); err != nil {
+		return err
+	}
 	if err := d.look(ctx, replacement.Arriving); err != nil {
 		return err
 	}
 	protect, doomed := replacement.Protect, []inventory.Ref{}
 	if len(replacement.Leaving) > 0 {
-		holders := d.holders(ctx, true)
+		holders, err := d.holders(ctx, true)
+		if err != nil {
+			return err
+		}
 		for _, ref := range replacement.Leaving {
 			if len(holders[ref.Key()]) > 0 {
 				protect = append(protect, ref)

@@ -21,6 +21,8 @@ import (
 	"github.com/fitout-dev/fitout/controllers/addonset"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/memo"
+	"github.com/fitout-dev/fitout/internal/migrate/resourceset"
 	"github.com/fitout-dev/fitout/internal/store"
 	"github.com/fitout-dev/fitout/internal/workload"
 )
@@ -33,6 +35,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	enqueue := func(cluster types.NamespacedName) { (*work.Load()).Add(ctrl.Request{NamespacedName: cluster}) }
 	r.builder, r.workloads = fleet.NewBuilder(), workload.NewPool(enqueue)
 	r.renders = &renders{renderer: r.Renderer, finished: enqueue, running: map[string]*rendering{}}
+	r.sourceObjects = memo.New[resourceset.Objects](256)
 	callbacks := source.Func(func(ctx context.Context, q queue) error {
 		work.Store(&q)
 		context.AfterFunc(ctx, r.workloads.Close)

@@ -69,6 +69,7 @@ func runningVersions(c *clusterv1.Cluster) sets.Set[string] {
 }
 
 // subject is something that was read: an object or, for Machines and their groups, those of the cluster with that name.
+// Without a name it is all in the namespace.
 type subject struct{ crd, namespace, name string }
 
 // readers remembers which clusters read which subject, and tells the controllers when one changes.

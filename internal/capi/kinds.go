@@ -172,6 +172,7 @@ func (k *kinds) objectChanged(crd string, before, after *unstructured.Unstructur
 	if name := cluster.ClusterNameOf(u); name != "" {
 		k.readers.changed(subject{crd, u.GetNamespace(), name}, false)
 	}
+	k.readers.changed(subject{crd: crd, namespace: u.GetNamespace()}, false)
 	k.readers.changed(subject{crd, u.GetNamespace(), u.GetName()}, after == nil)
 }
 
