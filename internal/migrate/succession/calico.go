@@ -78,10 +78,10 @@ func CalicoVersion(daemonSet *unstructured.Unstructured) string {
 
 // Obstacles lists why the operator would not take the network over, each with what to do.
 func (c Calico) Obstacles() []string {
-	node := c.Running[0]
-	if node == nil {
+	if len(c.Running) == 0 || c.Running[0] == nil {
 		return nil
 	}
+	node := c.Running[0]
 	obstacles := c.versionObstacles(CalicoVersion(node))
 	if slices.ContainsFunc(nodeContainer(node).Env, func(v corev1.EnvVar) bool { return v.Name == "DATASTORE_TYPE" && v.Value != "kubernetes" }) {
 		obstacles = append(obstacles, "the operator needs DATASTORE_TYPE=kubernetes; move Calico to that datastore first")
