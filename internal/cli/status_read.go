@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/capi"
+	"github.com/fitout-dev/fitout/internal/cluster"
+	"github.com/fitout-dev/fitout/internal/status"
+)
+
+// inspector returns a client for the commands that only read.
+func (k kubeFlags) inspector() (client.Client, error) {
+	config, err := k.config()
+	if err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	log.SetLogger(logr.Discard()) // unset, it prints a stack trace after 30 s
+	config.Timeout, config.WarningHandler = cmp.Or(config.Timeout, time.Minute), rest.NoWarnings{}
+	c, err := client.New(config, client.Options{Scheme: scheme})
+	if err == nil {
+		_, err = c.RESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind("AddonSet").GroupKind(), v1alpha1.GroupVersion.Version)
+	}
+	switch {
+	case meta.IsNoMatchError(err):
+		return nil, fmt.Errorf("%s has none of fitout's CRDs; install fitout, or choose the management cluster with --context", config.Host)
+	case err != nil:
+		return nil, fmt.Errorf("cannot reach the management cluster: %w", err)
+	}
+	return c, nil
+}
+
+// statusScope is which clusters are asked for. An empty namespace or name is all.
+type statusScope struct {
+	namespace, name string
+	selector        labels.Selector
+}
+
+func (s statusScope) listOptions() []client.ListOption {
+	options := []client.ListOption{client.InNamespace(s.namespace)}
+	if s.name != "" {
+		options = append(options, client.MatchingFields{"metadata.name": s.name})
+	}
+	return options
+}
+
+// read needs to list Clusters, ClusterAddons and AddonSets in the scope, and makes do without the rest.
+func (s statusScope) read(ctx context.Context, c client.Client) (snapshot status.Snapshot, err error) {
+	if snapshot.Clusters, err = capi.ReadClusters(ctx, c, append(s.listOptions(), client.MatchingLabelsSelector{Selector: s.selector})...); err != nil {
+		return snapshot, err
+	}
+	var records v1alpha1.ClusterAddonsList
+	if err := c.List(ctx, &records, s.listOptions()...); err != nil {
+		return snapshot, fmt.Errorf("list ClusterAddons: %w", err)
+	}
+	snapshot.Records = records.Items
+	if err := s.readSets(ctx, c, &snapshot); err != nil {
+		return snapshot, err
+	}
+	var namespaces corev1.NamespaceList
+	if slices.ContainsFunc(snapshot.Sets, func(set v1alpha1.AddonSet) bool { return set.Spec.Clusters.NamespaceSelector != nil }) {
+		err := c.List(ctx, &namespaces)
+		if snapshot.NoNamespaces = apierrors.IsForbidden(err); err != nil && !snapshot.NoNamespaces {
+			return snapshot, fmt.Errorf("list Namespaces: %w", err)
+		}
+	}
+	snapshot.NamespaceLabels = map[string]map[string]string{}
+	for _, namespace := range namespaces.Items {
+		snapshot.NamespaceLabels[namespace.Name] = namespace.Labels
+	}
+	var leases coordinationv1.LeaseList
+	if err := c.List(ctx, &leases); err != nil && !apierrors.IsForbidden(err) {
+		return snapshot, fmt.Errorf("list Leases: %w", err)
+	}
+	snapshot.Leases, snapshot.Now = leases.Items, time.Now()
+	return snapshot, nil
+}
+
+// readSets reads all sets, since one in the wrong namespace is a common reason for no match, or else those that can reach the clusters.
+func (s statusScope) readSets(ctx context.Context, c client.Client, snapshot *status.Snapshot) error {
+	var all v1alpha1.AddonSetList
+	err := c.List(ctx, &all)
+	if snapshot.Sets = all.Items; err == nil {
+		return nil
+	}
+	if !apierrors.IsForbidden(err) || s.namespace == "" {
+		return fmt.Errorf("list AddonSets: %w", err)
+	}
+	namespaces := map[string]bool{s.namespace: true}
+	for _, one := range snapshot.Clusters {
+		if class, ok := cluster.ClassOf(one); ok {
+			namespaces[class.Namespace] = true
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
+		var some v1alpha1.AddonSetList
+		if err := c.List(ctx, &some, client.InNamespace(namespace)); apierrors.IsForbidden(err) {
+			snapshot.Hidden = append(snapshot.Hidden, namespace)
+		} else if err != nil {
+			return fmt.Errorf("list AddonSets: %w", err)
+		}
+		snapshot.Sets = append(snapshot.Sets, some.Items...)
+	}
+	return nil
+}
+
+// clusterNames lists the Clusters of every namespace as NAMESPACE/NAME, or of one if that is all that may be read.
+func clusterNames(ctx context.Context, c client.Client, namespace string) []string {
+	clusters, err := capi.ReadClusters(ctx, c)
+	if err != nil {
+		clusters, _ = capi.ReadClusters(ctx, c, client.InNamespace(namespace)) // the names are only hints
+	}
+	names := make([]string, len(clusters))
+	for i, one := range clusters {
+		names[i] = one.Namespace + "/" + one.Name
+	}
+	return names
+}
