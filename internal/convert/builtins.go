@@ -16,7 +16,7 @@ func (d *draft) suggestBuiltins(all []software) {
 		switch {
 		case builtin == "":
 			continue
-		case s.isChart && d.key.Kind == "ClusterResourceSet":
+		case s.isChart && d.key.Kind == kindResourceSet:
 			involves = "deleting a HelmChart uninstalls its release, so the switch interrupts it; use the built-in for new clusters"
 		case s.isChart:
 			involves = "it follows Kubernetes upgrades; compare its release name, namespace and values with \"fitout diff\" before you switch"

@@ -18,16 +18,6 @@ import (
 // FromAnnotation is on every converted Addon and AddonSet. It holds KIND/NAME of the object that it came from.
 const FromAnnotation = v1alpha1.Prefix + "converted-from"
 
-// Options override guesses and supply what the input lacks. Their keys are the converted object's NAME or NAMESPACE/NAME.
-type Options struct {
-	// Bootstrap overrides the guess of an add-on's bootstrap.
-	Bootstrap map[string]bool
-	// Roles overrides the guess of an add-on's role. An empty one is no role.
-	Roles map[string]string
-	// ChartVersions gives a chart its exact version. The chart's name is a key too.
-	ChartVersions map[string]string
-}
-
 // Note is a message about one converted object.
 type Note struct {
 	// Object is "KIND NAMESPACE/NAME".
@@ -55,7 +45,7 @@ func (r Result) LeftOut() bool {
 func Convertible(tree *input.Tree) []*unstructured.Unstructured {
 	var found []*unstructured.Unstructured
 	for _, object := range tree.Others {
-		if !isResourceSet(object) {
+		if !isResourceSet(object) && !isFleet(object, kindBundle, "HelmApp", "HelmOp") {
 			continue
 		}
 		if len(found) > 0 && keyOf(found[len(found)-1]) == keyOf(object) {
@@ -69,14 +59,28 @@ func Convertible(tree *input.Tree) []*unstructured.Unstructured {
 // Tree converts every object of an input, and settles what they have in common.
 func Tree(tree *input.Tree, options Options) Result {
 	var drafts []*draft
+	var fleetObjects []*fleetObject
+	clusters, libraries := clustersOf(tree), map[string]*Library{}
 	for _, object := range Convertible(tree) {
-		library := libraryOf(tree, object.GetNamespace())
 		d := newDraft(object, options)
-		d.position = tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
-		d.readResourceSet(object, library)
+		if libraries[d.key.Namespace] == nil {
+			libraries[d.key.Namespace] = libraryOf(tree, d.key.Namespace)
+		}
+		d.library, d.position = libraries[d.key.Namespace], tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
+		if isResourceSet(object) {
+			d.readResourceSet(object)
+		} else {
+			fleetObjects = append(fleetObjects, d.readFleet(object, tree, clusters))
+		}
 		drafts = append(drafts, d)
 	}
-	settle(drafts, tree)
+	settle(drafts, clusters)
+	for _, f := range fleetObjects {
+		f.check()
+	}
+	for _, f := range fleetObjects {
+		f.readDependencies(fleetObjects)
+	}
 	var result Result
 	for _, d := range drafts {
 		d.finish(&result)
@@ -88,7 +92,8 @@ func Tree(tree *input.Tree, options Options) Result {
 // Only a *Library shows it a Secret's type and a ConfigMap's binaryData.
 func ResourceSet(crs *unstructured.Unstructured, library revision.Library, options Options) Result {
 	d := newDraft(crs, options)
-	d.readResourceSet(crs, library)
+	d.library = library
+	d.readResourceSet(crs)
 	var result Result
 	d.finish(&result)
 	return result
@@ -102,14 +107,26 @@ type draft struct {
 	notes    []Note
 	// abandoned says that nothing is printed for the object.
 	abandoned bool
+	// passedOver says that nothing needs to be.
+	passedOver bool
+	// narrowed says that the set selects more clusters than get its add-ons.
+	narrowed bool
 
 	library revision.Library
 	name    string
-	addon   v1alpha1.AddonSpec
-	entry   v1alpha1.Entry
-	set     v1alpha1.AddonSetSpec
+	// addon and entry hold what all the parts share.
+	addon v1alpha1.AddonSpec
+	entry v1alpha1.Entry
+	set   v1alpha1.AddonSetSpec
+	parts []part
 	// sources are a ClusterResourceSet's. They become steps last, when it is known what other sets deliver.
 	sources []*source
+}
+
+// part is one of the add-ons that an object becomes.
+type part struct {
+	spec  v1alpha1.AddonSpec
+	entry v1alpha1.Entry
 }
 
 func newDraft(object *unstructured.Unstructured, options Options) *draft {
@@ -136,36 +153,35 @@ func (d *draft) abandon(format string, args ...any) {
 	d.note(true, "not converted: "+format, args...)
 }
 
-// option finds what the options say about the object, or about one of the other names.
-func option[T any](d *draft, settings map[string]T, others ...string) (value T, ok bool) {
-	for _, name := range append([]string{d.key.Namespace + "/" + d.key.Name, d.key.Name}, others...) {
-		if value, ok = settings[name]; ok {
-			break
-		}
-	}
-	return value, ok
-}
-
 // finish adds the draft's objects and notes to the result.
 func (d *draft) finish(result *Result) {
-	var specs []v1alpha1.AddonSpec
-	if !d.abandoned {
-		specs = d.pack()
+	if !d.abandoned && d.key.Kind == kindResourceSet {
+		d.parts = d.pack()
 	}
-	for i, spec := range specs {
-		entry := *d.entry.DeepCopy()
-		entry.Name = d.partName(i)
-		d.set.Addons = append(d.set.Addons, entry)
-		result.Addons = append(result.Addons, v1alpha1.Addon{TypeMeta: typeOf("Addon"), ObjectMeta: d.meta(entry.Name), Spec: spec})
-	}
-	if len(specs) > 0 {
-		result.Sets = append(result.Sets, v1alpha1.AddonSet{TypeMeta: typeOf("AddonSet"), ObjectMeta: d.meta(d.name), Spec: d.set})
+	printed := !d.abandoned && len(d.parts) > 0
+	if printed {
+		d.assemble(result)
 	}
 	for _, note := range d.notes {
-		if len(specs) > 0 || note.LeftOut { // advice on an add-on that does not exist would hide the cause
+		if printed || note.LeftOut || d.passedOver { // advice on an add-on that does not exist would hide the cause
 			result.Notes = append(result.Notes, note)
 		}
 	}
+}
+
+// assemble gives each part what they all share.
+func (d *draft) assemble(result *Result) {
+	set := v1alpha1.AddonSet{TypeMeta: typeOf("AddonSet"), ObjectMeta: d.meta(d.name), Spec: d.set}
+	for i, p := range d.parts {
+		p.entry.Name, p.entry.Controls = d.partName(i), d.entry.Controls
+		p.spec.Description, p.spec.Bootstrap, p.spec.DependsOn = d.addon.Description, d.addon.Bootstrap, d.addon.DependsOn
+		if i == 0 || p.spec.Skip != "" { // a cluster takes one add-on of a role
+			p.spec.Role = d.addon.Role
+		}
+		set.Spec.Addons = append(set.Spec.Addons, p.entry)
+		result.Addons = append(result.Addons, v1alpha1.Addon{TypeMeta: typeOf("Addon"), ObjectMeta: d.meta(p.entry.Name), Spec: p.spec})
+	}
+	result.Sets = append(result.Sets, set)
 }
 
 func typeOf(kind string) metav1.TypeMeta {

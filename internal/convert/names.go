@@ -74,10 +74,3 @@ func (d *draft) description() string {
 	}
 	return string(text)
 }
-
-func (d *draft) checkIdentity() bool {
-	if len(validation.IsDNS1123Label(d.key.Namespace)) > 0 {
-		d.abandon("metadata.namespace is not a valid name; use at most 63 lower-case letters, digits and dashes")
-	}
-	return !d.abandoned
-}

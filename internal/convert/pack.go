@@ -26,7 +26,7 @@ const (
 
 // pack puts a ClusterResourceSet's sources in one step. What that cannot hold goes to further Addons,
 // and not to further steps, which would wait for each other.
-func (d *draft) pack() []v1alpha1.AddonSpec {
+func (d *draft) pack() []part {
 	var all []v1alpha1.ManifestSource
 	var sources []*source
 	for _, s := range d.sources {
@@ -38,19 +38,16 @@ func (d *draft) pack() []v1alpha1.AddonSpec {
 		d.abandon("it has no objects to deliver")
 		return nil
 	}
-	parts := [][]v1alpha1.ManifestSource{all}
+	groups := [][]v1alpha1.ManifestSource{all}
 	if !d.fits(all) {
-		parts = d.split(all, sources)
+		groups = d.split(all, sources)
 	}
-	var specs []v1alpha1.AddonSpec
-	for i, part := range parts {
-		specs = append(specs, d.specOf(part))
-		if i > 0 {
-			specs[i].Role = ""
-		}
+	var parts []part
+	for _, group := range groups {
+		parts = append(parts, part{spec: specOf(group)})
 	}
 	d.tell(`it owns its ConfigMaps and Secrets, and the Addon needs them; retire it with "fitout migrate", or delete it with --cascade=orphan`)
-	return specs
+	return parts
 }
 
 func (d *draft) split(all []v1alpha1.ManifestSource, sources []*source) [][]v1alpha1.ManifestSource {
@@ -65,11 +62,11 @@ func (d *draft) split(all []v1alpha1.ManifestSource, sources []*source) [][]v1al
 			}
 		}
 		alone := []v1alpha1.ManifestSource{from}
-		if err := d.tryRender(d.specOf(alone)); err != nil {
+		if err := d.tryRender(specOf(alone)); err != nil {
 			d.leaveOut("%s is left out: %v; for that, spread it over several ConfigMaps or Secrets and convert again", s, err)
 			continue
 		}
-		if j := slices.IndexFunc(parts, func(part []v1alpha1.ManifestSource) bool { return d.fits(slices.Concat(part, alone)) }); j >= 0 {
+		if j := slices.IndexFunc(parts, func(held []v1alpha1.ManifestSource) bool { return d.fits(slices.Concat(held, alone)) }); j >= 0 {
 			parts[j] = append(parts[j], from)
 		} else if len(s.objects) > 0 {
 			parts = append(parts, alone)
@@ -81,10 +78,8 @@ func (d *draft) split(all []v1alpha1.ManifestSource, sources []*source) [][]v1al
 	return parts
 }
 
-func (d *draft) specOf(sources []v1alpha1.ManifestSource) v1alpha1.AddonSpec {
-	spec := *d.addon.DeepCopy()
-	spec.Steps = []v1alpha1.Step{{Name: manifestsStep, Manifests: sources}}
-	return spec
+func specOf(sources []v1alpha1.ManifestSource) v1alpha1.AddonSpec {
+	return v1alpha1.AddonSpec{Steps: []v1alpha1.Step{{Name: manifestsStep, Manifests: sources}}}
 }
 
 func (d *draft) fits(sources []v1alpha1.ManifestSource) bool {
@@ -92,7 +87,7 @@ func (d *draft) fits(sources []v1alpha1.ManifestSource) bool {
 	for _, from := range sources {
 		size += len(from.Inline)
 	}
-	return len(sources) <= maxSources && size <= maxInline && d.tryRender(d.specOf(sources)) == nil
+	return len(sources) <= maxSources && size <= maxInline && d.tryRender(specOf(sources)) == nil
 }
 
 // tryRender asks the renderer itself, so that its limits are known in one place. The spec must hold no template.

@@ -1,18 +1,14 @@
 package convert
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/manifest"
@@ -20,12 +16,10 @@ import (
 	"github.com/fitout-dev/fitout/internal/words"
 )
 
-const substitute = `substitute the variables first, as with "clusterctl generate yaml --from FILE"`
-
-var variable = regexp.MustCompile(`\$\{[A-Za-z_][^}]*\}`)
+const kindResourceSet = "ClusterResourceSet"
 
 func isResourceSet(object *unstructured.Unstructured) bool {
-	return object.GetKind() == "ClusterResourceSet" && object.GroupVersionKind().Group == addonsv1.GroupVersion.Group
+	return object.GetKind() == kindResourceSet && object.GroupVersionKind().Group == addonsv1.GroupVersion.Group
 }
 
 // Objects lists what a ClusterResourceSet delivers, in its order, each object once and with lists flattened.
@@ -43,8 +37,7 @@ func Objects(crs *unstructured.Unstructured, library revision.Library) ([]manife
 	return d.objects(), nil
 }
 
-func (d *draft) readResourceSet(crs *unstructured.Unstructured, library revision.Library) {
-	d.library = library
+func (d *draft) readResourceSet(crs *unstructured.Unstructured) {
 	spec, ok := d.resourceSetSpec(crs)
 	if !ok || !d.checkSelector("spec.clusterSelector", &spec.ClusterSelector) {
 		return
@@ -82,63 +75,8 @@ func appliesOnce(spec addonsv1.ClusterResourceSetSpec) bool {
 	return spec.Strategy == "" || spec.Strategy == string(addonsv1.ClusterResourceSetStrategyApplyOnce)
 }
 
-// decodeSpec reports each field that the type lacks.
-func (d *draft) decodeSpec(object *unstructured.Unstructured, into any) bool {
-	if found := variable.FindString(d.key.Namespace + " " + d.key.Name); found != "" {
-		d.abandon("its name or namespace holds %s; %s", found, substitute)
-		return false
-	}
-	if !d.checkIdentity() {
-		return false
-	}
-	text, err := json.Marshal(object.Object["spec"])
-	var unknown []error
-	if err == nil {
-		unknown, err = strictjson.UnmarshalStrict(text, into, strictjson.DisallowUnknownFields)
-	}
-	if err != nil {
-		d.abandon("%s", describeMismatch(err))
-		return false
-	}
-	for _, mistake := range unknown {
-		var field strictjson.FieldError
-		if !errors.As(mistake, &field) {
-			continue
-		}
-		if path := field.FieldPath(); selectsClusters(path) {
-			d.abandon("spec.%s is not a known field, and without it more clusters might match; correct it", path)
-		} else {
-			d.leaveOut("spec.%s is left out: it has no equivalent, or is misspelt", path)
-		}
-	}
-	return !d.abandoned
-}
-
-func selectsClusters(path string) bool { return strings.Contains(path, "clusterSelector.") }
-
-func describeMismatch(err error) string {
-	var mismatch *json.UnmarshalTypeError
-	if !errors.As(err, &mismatch) {
-		return fmt.Sprintf("spec cannot be read: %v; correct it", err)
-	}
-	return fmt.Sprintf("%s cannot be a JSON %s; correct it, or put text in quotes", strings.TrimSuffix("spec."+mismatch.Field, "."), mismatch.Value)
-}
-
 func isEmpty(selector *metav1.LabelSelector) bool {
 	return selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0
-}
-
-func (d *draft) checkSelector(field string, selector *metav1.LabelSelector) bool {
-	_, err := metav1.LabelSelectorAsSelector(selector)
-	if err == nil {
-		return true
-	}
-	if found := variable.FindString(selector.String()); found != "" {
-		d.abandon("%s holds %s; %s", field, found, substitute)
-	} else {
-		d.abandon("%s is not a valid selector; correct its keys, values and operators", field)
-	}
-	return false
 }
 
 // readSources notes every fault. It returns those that stop the set's controller, or that hide what a source holds.

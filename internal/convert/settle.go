@@ -14,11 +14,11 @@ import (
 )
 
 // settle resolves what fitout refuses on one cluster and its predecessors allowed: two add-ons with one name, role or object.
-func settle(drafts []*draft, tree *input.Tree) {
+func settle(drafts []*draft, clusters []*clusterv1.Cluster) {
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.abandoned })
 	// migrate knows only ClusterResourceSets, so they keep their names.
 	slices.SortStableFunc(drafts, func(a, b *draft) int { return rank(a) - rank(b) })
-	reached := reachedClusters(drafts, tree)
+	reached := reachedClusters(drafts, clusters)
 	for i, later := range drafts {
 		for _, earlier := range drafts[:i] {
 			if earlier.key.Namespace != later.key.Namespace {
@@ -27,7 +27,7 @@ func settle(drafts []*draft, tree *input.Tree) {
 			if earlier.name == later.name {
 				later.rename(earlier.key.String() + " has its name")
 			}
-			if !mayOverlap(earlier.set.Clusters, later.set.Clusters) {
+			if earlier.narrowed || later.narrowed || !mayOverlap(earlier.set.Clusters, later.set.Clusters) {
 				continue
 			}
 			proven := slices.ContainsFunc(reached[earlier], func(name string) bool { return slices.Contains(reached[later], name) })
@@ -39,25 +39,32 @@ func settle(drafts []*draft, tree *input.Tree) {
 }
 
 func rank(d *draft) int {
-	if d.key.Kind == "ClusterResourceSet" {
+	if d.key.Kind == kindResourceSet {
 		return 0
 	}
 	return 1
 }
 
-// reachedClusters names, for each draft, the input's clusters that it selects.
-func reachedClusters(drafts []*draft, tree *input.Tree) map[*draft][]string {
-	reached := map[*draft][]string{}
+func clustersOf(tree *input.Tree) []*clusterv1.Cluster {
+	var clusters []*clusterv1.Cluster
 	for _, object := range tree.Others {
 		if object.GetKind() != "Cluster" || object.GroupVersionKind().Group != clusterv1.GroupVersion.Group {
 			continue
 		}
-		c, err := cluster.Decode(object)
-		if err != nil {
-			continue // plan reports it
+		if c, err := cluster.Decode(object); err == nil { // plan reports the others
+			clusters = append(clusters, c)
 		}
-		for _, d := range drafts {
-			if plan.Match(&v1alpha1.AddonSet{ObjectMeta: d.meta(d.name), Spec: d.set}, false, c, nil).Selected {
+	}
+	return clusters
+}
+
+// reachedClusters names, for each draft, the input's clusters that it selects.
+func reachedClusters(drafts []*draft, clusters []*clusterv1.Cluster) map[*draft][]string {
+	reached := map[*draft][]string{}
+	for _, d := range drafts {
+		set := &v1alpha1.AddonSet{ObjectMeta: d.meta(d.name), Spec: d.set}
+		for _, c := range clusters {
+			if plan.Match(set, false, c, nil).Selected {
 				reached[d] = append(reached[d], c.Namespace+"/"+c.Name)
 			}
 		}

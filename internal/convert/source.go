@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -24,6 +25,8 @@ const (
 	// shortestValue is how far a ClusterResourceSet peeks into each value. It fails on a shorter one.
 	shortestValue = 32
 )
+
+var listKind = regexp.MustCompile(`(?m)^kind: *["']?List\b|"kind": *"List"`)
 
 // source is one ConfigMap or Secret of a ClusterResourceSet.
 type source struct {
@@ -103,7 +106,7 @@ func (d *draft) parse(s *source, keys map[string][]byte) bool {
 		}
 		objects, faults, err := parseKey(keys[key])
 		if err != nil {
-			if found := variable.Find(text); bytes.Equal(found, text) {
+			if found := variable.Find(text); bytes.Equal(found, text) && !s.isSecret() {
 				err = fmt.Errorf("it is only %s; %s", found, substitute)
 			}
 			d.leaveOut("%s is left out: key %s: %v", s, key, err)
@@ -112,6 +115,9 @@ func (d *draft) parse(s *source, keys map[string][]byte) bool {
 		for _, fault := range faults {
 			d.leaveOut("%s, key %s: a document is left out: %v", s, key, fault)
 			s.omit("a bad document in key " + key)
+		}
+		if listKind.Match(text) {
+			d.tell("%s, key %s has a List, which a ClusterResourceSet fails to create; fitout delivers its items", s, key)
 		}
 		if len(keys[key]) < shortestValue {
 			d.tell("%s, key %s has under %d bytes, so the ClusterResourceSet applies none of that %s; fitout delivers its other keys", s, key, shortestValue, s.Kind)

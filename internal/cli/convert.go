@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fitout-dev/fitout/internal/convert"
+	"github.com/fitout-dev/fitout/internal/words"
+)
+
+type convertCommand struct {
+	from                              fileFlags
+	bootstrap, roles, versions, repos []string
+}
+
+func newConvert() *cobra.Command {
+	c := &convertCommand{}
+	cmd := &cobra.Command{
+		Use:   "convert -f PATH",
+		Short: "Turn ClusterResourceSets, HelmApps, HelmOps and Bundles into Addons and AddonSets",
+		Long: `Print an Addon and an AddonSet for each ClusterResourceSet, HelmApp, HelmOp and Bundle in the input. Those of a
+ClusterResourceSet refer to its ConfigMaps and Secrets, so give those too. No cluster and no network is used.
+
+NAME in a flag is the converted object's name, or NAMESPACE/NAME.
+
+Exit code: 0; 1 if something was left out (the rest is still printed); 2 if the input is unreadable or invalid.`,
+		Example: `  fitout convert -f clusters/ > addons.yaml
+  fitout plan -f clusters/ -f addons.yaml
+  fitout convert -f crs.yaml --bootstrap my-network --role my-network=cni
+  fitout convert -f helmops/ --chart-version aws-ebs-csi-driver=2.62.0`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+	}
+	c.from.addPaths(cmd)
+	cmd.Flags().StringArrayVar(&c.bootstrap, "bootstrap", nil, "NAME or NAME=false: whether a cluster needs the add-on to come up (default: a guess); may be repeated")
+	cmd.Flags().StringArrayVar(&c.roles, "role", nil, "NAME=ROLE, such as cni, ccm or none (default: a guess); may be repeated")
+	cmd.Flags().StringArrayVar(&c.versions, "chart-version", nil, "NAME=VERSION or CHART=VERSION: a chart's exact version; may be repeated")
+	cmd.Flags().StringArrayVar(&c.repos, "chart-repo", nil, "NAME=URL or CHART=URL: the repository of a chart that a Bundle embeds; may be repeated")
+	return cmd
+}
+
+func (c *convertCommand) run(cmd *cobra.Command) error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	tree, err := readTree(cmd, c.from.paths)
+	if err != nil {
+		return err
+	}
+	if len(convert.Convertible(tree)) == 0 {
+		return errors.New("the input has no ClusterResourceSet, HelmApp, HelmOp or Bundle; give the files that hold them with -f")
+	}
+	if err := options.Check(tree); err != nil {
+		return err
+	}
+	result := convert.Tree(tree, options)
+	text, err := result.YAML()
+	if err != nil {
+		return err
+	}
+	if _, err := cmd.OutOrStdout().Write(text); err != nil {
+		return err
+	}
+	for _, note := range result.Notes {
+		if note.LeftOut {
+			errorf(cmd, "%s: %s: %s", note.Position, note.Object, note.Message)
+		} else {
+			fmt.Fprintf(cmd.ErrOrStderr(), "note: %s\n", printable(note.Object+": "+note.Message))
+		}
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Printed %s and %s.\n", words.Count(len(result.Addons), "Addon"), words.Count(len(result.Sets), "AddonSet"))
+	if result.LeftOut() {
+		return exitFindings
+	}
+	return nil
+}
+
+func (c *convertCommand) options() (convert.Options, error) {
+	options := convert.Options{Bootstrap: map[string]bool{}}
+	for _, item := range c.bootstrap {
+		name, value, _ := strings.Cut(item, "=")
+		wanted, err := strconv.ParseBool(cmp.Or(value, "true"))
+		if err != nil {
+			return options, fmt.Errorf("--bootstrap %s: write NAME, NAME=true or NAME=false", item)
+		}
+		options.Bootstrap[name] = wanted
+	}
+	var roleErr, versionErr, repoErr error
+	options.Roles, roleErr = namedValues("--role", "ROLE", c.roles)
+	options.ChartVersions, versionErr = namedValues("--chart-version", "VERSION", c.versions)
+	options.ChartRepos, repoErr = namedValues("--chart-repo", "URL", c.repos)
+	for name, role := range options.Roles {
+		if role == "none" {
+			options.Roles[name] = ""
+		}
+	}
+	return options, errors.Join(roleErr, versionErr, repoErr)
+}
+
+func namedValues(flag, what string, items []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, item := range items {
+		name, value, _ := strings.Cut(item, "=")
+		if name == "" || value == "" {
+			return nil, fmt.Errorf("%s %s: write NAME=%s", flag, item, what)
+		}
+		values[name] = value
+	}
+	return values, nil
+}

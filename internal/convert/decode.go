@@ -1,0 +1,109 @@
+package convert
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+	strictjson "sigs.k8s.io/json"
+)
+
+const substitute = `substitute the variables first, as with "clusterctl generate yaml --from FILE"`
+
+var (
+	variable = regexp.MustCompile(`\$\{[A-Za-z_][^}]*\}`)
+	// choosesClusters matches the unknown fields whose loss would give an add-on to more clusters.
+	choosesClusters = regexp.MustCompile(`(?i)cluster(group)?selector\.|^target(s|restrictions)\[\d+\]\.(cluster|donot)[^.]*$`)
+	// embeddedType is how the JSON decoder names an inlined struct in a path.
+	embeddedType = regexp.MustCompile(`fleet[A-Z]\w+\.`)
+)
+
+// decodeSpec reads an object's spec, and reports each field in it that the type lacks.
+func (d *draft) decodeSpec(object *unstructured.Unstructured, into any) bool {
+	if found := variable.FindString(d.key.Namespace + " " + d.key.Name); found != "" {
+		d.abandon("its name or namespace holds %s; %s", found, substitute)
+		return false
+	}
+	if len(validation.IsDNS1123Label(d.key.Namespace)) > 0 {
+		d.abandon("metadata.namespace is not a valid name; use at most 63 lower-case letters, digits and dashes")
+		return false
+	}
+	text, err := json.Marshal(object.Object["spec"])
+	var unknown []error
+	if err == nil {
+		unknown, err = strictjson.UnmarshalStrict(text, into, strictjson.DisallowUnknownFields)
+	}
+	if err != nil {
+		d.abandon("%s", describeMismatch(err))
+		return false
+	}
+	for _, mistake := range unknown {
+		var field strictjson.FieldError
+		if !errors.As(mistake, &field) || isUnset(object.Object["spec"], field.FieldPath()) {
+			continue
+		}
+		if path := field.FieldPath(); choosesClusters.MatchString(path) {
+			d.abandon("spec.%s is not a known field, and without it more clusters might match; correct it", path)
+		} else {
+			d.leaveOut("spec.%s is left out: it has no equivalent; check its spelling, and that you can do without it", path)
+		}
+	}
+	return !d.abandoned
+}
+
+// isUnset reports whether a path such as targets[0].ignore leads to a zero value, as objects read from a cluster have many.
+func isUnset(value any, path string) bool {
+	for _, part := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		found := false
+		switch parent := value.(type) {
+		case map[string]any:
+			value, found = parent[part]
+		case []any:
+			if i, err := strconv.Atoi(part); err == nil && i >= 0 && i < len(parent) {
+				value, found = parent[i], true
+			}
+		}
+		if !found {
+			return false
+		}
+	}
+	switch asJSON(value) {
+	case "null", "false", "0", `""`, "{}", "[]":
+		return true
+	}
+	return false
+}
+
+// asJSON is for values that came from JSON, and so have that form.
+func asJSON(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}
+
+func describeMismatch(err error) string {
+	var mismatch *json.UnmarshalTypeError
+	if !errors.As(err, &mismatch) {
+		return fmt.Sprintf("spec cannot be read: %v; correct it", err)
+	}
+	field := strings.TrimSuffix("spec."+embeddedType.ReplaceAllString(mismatch.Field, ""), ".")
+	return fmt.Sprintf("%s has the wrong type (%s); correct it, and put text in quotes", field, mismatch.Value)
+}
+
+func (d *draft) checkSelector(field string, selector *metav1.LabelSelector) bool {
+	_, err := metav1.LabelSelectorAsSelector(selector)
+	if err == nil {
+		return true
+	}
+	if found := variable.FindString(asJSON(selector)); found != "" {
+		d.abandon("%s holds %s; %s", field, found, substitute)
+	} else {
+		d.abandon("%s is not a valid selector; correct its keys, values and operators", field)
+	}
+	return false
+}

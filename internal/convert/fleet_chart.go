@@ -1,0 +1,102 @@
+package convert
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+const chartFile = "Chart.yaml"
+
+// chartInfo is what a Chart.yaml says.
+type chartInfo struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+func isExact(version string) bool {
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
+	return err == nil
+}
+
+// embeddedChart finds the chart that a Bundle's options choose among its files.
+func embeddedChart(files map[string][]byte, helm fleetHelm) (info chartInfo, found bool) {
+	if text, ok := files[strings.TrimPrefix(path.Join(cmp.Or(helm.Chart, helm.Repo), chartFile), "/")]; ok {
+		_ = yaml.Unmarshal(text, &info) // what it lacks is asked for
+		return info, true
+	}
+	// Fleet's command line stores each download under .chart/CHECKSUM/, one for each version that a target names.
+	var downloads []chartInfo
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		var download chartInfo
+		if strings.HasPrefix(name, ".chart/") && path.Base(name) == chartFile && strings.Count(name, "/") <= 3 && yaml.Unmarshal(files[name], &download) == nil {
+			downloads = withAll(downloads, []chartInfo{download})
+		}
+	}
+	if len(downloads) == 1 {
+		info = downloads[0]
+	}
+	return info, len(downloads) > 0
+}
+
+func (f *fleetObject) chartStep(options fleetOptions, embedded chartInfo) v1alpha1.Step {
+	helm := &v1alpha1.HelmSource{Repo: options.Helm.Repo, Chart: options.Helm.Chart, Secret: f.spec.HelmSecretName}
+	if helm.Repo == "" && strings.HasPrefix(helm.Chart, "oci://") {
+		helm.Repo, helm.Chart = helm.Chart, ""
+	}
+	name := path.Base(cmp.Or(embedded.Name, helm.Chart, helm.Repo))
+	if repo, given := option(f.draft, f.options.ChartRepos, name); given {
+		helm.Repo, helm.Chart = repo, name
+	}
+	isArchive := helm.Repo == "" && strings.Contains(helm.Chart, "://")
+	switch {
+	case helm.Repo == "" && !isArchive && f.key.Kind == kindBundle:
+		f.abandon("its chart %s is only in spec.resources, and an Addon takes charts from a repository; publish it, and give --chart-repo %s=URL", name, f.key.Name)
+	case helm.Repo == "" && !isArchive:
+		f.abandon("spec.helm names no repository; set helm.repo, or give --chart-repo %s=URL", f.key.Name)
+	case !isArchive:
+		helm.Version = f.chartVersion(name, options.Helm.Version, embedded.Version)
+	}
+	if helm.Secret != "" {
+		f.reportSecretReach()
+		if !f.exists(kindSecret, helm.Secret, "") {
+			f.tell("its helmSecretName %s is not in the input; plan and render need that Secret", helm.Secret)
+		}
+	}
+	f.charts = append(f.charts, software{name: name, version: helm.Version, isChart: true})
+	f.reportForcedNamespace(options)
+	return v1alpha1.Step{Name: "chart", Helm: helm}
+}
+
+// chartVersion prefers an option for the object itself. One for the chart's name only fills a gap.
+func (f *fleetObject) chartVersion(chart, written, embedded string) string {
+	forObject, _ := option(f.draft, f.options.ChartVersions)
+	resolved := ""
+	if written == f.spec.Helm.Version {
+		resolved = f.resolvedVersion
+	}
+	for _, version := range []string{forObject, written, embedded, resolved, f.options.ChartVersions[chart]} {
+		if isExact(version) {
+			return version
+		}
+	}
+	what := "has no version"
+	if written != "" {
+		what = "has the version " + written + ", which is not exact"
+	}
+	f.abandon(`the chart %s %s; give the one that runs now ("helm list -A" shows it) with --chart-version %s=VERSION`, chart, what, f.key.Name)
+	return ""
+}
+
+func (f *fleetObject) reportForcedNamespace(options fleetOptions) {
+	if options.Namespace != "" {
+		f.tell(`spec.namespace forced every object into %s, and is now only the default; check "fitout render --manifests" for objects that name another`, options.Namespace)
+	}
+}

@@ -1,0 +1,136 @@
+package convert
+
+import (
+	"cmp"
+	"crypto/md5"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// partOf converts targets that differ in their values alone.
+func (f *fleetObject) partOf(targets []target) part {
+	options := targets[0].options
+	var p part
+	p.spec.Namespace = cmp.Or(options.Namespace, options.DefaultNamespace, corev1.NamespaceDefault)
+	p.spec.IgnoreDrift = f.ignoredFields(options.Diff.ComparePatches)
+	if options.CorrectDrift == nil || !options.CorrectDrift.Enabled {
+		p.entry.DriftPolicy = v1alpha1.DriftReport
+	}
+	step := f.stepOf(options, p.spec.Namespace)
+	step.ReleaseName = cmp.Or(options.Helm.ReleaseName, defaultReleaseName(f.key.Name))
+	p.spec.Steps = []v1alpha1.Step{step}
+	if step.Helm != nil {
+		p.spec.Values, p.spec.ValuesTemplate = f.valuesOf(targets)
+		p.entry.ValuesFrom = f.valuesFrom(options)
+	} else if !f.abandoned && slices.ContainsFunc(targets, func(t target) bool { return t.options.Helm.hasValues() }) {
+		f.tell("its Helm values are not carried over: it has no chart to read them")
+	}
+	for _, copied := range options.DownstreamResources {
+		if !slices.ContainsFunc(p.entry.ValuesFrom, func(v v1alpha1.ValuesSource) bool { return copied.is(v) }) {
+			f.leaveOut("downstreamResources %s %s is left out: fitout copies nothing; deliver it in a manifests step", copied.Kind, copied.Name)
+		}
+	}
+	if !options.KeepResources {
+		f.tell("deleting it uninstalls the release %s/%s; set keepResources: true on it and let that reach every cluster first", p.spec.Namespace, step.ReleaseName)
+	}
+	return p
+}
+
+func (h fleetHelm) hasValues() bool { return len(h.Values)+len(h.TemplateValues)+len(h.ValuesFrom) > 0 }
+
+func (r downstreamResource) is(from v1alpha1.ValuesSource) bool {
+	return strings.EqualFold(r.Kind, kindSecret) && r.Name == from.Secret || strings.EqualFold(r.Kind, kindConfigMap) && r.Name == from.ConfigMap
+}
+
+var dashes = regexp.MustCompile(`[-.]+`)
+
+// defaultReleaseName is what Fleet calls the release of an object with a valid name.
+func defaultReleaseName(name string) string {
+	const limit, shortHash = 53, 5
+	hash := func(text string, length int) string {
+		sum := md5.Sum([]byte(text))
+		return hex.EncodeToString(sum[:])[:length]
+	}
+	if strings.Contains(name, ".") {
+		name += "-" + hash(name, 8)
+	}
+	name = dashes.ReplaceAllString(name, "-")
+	if len(name) <= limit {
+		return name
+	}
+	return strings.TrimSuffix(name[:limit-shortHash-1], "-") + "-" + hash(name, shortHash)
+}
+
+func (f *fleetObject) ignoredFields(patches []comparePatch) []v1alpha1.IgnoredFields {
+	var all []v1alpha1.IgnoredFields
+	for _, patch := range patches {
+		subject := strings.TrimSpace("diff.comparePatches for " + patch.Kind + " " + patch.Name)
+		if patch.APIVersion == "" || patch.Kind == "" || patch.Name == "" || strings.ContainsAny(patch.Name, `*^$[(|\+?`) {
+			f.leaveOut("%s is left out: ignoreDrift needs an apiVersion, a kind and an exact name; list each object there", subject)
+			continue
+		}
+		paths := withAll(nil, patch.JSONPointers)
+		for _, operation := range patch.Operations {
+			if operation.Op == "remove" && strings.HasPrefix(operation.Path, "/") {
+				paths = withAll(paths, []string{operation.Path})
+			} else {
+				f.leaveOut("%s: the operation %q is left out: ignoreDrift only removes fields; list the paths there", subject, strings.TrimSpace(operation.Op+" "+operation.Path))
+			}
+		}
+		if len(paths) > 0 {
+			object := v1alpha1.ObjectReference{APIVersion: patch.APIVersion, Kind: patch.Kind, Namespace: patch.Namespace, Name: patch.Name}
+			all = append(all, v1alpha1.IgnoredFields{ObjectReference: object, Paths: paths})
+		}
+	}
+	return all
+}
+
+// valuesFrom keeps the sources that the object's own namespace has. Fleet reads them on each workload cluster.
+func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
+	var sources []v1alpha1.ValuesSource
+	add := func(kind string, ref fleetKeyRef, from v1alpha1.ValuesSource) {
+		switch {
+		case ref.Name == "":
+			return
+		case !f.exists(kind, ref.Name, cmp.Or(ref.Key, "values.yaml")):
+			f.hold("helm.valuesFrom %s %s is left out: fitout reads it in namespace %s and not on the workload cluster, and the input lacks it or its key there; add it to the entry's valuesFrom",
+				kind, ref.Name, f.key.Namespace)
+			return
+		case !slices.ContainsFunc(options.DownstreamResources, func(r downstreamResource) bool { return r.is(from) }):
+			f.tell("helm.valuesFrom %s %s is now read in namespace %s, and not on each workload cluster; check that they hold the same", kind, ref.Name, f.key.Namespace)
+		}
+		if kind == kindSecret {
+			f.reportSecretReach()
+		}
+		sources = withAll(sources, []v1alpha1.ValuesSource{from})
+	}
+	for _, from := range options.Helm.ValuesFrom {
+		add(kindConfigMap, from.ConfigMapKeyRef, v1alpha1.ValuesSource{ConfigMap: from.ConfigMapKeyRef.Name, Key: from.ConfigMapKeyRef.Key})
+		add(kindSecret, from.SecretKeyRef, v1alpha1.ValuesSource{Secret: from.SecretKeyRef.Name, Key: from.SecretKeyRef.Key})
+	}
+	return sources
+}
+
+// exists reports whether the library has a source, and its key unless that is empty.
+func (f *fleetObject) exists(kind, name, key string) bool {
+	if kind == kindSecret {
+		data, err := f.library.Secret(name)
+		_, has := data[key]
+		return err == nil && data != nil && (has || key == "")
+	}
+	data, err := f.library.ConfigMap(name)
+	_, has := data[key]
+	return err == nil && has
+}
+
+func (f *fleetObject) reportSecretReach() {
+	if f.set.Clusters.Classes != nil {
+		f.tell("it uses a Secret, so the AddonSet reaches clusters outside namespace %s only once you give it a namespaceSelector", f.key.Namespace)
+	}
+}

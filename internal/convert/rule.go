@@ -1,0 +1,184 @@
+package convert
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+)
+
+// Labels that a Fleet Cluster has and its Cluster does not.
+const (
+	caapfClass            = "clusterclass-name.fleet.addons.cluster.x-k8s.io"
+	caapfClassNamespace   = "clusterclass-namespace.fleet.addons.cluster.x-k8s.io"
+	turtlesClass          = "cluster-api.cattle.io/clusterclass-name"
+	turtlesClassNamespace = "cluster-api.cattle.io/clusterclass-namespace"
+	nameLabel             = "management.cattle.io/cluster-display-name"
+)
+
+// What templates read in their place.
+const (
+	classField          = `(dig "spec" "topology" "classRef" "name" "" $.Cluster)`
+	classNamespaceField = `(dig "spec" "topology" "classRef" "namespace" $.Cluster.metadata.namespace $.Cluster)`
+	nameField           = `$.Cluster.metadata.name`
+)
+
+// fieldOf returns the template expression for a label that stands for a field, and "" for any other.
+func fieldOf(label string) string {
+	switch label {
+	case caapfClass, turtlesClass:
+		return classField
+	case caapfClassNamespace, turtlesClassNamespace:
+		return classNamespaceField
+	case nameLabel:
+		return nameField
+	}
+	return ""
+}
+
+type expression = metav1.LabelSelectorRequirement
+
+// rule is conditions that must all hold for a cluster.
+type rule struct {
+	conditions []expression
+	// selection and names say the same, as far as they can. hasRest says that they cannot say all.
+	selection v1alpha1.ClusterSelection
+	names     []string
+	hasRest   bool
+}
+
+func (r rule) isSelection() bool { return !r.hasRest && r.names == nil }
+
+func (r rule) mayOverlap(other rule) bool {
+	if r.names != nil && other.names != nil && !slices.ContainsFunc(r.names, func(name string) bool { return slices.Contains(other.names, name) }) {
+		return false
+	}
+	return mayOverlap(r.selection, other.selection)
+}
+
+func in(key string, values ...string) expression {
+	return expression{Key: key, Operator: metav1.LabelSelectorOpIn, Values: values}
+}
+
+func expressionsOf(selector *metav1.LabelSelector) []expression {
+	if selector == nil {
+		return nil
+	}
+	var all []expression
+	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
+		all = append(all, in(key, selector.MatchLabels[key]))
+	}
+	return append(all, selector.MatchExpressions...)
+}
+
+func selectorOf(expressions []expression) *metav1.LabelSelector {
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{}}
+	for _, e := range expressions {
+		if _, taken := selector.MatchLabels[e.Key]; e.Operator == metav1.LabelSelectorOpIn && len(e.Values) == 1 && !taken {
+			selector.MatchLabels[e.Key] = e.Values[0]
+		} else {
+			selector.MatchExpressions = append(selector.MatchExpressions, e)
+		}
+	}
+	return selector
+}
+
+// template returns the rule as an operand of a template.
+func (r rule) template() string {
+	var parts []string
+	for _, c := range r.conditions {
+		// No label has the value "-", so it stands for an absent one.
+		value, absent := fieldOf(c.Key), `""`
+		if value == "" {
+			value, absent = fmt.Sprintf(`(dig "metadata" "labels" %q "-" $.Cluster)`, c.Key), `"-"`
+		}
+		wanted := make([]string, len(c.Values))
+		for i, v := range c.Values {
+			wanted[i] = strconv.Quote(v)
+		}
+		switch c.Operator {
+		case metav1.LabelSelectorOpIn:
+			parts = append(parts, call("eq", value, strings.Join(wanted, " ")))
+		case metav1.LabelSelectorOpNotIn:
+			parts = append(parts, call("not", call("eq", value, strings.Join(wanted, " "))))
+		case metav1.LabelSelectorOpExists:
+			parts = append(parts, call("ne", value, absent))
+		case metav1.LabelSelectorOpDoesNotExist:
+			parts = append(parts, call("eq", value, absent))
+		}
+	}
+	return joined("and", parts, "true")
+}
+
+func call(function string, operands ...string) string {
+	return "(" + function + " " + strings.Join(operands, " ") + ")"
+}
+
+func joined(operator string, operands []string, ifNone string) string {
+	switch len(operands) {
+	case 0:
+		return ifNone
+	case 1:
+		return operands[0]
+	}
+	return call(operator, operands...)
+}
+
+// envelope returns one selection that holds every cluster of the rules, and whether it holds no other.
+func envelope(rules []rule) (all v1alpha1.ClusterSelection, exact bool) {
+	var needed []rule
+	for _, r := range rules {
+		if slices.ContainsFunc(needed, func(wide rule) bool { return wide.isSelection() && covers(wide.selection, r.selection) }) {
+			continue
+		}
+		needed = slices.DeleteFunc(needed, func(narrow rule) bool { return r.isSelection() && covers(r.selection, narrow.selection) })
+		needed = append(needed, r)
+	}
+	all, exact = needed[0].selection, needed[0].isSelection()
+	for _, r := range needed[1:] {
+		var tight bool
+		all, tight = union(all, r.selection)
+		exact = exact && tight && r.isSelection()
+	}
+	return all, exact
+}
+
+// union widens each condition that both selections have, and drops the others. That adds no cluster if they differ in just one.
+func union(a, b v1alpha1.ClusterSelection) (both v1alpha1.ClusterSelection, exact bool) {
+	differences := 0
+	if !slices.Equal(a.Classes, b.Classes) {
+		differences++
+	}
+	if a.Classes != nil && b.Classes != nil {
+		both.Classes = withAll(a.Classes, b.Classes)
+	}
+	left, right := expressionsOf(a.Selector), expressionsOf(b.Selector)
+	var kept []expression
+	for _, e := range left {
+		if slices.ContainsFunc(right, func(o expression) bool { return asJSON(o) == asJSON(e) }) {
+			kept = append(kept, e)
+			continue
+		}
+		differences++
+		if i := slices.IndexFunc(right, func(o expression) bool { return o.Key == e.Key && o.Operator == e.Operator }); i >= 0 && e.Operator == metav1.LabelSelectorOpIn {
+			kept = append(kept, in(e.Key, withAll(e.Values, right[i].Values)...))
+		}
+	}
+	both.Selector = selectorOf(kept)
+	return both, differences == 1 && len(kept) == len(left) && len(kept) == len(right)
+}
+
+func withAll[T comparable](list, more []T) []T {
+	list = slices.Clone(list)
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

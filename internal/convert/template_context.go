@@ -1,0 +1,148 @@
+package convert
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/template/parse"
+)
+
+const (
+	labelsExpression      = `(dig "metadata" "labels" dict $.Cluster)`
+	annotationsExpression = `(dig "metadata" "annotations" dict $.Cluster)`
+	valuesExpression      = `(dict "Cluster" $.Cluster "ControlPlane" $.ControlPlane "InfrastructureCluster" $.InfraCluster)`
+)
+
+// renames maps the start of a path in Fleet's context, as CAAPF fills it, to fitout's. Longer ones come first.
+func renames() [][2]string {
+	const cluster = ".ClusterValues.Cluster"
+	return [][2]string{
+		// fitout shows every Cluster in the v1beta2 shape.
+		{cluster + ".spec.topology.class", ".Cluster.spec.topology.classRef.name"},
+		{cluster + ".spec.topology.classNamespace", ".Cluster.spec.topology.classRef.namespace"},
+		{cluster + ".spec.controlPlaneRef.apiVersion", ".ControlPlane.apiVersion"},
+		{cluster + ".spec.controlPlaneRef.namespace", ".Cluster.metadata.namespace"},
+		{cluster + ".spec.infrastructureRef.apiVersion", ".InfraCluster.apiVersion"},
+		{cluster + ".spec.infrastructureRef.namespace", ".Cluster.metadata.namespace"},
+		{cluster, ".Cluster"},
+		{".ClusterValues.ControlPlane", ".ControlPlane"},
+		{".ClusterValues.InfrastructureCluster", ".InfraCluster"},
+		{".ClusterName", ".Cluster.metadata.name"},
+		{".ClusterNamespace", ".Cluster.metadata.namespace"},
+		{".ClusterLabels", ".Cluster.metadata.labels"},
+		{".ClusterAnnotations", ".Cluster.metadata.annotations"},
+	}
+}
+
+func (t *translator) pipe(pipe *parse.PipeNode, atRoot bool) string {
+	var variables, commands []string
+	for _, declared := range pipe.Decl {
+		variables = append(variables, declared.String())
+	}
+	for _, command := range pipe.Cmds {
+		commands = append(commands, t.command(command, atRoot))
+	}
+	switch text := strings.Join(commands, " | "); {
+	case len(variables) == 0:
+		return text
+	case pipe.IsAssign:
+		return strings.Join(variables, ", ") + " = " + text
+	default:
+		return strings.Join(variables, ", ") + " := " + text
+	}
+}
+
+func (t *translator) command(command *parse.CommandNode, atRoot bool) string {
+	if kind, ok := controlPlaneTest(command); ok && atRoot {
+		// Searching all the objects would make every change to them a change to the add-on.
+		return fmt.Sprintf(`contains %s (dig "kind" "" .ControlPlane)`, kind)
+	}
+	operands := make([]string, len(command.Args))
+	for i, arg := range command.Args {
+		operands[i] = t.operand(arg, atRoot)
+	}
+	return strings.Join(operands, " ")
+}
+
+// controlPlaneTest recognises CAAPF's idiom: contains "RKE2ControlPlane" (.ClusterValues | quote).
+func controlPlaneTest(command *parse.CommandNode) (quotedKind string, ok bool) {
+	if len(command.Args) != 3 || functionOf(command) != "contains" {
+		return "", false
+	}
+	kind, isString := command.Args[1].(*parse.StringNode)
+	searched, isPipe := command.Args[2].(*parse.PipeNode)
+	if !isString || !isPipe || !strings.HasSuffix(kind.Text, "ControlPlane") || kind.Text == "ControlPlane" {
+		return "", false
+	}
+	forms := []string{".ClusterValues | quote", "quote .ClusterValues", ".ClusterValues | toString", "toString .ClusterValues"}
+	return kind.Quoted, slices.Contains(forms, searched.String())
+}
+
+func functionOf(command *parse.CommandNode) string {
+	if function, ok := command.Args[0].(*parse.IdentifierNode); ok {
+		return function.Ident
+	}
+	return ""
+}
+
+func (t *translator) operand(node parse.Node, atRoot bool) string {
+	switch node := node.(type) {
+	case *parse.PipeNode:
+		return "(" + t.pipe(node, atRoot) + ")"
+	case *parse.ChainNode:
+		return t.operand(node.Node, atRoot) + "." + strings.Join(node.Field, ".")
+	case *parse.DotNode:
+		if atRoot {
+			return t.context("", "")
+		}
+	case *parse.FieldNode:
+		if atRoot {
+			return t.context("", node.String())
+		}
+	case *parse.VariableNode:
+		if node.Ident[0] == "$" {
+			return t.context("$", strings.TrimPrefix(node.String(), "$"))
+		}
+	}
+	return node.String()
+}
+
+// context translates a path from the root of Fleet's context, which is written as nothing or as $.
+func (t *translator) context(root, path string) string {
+	switch path {
+	case "":
+		return fmt.Sprintf(`(dict "ClusterName" %s "ClusterNamespace" $.Cluster.metadata.namespace "ClusterLabels" %s "ClusterAnnotations" %s "ClusterValues" %s)`,
+			nameField, t.labels(), annotationsExpression, t.context(root, ".ClusterValues"))
+	case ".ClusterValues":
+		t.warnings = append(t.warnings, "it reads .ClusterValues as a whole, which now holds only Cluster, ControlPlane and InfrastructureCluster, and changes with any of them; name the fields that it needs")
+		return valuesExpression
+	case ".ClusterLabels":
+		return t.labels()
+	case ".ClusterAnnotations":
+		return annotationsExpression
+	}
+	for _, rename := range renames() {
+		if rest, ok := strings.CutPrefix(path, rename[0]); ok && (rest == "" || rest[0] == '.') {
+			return root + rename[1] + rest
+		}
+	}
+	t.err = fmt.Errorf("%s has no equivalent; a label or a topology variable can carry it", path)
+	return path
+}
+
+// labels are the Cluster's, with those of the Fleet Cluster's own that the template names.
+func (t *translator) labels() string {
+	var extra []string
+	for _, label := range []string{caapfClass, caapfClassNamespace, turtlesClass, turtlesClassNamespace, nameLabel} {
+		if strings.Contains(t.source, label) {
+			extra = append(extra, fmt.Sprintf("%q %s", label, fieldOf(label)))
+		}
+	}
+	if strings.Count(t.source, "cattle.io/") > strings.Count(strings.Join(extra, ""), "cattle.io/") {
+		t.warnings = append(t.warnings, "it may read a cattle.io label that only the Fleet Cluster has; check that the Cluster has it")
+	}
+	if len(extra) == 0 {
+		return labelsExpression
+	}
+	return call("merge", call("dict", extra...), labelsExpression)
+}

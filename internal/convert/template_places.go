@@ -1,0 +1,148 @@
+package convert
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template/parse"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// place is where an action's output lands in the YAML. Fleet parses whatever is printed,
+// so "3" can become a number there; fitout keeps a printed string as text.
+type place int
+
+const (
+	// inSource is anywhere else, or unknown.
+	inSource place = iota
+	// inText is in quotes, in a block, or beside characters that make the scalar a string.
+	inText
+	// wholeValue is an unquoted scalar of its own.
+	wholeValue
+)
+
+var (
+	marker  = regexp.MustCompile(`fitoutaction(\d+)x`)
+	numeric = regexp.MustCompile(`^[-+._0-9]*$`)
+)
+
+// ending returns what an action needs after it to give the value that Fleet gives.
+func (t *translator) ending(node *parse.ActionNode) string {
+	reindent := ""
+	if t.indent != "" {
+		reindent = fmt.Sprintf(` | replace "\n" %q`, "\n"+t.indent)
+	}
+	function := functionOf(node.Pipe.Cmds[len(node.Pipe.Cmds)-1])
+	switch {
+	case len(node.Pipe.Decl) > 0:
+		return ""
+	case slices.Contains([]string{"indent", "nindent", "toPrettyJson", "mustToPrettyJson"}, function):
+		return reindent
+	case slices.Contains(strings.Fields("quote squote toJson mustToJson toRawJson mustToRawJson int int64 atoi len add add1 sub mul div mod max min eq ne lt le gt ge not hasKey contains"), function):
+		return "" // already YAML, a number or a boolean
+	case t.places[node] == inText:
+		return ""
+	case t.places[node] == wholeValue && slices.Contains([]string{".ClusterName", ".ClusterNamespace", ".ClusterValues.Cluster.metadata.name"}, node.Pipe.String()):
+		return "" // a name is meant as text even if it is all digits
+	case t.places[node] == wholeValue:
+		return " | toString | fromYaml | toJson"
+	}
+	return " | toString | indent 0" + reindent // indent marks it as YAML
+}
+
+// sketch is a template's output on one way through it, with a marker for each action.
+type sketch struct {
+	strings.Builder
+	actions   []*parse.ActionNode
+	takesElse bool
+}
+
+func (s *sketch) draw(list *parse.ListNode) {
+	if list == nil {
+		return
+	}
+	for _, node := range list.Nodes {
+		switch node := node.(type) {
+		case *parse.TextNode:
+			s.Write(node.Text)
+		case *parse.ActionNode:
+			s.action(node)
+		case *parse.IfNode:
+			s.branch(&node.BranchNode, 1)
+		case *parse.WithNode:
+			s.branch(&node.BranchNode, 1)
+		case *parse.RangeNode:
+			s.branch(&node.BranchNode, 2)
+		}
+	}
+}
+
+func (s *sketch) action(node *parse.ActionNode) {
+	// What nindent prints is on lines of its own, so it is no part of the scalar before it.
+	if len(node.Pipe.Decl) == 0 && functionOf(node.Pipe.Cmds[len(node.Pipe.Cmds)-1]) != "nindent" {
+		fmt.Fprintf(s, "fitoutaction%dx", len(s.actions))
+		s.actions = append(s.actions, node)
+	}
+}
+
+func (s *sketch) branch(node *parse.BranchNode, times int) {
+	const mostBytes = 1 << 20 // nested loops double the sketch each time
+	if s.takesElse {
+		s.draw(node.ElseList)
+		return
+	}
+	for i := 0; i < times && s.Len() < mostBytes; i++ {
+		s.draw(node.List)
+	}
+}
+
+// placesOf lets the YAML parser say where each action stands, once with every condition true and once with none.
+func placesOf(root *parse.ListNode) map[*parse.ActionNode]place {
+	places := map[*parse.ActionNode]place{}
+	for _, takesElse := range []bool{false, true} {
+		s := &sketch{takesElse: takesElse}
+		s.draw(root)
+		found := map[int]place{}
+		var document yaml.Node
+		if yaml.Unmarshal([]byte(s.String()), &document) == nil {
+			locate(&document, false, found)
+		}
+		for i, action := range s.actions {
+			if before, seen := places[action]; seen && before != found[i] {
+				found[i] = inSource
+			}
+			places[action] = found[i]
+		}
+	}
+	return places
+}
+
+func locate(node *yaml.Node, isKey bool, found map[int]place) {
+	for i, child := range node.Content {
+		locate(child, node.Kind == yaml.MappingNode && i%2 == 0, found)
+	}
+	markers, rest := marker.FindAllStringSubmatch(node.Value, -1), marker.ReplaceAllString(node.Value, "")
+	for _, match := range markers {
+		i, _ := strconv.Atoi(match[1]) // too many digits name no action
+		switch {
+		case node.Style != 0 || isKey || !numeric.MatchString(strings.TrimSpace(rest)):
+			found[i] = inText
+		case len(markers) == 1 && rest == "":
+			found[i] = wholeValue
+		}
+	}
+}
+
+// endsInOpenBlock reports whether a final newline would change the template's value.
+func endsInOpenBlock(root *parse.ListNode) bool {
+	var s sketch
+	s.draw(root)
+	var without, with any
+	if strings.HasSuffix(s.String(), "\n") || yaml.Unmarshal([]byte(s.String()), &without) != nil || yaml.Unmarshal([]byte(s.String()+"\n"), &with) != nil {
+		return false
+	}
+	return fmt.Sprint(without) != fmt.Sprint(with)
+}
