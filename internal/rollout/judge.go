@@ -39,8 +39,10 @@ func (r *round) judge(m *member) {
 	switch {
 	case (m.has(v1alpha1.TrialPassed) || m.has(v1alpha1.TrialInconclusive)) && r.established(m):
 		m.edit().Trial = nil // it is no part of the next rollout, and must not go back with that
-	case m.relapsed() && m.health == v1alpha1.StateFailed:
-		r.fail(m, m.Status.Message)
+	case m.relapsed():
+		if m.health == v1alpha1.StateFailed || !r.recovering(m) {
+			r.fail(m, m.Status.Message)
+		}
 	case !m.running() || m.health == v1alpha1.StatePaused:
 	case m.health == v1alpha1.StateReady && m.Assignment.Removal == "":
 		if m.Status.Soaked {

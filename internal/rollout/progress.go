@@ -65,5 +65,5 @@ func (r *round) closeTrials() bool {
 
 // recovering reports whether a cluster that passed is unhealthy again, and still has time to recover.
 func (r *round) recovering(m *member) bool {
-	return m.relapsed() && m.Status.Since != nil && r.until(m.Status.Since.Add(r.Policy.Timeout))
+	return m.relapsed() && m.Status.Since != nil && (r.until(m.Status.Since.Add(r.Policy.Timeout)) || r.until(r.WatchedSince.Add(failureGrace)))
 }
