@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/fleet"
 	"github.com/fitout-dev/fitout/internal/inventory"
 	"github.com/fitout-dev/fitout/internal/migrate/succession"
+	"github.com/fitout-dev/fitout/internal/plan"
 	"github.com/fitout-dev/fitout/internal/render"
 	"github.com/fitout-dev/fitout/internal/words"
 	"github.com/fitout-dev/fitout/internal/workload"
@@ -16,10 +18,11 @@ import (
 
 // inherit readies the objects of kept add-ons for an add-on that adopts them at its first install.
 // It changes nothing unless all of it can go ahead.
-func (d *delivery) inherit(ctx context.Context, arriving []render.Object) error {
+func (d *delivery) inherit(ctx context.Context, replacement plan.Replacement) error {
 	if len(d.Releases) > 0 || !d.Adopt {
 		return nil
 	}
+	arriving := replacement.Arriving
 	refs := make([]inventory.Ref, len(arriving))
 	for i, object := range arriving {
 		refs[i] = object.Ref
@@ -54,10 +57,35 @@ func (d *delivery) inherit(ctx context.Context, arriving []render.Object) error 
 	if err != nil {
 		return err
 	}
+	return d.disinherit(ctx, predecessors, replacement.Releases)
+}
+
+// disinherit leaves the predecessors no claim on the objects, in the record or in Helm.
+func (d *delivery) disinherit(ctx context.Context, predecessors []v1alpha1.Assignment, own []v1alpha1.Release) error {
 	for _, old := range predecessors {
-		d.record.Spec.Addon(old.Name).Releases = succession.Without(old.Releases, refs[:len(arriving)])
+		for _, release := range old.Releases {
+			if slices.ContainsFunc(own, func(r v1alpha1.Release) bool { return r.Name == release.Name && r.Namespace == release.Namespace }) {
+				continue // the release itself is taken over
+			}
+			if err := d.forget(ctx, old.Name, release); err != nil {
+				return err
+			}
+		}
+		d.record.Spec.Addon(old.Name).Releases = succession.Without(old.Releases, inventory.Of(own...))
 	}
 	return nil
+}
+
+// forget removes what Helm and fitout have stored on the cluster about a release that Fleet has let go of.
+func (p *pass) forget(ctx context.Context, addon string, release v1alpha1.Release) error {
+	if err := p.needWorkload(); err != nil {
+		return err
+	}
+	err := p.workload.ForgetRelease(ctx, release)
+	if err == nil {
+		err = p.workload.DropValues(ctx, fleet.ObjectName(p.key, addon, release.Step), "")
+	}
+	return p.onWorkload(err)
 }
 
 // toRecreate lists the inherited workloads that cannot change in place, if the Cluster consents to deleting them.

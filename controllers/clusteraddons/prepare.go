@@ -97,7 +97,7 @@ func (d *delivery) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := d.inherit(ctx, replacement.Arriving); err != nil {
+	if err := d.inherit(ctx, replacement); err != nil {
 		return err
 	}
 	if err := d.look(ctx, replacement.Arriving); err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/digest"
-	"github.com/fitout-dev/fitout/internal/fleet"
 	"github.com/fitout-dev/fitout/internal/inventory"
 	"github.com/fitout-dev/fitout/internal/migrate/resourceset"
 	"github.com/fitout-dev/fitout/internal/words"
@@ -57,8 +56,8 @@ func (d *delivery) awaitTurn(ctx context.Context) error {
 		return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonProgressing, "gives its objects back to ClusterResourceSet %s", origin)
 	}
 	for _, release := range d.Releases {
-		if d.workload != nil {
-			_ = d.workload.DropValues(ctx, fleet.ObjectName(d.key, d.Name, release.Step), "") // one that stays does no harm
+		if err := d.forget(ctx, d.Name, release); err != nil {
+			return err
 		}
 	}
 	d.Releases, d.Leaving, d.Previous, d.Trial, d.Installed, d.direct = nil, nil, nil, nil, false, ""

@@ -90,12 +90,21 @@ func (s sighting) names(release string) bool {
 	return err == nil && wanted.GetAnnotations()[helmRelease] == release
 }
 
+// immutable names the fields that fitout knows cannot change, or else those that the API server calls so.
 func (s sighting) immutable() []string {
 	wanted, err := s.Unstructured()
 	if err != nil || s.live == nil {
 		return nil
 	}
-	return workload.ImmutableChanges(s.live, wanted)
+	fields := workload.ImmutableChanges(s.live, wanted)
+	if status := new(apierrors.StatusError); len(fields) == 0 && errors.As(s.refusal, &status) && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
+			if strings.HasSuffix(cause.Message, "field is immutable") {
+				fields = append(fields, cause.Field)
+			}
+		}
+	}
+	return fields
 }
 
 // immutableReason opens the reason of an object that would have to be deleted first.

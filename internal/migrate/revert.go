@@ -90,7 +90,7 @@ func (m *Migrator) hasLetGo(ctx context.Context, c *clusterv1.Cluster, addons []
 	for _, addon := range addons {
 		if a := record.Spec.Addon(addon); a != nil && a.Removal != v1alpha1.RemovalKept {
 			if status := record.Status.Addon(addon); len(a.Releases) > 0 || status == nil || status.Reason != v1alpha1.ReasonResourceSetActive && !status.Held {
-				return obstaclef("the manager has not let go of %s; check that it runs and that the Cluster is not paused", addon)
+				return obstaclef("the manager has not let go of %s; check that it runs, that it reaches the cluster and that the Cluster is not paused", addon)
 			}
 		}
 		deployments, err := m.list(ctx, fleet.GroupVersion.Group, "BundleDeployment",
