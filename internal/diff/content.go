@@ -28,11 +28,18 @@ type content struct {
 	key, context string
 }
 
-// sealed sorts the objects, removals first and bulky CRDs last, and fills in the keys.
+// sealed sorts the objects, the riskiest first and bulky CRDs last, and fills in the keys.
 func (found content) sealed() content {
 	found.objects = append([]*Object{}, found.objects...)
 	rank := func(o *Object) int {
-		if o.ref().IsCRD() {
+		switch {
+		case o.Change == Remove && !o.Kept:
+			return -3
+		case len(o.Immutable) > 0:
+			return -2
+		case o.RestartsPods:
+			return -1
+		case o.ref().IsCRD():
 			return o.Change.rank() + 4
 		}
 		return o.Change.rank()

@@ -7,7 +7,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 )
 
-const contextLines = 2
+const (
+	contextLines = 2
+	// deepest bounds the time for two long texts that have little in common.
+	deepest = 100
+)
 
 // hunks compares two YAML texts. Each run of changes is headed by its field, and not by line numbers, which mean nothing here.
 func hunks(before, after string) []string {
@@ -45,14 +49,23 @@ func merge(before, after string) []string {
 			lines = append(lines, mark+strings.TrimSuffix(line, "\n"))
 		}
 	}
-	done := 0
-	for _, edit := range udiff.Lines(before, after) {
-		add(" ", before[done:edit.Start])
-		add("-", before[edit.Start:edit.End])
-		add("+", edit.New)
-		done = edit.End
+	// The library gives up on the middle of a long difference, so each replaced block is compared again.
+	var compare func(before, after string, depth int)
+	compare = func(before, after string, depth int) {
+		done := 0
+		for _, edit := range udiff.Lines(before, after) {
+			add(" ", before[done:edit.Start])
+			old := before[edit.Start:edit.End]
+			if done = edit.End; depth < deepest && old != "" && edit.New != "" && len(old)+len(edit.New) < len(before)+len(after) {
+				compare(old, edit.New, depth+1)
+				continue
+			}
+			add("-", old)
+			add("+", edit.New)
+		}
+		add(" ", before[done:])
 	}
-	add(" ", before[done:])
+	compare(before, after, 0)
 	return lines
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fitout-dev/fitout/internal/rollout"
 	"github.com/fitout-dev/fitout/internal/style"
 	"github.com/fitout-dev/fitout/internal/words"
 )
@@ -147,10 +148,11 @@ func (g *Group) lines(limit limits) []line {
 	names := 0
 	for _, object := range g.Objects {
 		if len(object.Diff) == 0 || object.ref().IsCRD() && len(object.Diff) > limit.crdLines {
-			if names++; names > limit.names && (object.Change != Remove || object.Kept) {
-				continue
+			if object.Change != Remove || object.Kept { // a deletion is never left out
+				if names++; names > limit.names {
+					continue
+				}
 			}
-			names = min(names, limit.names) // a deletion is never left out
 		}
 		lines = append(lines, object.lines(limit)...)
 	}
@@ -163,8 +165,11 @@ func (g *Group) lines(limit limits) []line {
 // waves lists the clusters in the order in which they change.
 func (g *Group) waves(limit int) []line {
 	when := func(c Change) string {
-		if c.AtOnce {
+		switch {
+		case c.AtOnce:
 			return "at once"
+		case c.wave == 0 && c.Wave == rollout.LastWave:
+			return "by rollout" // the set has no waves
 		}
 		return "wave " + c.Wave
 	}
