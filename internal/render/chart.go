@@ -86,8 +86,9 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 		return fmt.Errorf("chart %s: %w", strings.TrimSpace(cmp.Or(ref.Name, ref.Repo)+" "+ref.Version), err)
 	}
 	if release.Secret {
-		public, _ := j.template(ctx, archive, content, release, j.values.Public) // if it needs the secret values, all of it counts as secret
-		release.Objects = markChanged(objects, public)
+		release.Objects = markChanged(objects, j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
+			return j.template(ctx, archive, content, release, values)
+		}))
 	} else {
 		release.Objects = marked(objects, false)
 	}

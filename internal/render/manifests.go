@@ -98,8 +98,7 @@ func (j job) objectsOf(ctx context.Context, t text, isTemplate bool) ([]Object, 
 		return nil, err
 	}
 	if isTemplate && j.values.Secret && !t.secret {
-		public, _ := with(j.values.Public) // if it needs the secret values, all of it counts as secret
-		return markChanged(parsed, public), nil
+		return markChanged(parsed, j.values.withoutSecrets(with)), nil
 	}
 	return marked(parsed, t.secret), nil
 }

@@ -35,7 +35,8 @@ func TestWhatIsMarkedSecret(t *testing.T) {
 		"secret values, encoded":     {withSecretValues + steps(template(using(".Values.token | b32enc"))), []string{"private"}},
 		"secret values, not read":    {withSecretValues + steps(template(public)), nil},
 		"secret values in a chart":   {withSecretValues + steps(chartStep), []string{"private"}},
-		"secret values are required": {withSecretValues + steps(template(`{{ if eq .Values.token "none" }}{{ fail "x" }}{{ end }}`+"\n"+using(".Values.token"))), []string{"public", "private"}},
+		"secret values are required": {withSecretValues + steps(template(`{{ if eq .Values.token "none" }}{{ fail "x" }}{{ end }}`+"\n"+using(".Values.token"))), []string{"private"}},
+		"no decoy will do":           {withSecretValues + steps(template(`{{ if not (contains "-" .Values.token) }}{{ fail "x" }}{{ end }}`+"\n"+using(".Values.token"))), []string{"public", "private"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)

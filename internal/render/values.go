@@ -19,6 +19,8 @@ type Values struct {
 	All map[string]any
 	// Public is All without what came from Secrets.
 	Public map[string]any
+	// decoy is All with each value from a Secret replaced by another of its shape.
+	decoy map[string]any
 	// Secret says that some came from a Secret.
 	Secret bool
 }
@@ -57,7 +59,7 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 		}
 	}
 
-	values := Values{All: map[string]any{}, Public: map[string]any{}}
+	values := Values{All: map[string]any{}, Public: map[string]any{}, decoy: map[string]any{}}
 	for _, l := range layers {
 		if l.template != "" {
 			if l.text, err = r.engine.YAML(ctx, "", l.template, data); err != nil {
@@ -73,9 +75,9 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 		}
 		values.All = merged(values.All, parsed)
 		if l.secret {
-			values.Secret = true
+			values.Secret, values.decoy = true, merged(values.decoy, disguised(parsed).(map[string]any))
 		} else {
-			values.Public = merged(values.Public, parsed)
+			values.Public, values.decoy = merged(values.Public, parsed), merged(values.decoy, parsed)
 		}
 	}
 	return values, nil
