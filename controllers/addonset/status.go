@@ -141,8 +141,9 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutPaused", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
 		case now.Phase == v1alpha1.RolloutProgressing && was.Phase != now.Phase && was.Phase != "":
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutProgressing", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
-		case now.Failure == nil && was.LastGoodRevision != "" && now.LastGoodRevision != was.LastGoodRevision:
-			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutComplete", "Rollout", "%s is at revision %s", now.Name, now.Revision)
+		case now.Phase == v1alpha1.RolloutComplete && was.Phase != "" && (was.Phase != now.Phase || was.LastGoodRevision != now.LastGoodRevision):
+			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutComplete", "Rollout", "%s",
+				words.Line(fmt.Sprintf("%s: the last good revision is %s. %s", now.Name, now.LastGoodRevision, now.Message)))
 		case now.OfferedBuiltin != "" && now.OfferedBuiltin != was.OfferedBuiltin:
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "BuiltinOffered", "Resolve",
 				`this fitout carries a changed %s; roll it out with "fitout rollout accept"`, now.Name)

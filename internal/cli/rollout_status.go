@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +53,7 @@ func printRollouts(out io.Writer, report steer.Report) error {
 			cmp.Or(addon.Revision, "-"), cmp.Or(addon.LastGoodRevision, "-"),
 		})
 		for _, c := range addon.Members {
-			quiet := c.Step == steer.StepUpToDate || c.Step == steer.StepQueued || c.Step == string(v1alpha1.TrialPassed)
+			quiet := slices.Contains([]string{steer.StepUpToDate, steer.StepQueued, string(v1alpha1.TrialPassed), string(v1alpha1.TrialRolledBack)}, c.Step)
 			if !quiet || c.Health != v1alpha1.StateReady {
 				clusters = append(clusters, []string{c.Cluster, addon.Name, c.Step, string(c.Health), c.Message})
 			}

@@ -27,6 +27,21 @@ func (r *round) established(m *member) bool {
 	return m.Assignment.Previous != nil && r.proven(m.Assignment.Previous.Revision, m.trial().Revision)
 }
 
+// withdraw stops calling a revision good that is undone, or that failed with no cluster to vouch for it.
+// One late cluster's failure does not take it away from those that run it.
+func (r *round) withdraw(undone bool) {
+	status := &r.Outcome.Status
+	if status.LastGoodRevision != status.Revision || r.vouched && !undone {
+		return
+	}
+	for _, m := range r.those(r.failed) {
+		if a := m.Assignment; a.Previous != nil && a.Previous.RevisionNamespace == a.RevisionNamespace {
+			status.LastGoodRevision = a.Previous.Revision
+			return
+		}
+	}
+}
+
 // fallback is where a rollback of the cluster's next change goes.
 func (r *round) fallback(m *member) *v1alpha1.Target {
 	a := m.Assignment

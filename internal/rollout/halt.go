@@ -16,6 +16,7 @@ func (r *round) halt() {
 	status.Phase = v1alpha1.RolloutHalted
 	status.Message = fmt.Sprintf(`%s failed: %s; fix or revert the change, or run "fitout rollout undo" or "resume"`, failure.Cluster, failure.Cause)
 	undone := r.undone()
+	r.withdraw(undone != nil)
 	if !r.Policy.Rollback && undone == nil {
 		return
 	}
@@ -34,16 +35,8 @@ func (r *round) halt() {
 		r.rollBack(m, undone != nil)
 	}
 
-	var restored []v1alpha1.Target
-	for _, m := range r.those(func(m *member) bool { return m.has(v1alpha1.TrialRolledBack) }) {
-		restored = append(restored, m.Assignment.Target)
-	}
-	if len(restored) == 0 {
+	if !r.any(func(m *member) bool { return m.has(v1alpha1.TrialRolledBack) }) {
 		return
-	}
-	// One late cluster's failure does not take the revision away from those that run it.
-	if status.LastGoodRevision == status.Revision && (undone != nil || !r.vouched) {
-		status.LastGoodRevision = CommonRevision(restored, restored[0].RevisionNamespace)
 	}
 	what := fmt.Sprintf("after %s failed: %s", failure.Cluster, failure.Cause)
 	if failure.Cause == undoCause {

@@ -61,6 +61,12 @@ func TestHalt(t *testing.T) {
 			w.run(long)
 			w.wantLastGood("v1-first")
 		},
+		"a new set's revision is not good once it fails": func(w *world) {
+			w.status.LastGoodRevision = "v1-invalid"
+			w.change("invalid", time.Minute)
+			w.want(halted, "ifffffff")
+			w.wantLastGood("v1-first")
+		},
 		"resume goes on to the next cluster only": func(w *world) {
 			w.change("invalid", time.Minute)
 			w.resume()

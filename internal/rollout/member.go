@@ -109,6 +109,9 @@ func (m *member) behind() bool {
 	return m.Assignment.Installed && m.Assignment.SyncPolicy != v1alpha1.SyncOnce && (!m.follows || m.has(""))
 }
 
+// pending reports whether it has a change to come. A paused Cluster is not planned, so it queues none.
+func (m *member) pending() bool { return m.queued != nil || m.Frozen && m.undecided && m.behind() }
+
 func (m *member) leaving() bool { return m.queuedID == uninstallChange || m.Assignment.Removal != "" }
 
 func (m *member) atPrevious() bool {

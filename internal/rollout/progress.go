@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
@@ -11,7 +12,7 @@ func (r *round) progress() {
 	status := &r.Outcome.Status
 	running, waiting := r.those((*member).running), r.those((*member).waiting)
 	proven := r.any(r.proves)
-	frozen := r.those(func(m *member) bool { return m.Frozen && (m.onTrial() || m.queued != nil && !proven) })
+	frozen := r.those(func(m *member) bool { return m.Frozen && (m.onTrial() || m.pending() && !proven) })
 	over := !r.any(func(m *member) bool { return r.awaited(m) || m.onTrial() || m.waiting() && m.witness() })
 
 	status.Phase, status.Message = v1alpha1.RolloutProgressing, ""
@@ -27,10 +28,7 @@ func (r *round) progress() {
 	case len(waiting) > 0 || !over:
 		status.Message = "about to start"
 	default:
-		status.Phase = v1alpha1.RolloutComplete
-		if later := r.those(func(m *member) bool { return m.queued != nil }); len(later) > 0 {
-			status.Message = "to catch up later: " + names(later)
-		}
+		status.Phase, status.Message = v1alpha1.RolloutComplete, r.leftBehind()
 	}
 
 	good := over && proven || !r.any((*member).behind)
@@ -44,6 +42,18 @@ func (r *round) progress() {
 	if status.Error == "" && (good || status.LastGoodRevision == "") {
 		status.LastGoodRevision = status.Revision
 	}
+}
+
+// leftBehind names the clusters that a finished rollout has not reached.
+func (r *round) leftBehind() string {
+	var parts []string
+	if later := r.those((*member).pending); len(later) > 0 {
+		parts = append(parts, "to catch up later: "+names(later))
+	}
+	if held := r.those(func(m *member) bool { return m.behind() && !m.pending() && m.Status != nil && m.Status.Held }); len(held) > 0 {
+		parts = append(parts, "cannot take the change: "+names(held))
+	}
+	return strings.Join(parts, "; ")
 }
 
 // proves reports whether a cluster shows the set's revision to work. One that a changed override does not match shows nothing.

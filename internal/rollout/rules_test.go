@@ -137,6 +137,18 @@ func TestWaves(t *testing.T) {
 			w.run(long)
 			w.want(paused, "cfffffff")
 		},
+		"a change that only paused clusters lack is not complete": func(w *world) {
+			for _, c := range w.clusters {
+				c.paused = true
+			}
+			w.change("good", long)
+			w.want(paused, "ffffffff")
+			w.clusters[7].paused = false
+			w.run(time.Minute)
+			if w.want(complete, "fffffffg"); w.status.Message != "to catch up later: c00, c01, c02, 4 more" {
+				w.t.Fatalf("%s", w)
+			}
+		},
 		"a hold admits nobody": func(w *world) {
 			w.hold = true
 			w.change("good", long)

@@ -42,11 +42,15 @@ type Cluster struct {
 const (
 	StepUpToDate = "UpToDate"
 	StepQueued   = "Queued"
+	stepError    = "Error"
 )
 
-// Complete reports whether every rollout is over.
+// Complete reports whether every rollout is over and has proved its revision. Clusters may still have to catch up.
 func (r Report) Complete() bool {
-	return r.Observed && !slices.ContainsFunc(r.Addons, func(a Addon) bool { return a.Phase != v1alpha1.RolloutComplete || a.Error != "" })
+	return r.Observed && !slices.ContainsFunc(r.Addons, func(a Addon) bool {
+		return a.Phase != v1alpha1.RolloutComplete || a.Error != "" || a.LastGoodRevision != a.Revision ||
+			slices.ContainsFunc(a.Members, func(c Cluster) bool { return c.Step == stepError })
+	})
 }
 
 // Status reads the set and its clusters.
@@ -84,7 +88,7 @@ func describe(name string, a *v1alpha1.Assignment, status *v1alpha1.AddonStatus)
 	case status.Queued != nil:
 		c.Step = StepQueued
 	case status.Held:
-		c.Step = "Error"
+		c.Step = stepError
 	}
 	return c
 }

@@ -31,7 +31,7 @@ func newSet(t *testing.T, entries ...v1alpha1.EntryStatus) client.Client {
 	set := &v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	record := &v1alpha1.ClusterAddons{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "eu-1"}}
 	for _, entry := range entries {
-		entry.Revision = "v1-new"
+		entry.Revision, entry.LastGoodRevision = "v1-new", "v1-new"
 		set.Spec.Addons, set.Status.Addons = append(set.Spec.Addons, v1alpha1.Entry{Name: entry.Name}), append(set.Status.Addons, entry)
 		a := v1alpha1.Assignment{Name: entry.Name, Set: key.String(), Target: v1alpha1.Target{Revision: "v1-new"}, Previous: &v1alpha1.Target{Revision: "v1-old"}}
 		if entry.Phase == v1alpha1.RolloutProgressing {
