@@ -60,7 +60,7 @@ func (r *round) turn(witnesses, onTrial []*member) []*member {
 	if broken := slices.DeleteFunc(slices.Clone(witnesses), func(m *member) bool { return !m.broken() }); len(broken) > 0 {
 		return broken
 	}
-	if slices.ContainsFunc(onTrial, func(m *member) bool { return m.trial().Fix }) {
+	if slices.ContainsFunc(onTrial, func(m *member) bool { return m.trial().Fix }) || r.any(func(m *member) bool { return m.broken() && r.awaited(m) }) {
 		return nil
 	}
 	wave := witnesses[0].Wave

@@ -101,6 +101,15 @@ func TestRollback(t *testing.T) {
 			w.run(2 * time.Minute)
 			w.want(complete, "gggggggg")
 		},
+		"an old failure on a cluster that is unpaused does not take a newer revision back": func(w *world) {
+			w.change("invalid", time.Minute)
+			w.clusters[0].paused, w.policy.Rollback = true, true
+			w.each(slow, 2, 3)
+			w.change("good", 3*time.Minute)
+			w.clusters[0].paused = false
+			w.pass()
+			w.want(progressing, "igggffff")
+		},
 		"it skips a revision that never finished": func(w *world) {
 			w.each(slow, 2, 3)
 			w.change("good", time.Minute)

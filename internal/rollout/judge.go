@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/revision"
 	"github.com/fitout-dev/fitout/internal/words"
 )
 
@@ -99,8 +100,10 @@ func (r *round) failed(m *member) bool {
 	switch {
 	case trial == nil || trial.FailedAt == nil || !trial.FailedAt.After(r.ResumedAt):
 		return false
+	case m.Assignment.Removal == "" && revision.Base(trial.Revision) != revision.Base(r.Input.Status.Revision):
+		return false
 	case m.undecided:
-		// A paused cluster is not planned again, and must not hold up a newer revision.
+		// A paused cluster is not planned again, and must not hold up newer overrides.
 		return !m.Frozen || trial.Revision == r.Input.Status.Revision
 	case m.has(v1alpha1.TrialFailed):
 		return m.queued == nil && (m.follows || m.Assignment.Removal != "")
