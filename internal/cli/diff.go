@@ -92,6 +92,8 @@ func (d *diffCommand) run(cmd *cobra.Command) error {
 	}
 	sandbox := engine.NewSandbox(engine.Limits{})
 	defer sandbox.Close()
+	in.From.UseEngine(cmd.Context(), sandbox)
+	in.To.UseEngine(cmd.Context(), sandbox)
 	report, err := diff.Compare(cmd.Context(), sandbox, sources, in)
 	if err == nil {
 		err = d.print(cmd, report)

@@ -120,6 +120,7 @@ func (f *fileFlags) needs(cmd *cobra.Command, e engine.Engine, registry string) 
 	if n.in, err = f.read(cmd); err != nil {
 		return n, err
 	}
+	n.in.world.UseEngine(cmd.Context(), e)
 	n.failed = n.in.reportSets(cmd)
 	n.uses, n.errs = airgap.OfClusters(cmd.Context(), previewer, n.in.world, n.in.clusters)
 	return n, nil

@@ -65,6 +65,7 @@ func runPlan(cmd *cobra.Command, from fileFlags, format string) error {
 	}
 	sandbox := engine.NewSandbox(engine.Limits{})
 	defer sandbox.Close()
+	in.world.UseEngine(cmd.Context(), sandbox)
 	failed := in.reportSets(cmd)
 	report := planReport{Clusters: []plannedCluster{}}
 	for result := range preview.New(sandbox, nil).Each(cmd.Context(), in.world, in.clusters) {

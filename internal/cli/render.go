@@ -77,6 +77,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	}
 	sandbox := engine.NewSandbox(engine.Limits{})
 	defer sandbox.Close()
+	in.world.UseEngine(cmd.Context(), sandbox)
 	previewer := preview.New(sandbox, sources)
 	previewer.Only = r.addon
 	failed := r.addon == "" && in.reportSets(cmd)

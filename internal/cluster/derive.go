@@ -16,9 +16,11 @@ const notInInput = "%s is not in the input; add it"
 // with its inline patches applied.
 //
 // The patches' templates run in this process with the functions that Cluster API gives them, which reach no
-// file, environment or network. As in Cluster API, nothing bounds their time or memory, so Derive is for the
-// command line and not for the manager.
-func Derive(c *clusterv1.Cluster, r Reader) View {
+// file, environment or network. Nothing bounds their time or memory, so it is for classes that are trusted.
+func Derive(c *clusterv1.Cluster, r Reader) View { return DeriveWith(c, r, nil) }
+
+// DeriveWith is Derive, with run for each template that could take long.
+func DeriveWith(c *clusterv1.Cluster, r Reader, run Templater) View {
 	p := gatherer{Reader: r, cluster: c, missing: notInInput}.gather()
 	key, hasClass := ClassOf(c)
 	if !hasClass {
@@ -28,7 +30,7 @@ func Derive(c *clusterv1.Cluster, r Reader) View {
 	if why == "" {
 		b, err := blueprintOf(Ref{clusterv1.GroupVersion.Group, kindClass, key.Namespace, key.Name}, r)
 		if err == nil {
-			newDerivation(b, p).fill()
+			newDerivation(b, p, run).fill()
 			return p.view()
 		}
 		why = err.Error()
@@ -54,6 +56,7 @@ func countWorkers(pools []pool) int {
 // derivation makes one cluster's objects from its class.
 type derivation struct {
 	*blueprint
+	run      Templater
 	parts    *parts
 	topology *clusterv1.Topology
 	version  string
@@ -61,9 +64,9 @@ type derivation struct {
 	cluster map[string]any
 }
 
-func newDerivation(b *blueprint, p *parts) derivation {
+func newDerivation(b *blueprint, p *parts, run Templater) derivation {
 	topology := &p.cluster.Spec.Topology
-	d := derivation{blueprint: b, parts: p, topology: topology, version: "v" + strings.TrimPrefix(topology.Version, "v")}
+	d := derivation{blueprint: b, run: run, parts: p, topology: topology, version: "v" + strings.TrimPrefix(topology.Version, "v")}
 	d.cluster = d.clusterBuiltin()
 	return d
 }
@@ -183,7 +186,7 @@ func (d derivation) patched(t *classTemplate, overrides []clusterv1.ClusterVaria
 	}
 	data, err := d.patchData(overrides, builtins)
 	if err == nil {
-		out.object, err = t.apply(data)
+		out.object, err = t.apply(data, d.run)
 	}
 	if err != nil {
 		out.object, out.unknown = nil, fmt.Sprintf("%s cannot make the %s: %v; correct the class or the Cluster's variables", d.ref, t.ref.Kind, err)

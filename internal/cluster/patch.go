@@ -1,20 +1,16 @@
 package cluster
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"sync"
-	"text/template"
 
-	"github.com/Masterminds/sprig/v3"
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/yaml"
 )
 
 // maxResults bounds the results kept of a template whose patches differ for every cluster.
@@ -46,7 +42,7 @@ type operation struct {
 }
 
 // valueFunc makes JSON from the variables.
-type valueFunc func(variables map[string]any) ([]byte, error)
+type valueFunc func(variables map[string]any, run Templater) ([]byte, error)
 
 func parsePatch(source clusterv1.ClusterClassPatch, operations []clusterv1.JSONPatch) patch {
 	p := patch{name: source.Name}
@@ -71,24 +67,10 @@ func parsePatch(source clusterv1.ClusterClassPatch, operations []clusterv1.JSONP
 	return p
 }
 
-func fromTemplate(text string) valueFunc {
-	parsed, err := template.New("template").Funcs(sprig.HermeticTxtFuncMap()).Parse(text)
-	return func(variables map[string]any) ([]byte, error) {
-		if err != nil {
-			return nil, err
-		}
-		var out bytes.Buffer
-		if err := parsed.Execute(&out, variables); err != nil {
-			return nil, err
-		}
-		return yaml.YAMLToJSON(out.Bytes())
-	}
-}
-
 // fromVariable follows a path such as network.subnets[0].id.
 func fromVariable(path string) valueFunc {
 	steps := strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
-	return func(variables map[string]any) ([]byte, error) {
+	return func(variables map[string]any, _ Templater) ([]byte, error) {
 		var value any = variables
 		for _, step := range steps {
 			found := false
@@ -108,9 +90,9 @@ func fromVariable(path string) valueFunc {
 	}
 }
 
-func (p patch) evaluate(variables map[string]any) ([]operation, error) {
+func (p patch) evaluate(variables map[string]any, run Templater) ([]operation, error) {
 	if p.enabledIf != nil {
-		if enabled, err := p.enabledIf(variables); err != nil || string(enabled) != "true" {
+		if enabled, err := p.enabledIf(variables, run); err != nil || string(enabled) != "true" {
 			return nil, err
 		}
 	}
@@ -118,7 +100,7 @@ func (p patch) evaluate(variables map[string]any) ([]operation, error) {
 	for i, o := range p.operations {
 		if o.from != nil {
 			var err error
-			if o.Value, err = o.from(variables); err != nil {
+			if o.Value, err = o.from(variables, run); err != nil {
 				return nil, err
 			}
 		}
@@ -128,10 +110,10 @@ func (p patch) evaluate(variables map[string]any) ([]operation, error) {
 }
 
 // apply returns the patched template, which clusters may share.
-func (t *classTemplate) apply(variables map[string]any) (fields, error) {
+func (t *classTemplate) apply(variables map[string]any, run Templater) (fields, error) {
 	operations := []operation{}
 	for _, p := range t.patches {
-		more, err := p.evaluate(variables)
+		more, err := p.evaluate(variables, run)
 		if err != nil {
 			return nil, fmt.Errorf("patch %q: %w", p.name, err)
 		}

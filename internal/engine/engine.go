@@ -20,6 +20,8 @@ type Engine interface {
 	Helm(ctx context.Context, request HelmRequest) (HelmResult, error)
 	// Kustomize builds the kustomization at the root of files and returns a YAML stream.
 	Kustomize(ctx context.Context, files map[string]string) ([]byte, error)
+	// ClassPatch runs the template of a ClusterClass's patch with the functions and the leniency that Cluster API gives it.
+	ClassPatch(ctx context.Context, text string, variables []byte) ([]byte, error)
 	// ChartFiles unpacks a chart. Paths are relative to the chart's root.
 	ChartFiles(ctx context.Context, archive []byte) (map[string][]byte, error)
 	// ChartCRDs returns the crds folders of a chart and of the subcharts that values enable, as a YAML stream.

@@ -22,6 +22,7 @@ const (
 	opKustomize
 	opChartFiles
 	opChartCRDs
+	opClassPatch
 )
 
 // A worker reads Limits and answers with an empty response. After that it answers each request. All are gobs.
@@ -74,6 +75,8 @@ func (r request) run(ctx context.Context, engine Engine) response {
 		out.Files, err = engine.ChartFiles(ctx, r.Data)
 	case opChartCRDs:
 		out.Output, err = engine.ChartCRDs(ctx, r.Chart.Archive, r.Chart.Digest, r.Chart.Values)
+	case opClassPatch:
+		out.Output, err = engine.ClassPatch(ctx, r.Text, r.Data)
 	default:
 		err = fmt.Errorf("unknown operation %d", r.Operation)
 	}

@@ -94,7 +94,7 @@ func (r *liveReader) readClusters(ctx context.Context) error {
 	for _, key := range slices.Sorted(maps.Keys(next)) {
 		r.Next.Clusters = append(r.Next.Clusters, next[key].cluster)
 	}
-	r.Next.Describe = describeOverlaid(next, overlay{live: capi.NewBulkReader(ctx, r.client), files: cluster.NewIndex(r.tree.Others)})
+	r.Next.Describe = r.Next.describeOverlaid(next, overlay{live: capi.NewBulkReader(ctx, r.client), files: cluster.NewIndex(r.tree.Others)})
 	return nil
 }
 

@@ -161,11 +161,11 @@ type overlay struct {
 	derived, upgraded bool
 }
 
-func describeOverlaid(clusters map[string]*overlaid, objects overlay) func(*clusterv1.Cluster) cluster.View {
+func (w *World) describeOverlaid(clusters map[string]*overlaid, objects overlay) func(*clusterv1.Cluster) cluster.View {
 	return func(c *clusterv1.Cluster) cluster.View {
 		reader := objects
 		if reader.derived = clusters[Key(c).String()].derive; reader.derived {
-			return cluster.Derive(c, reader)
+			return cluster.DeriveWith(c, reader, w.templater)
 		}
 		ref := c.Spec.ControlPlaneRef
 		controlPlane := cluster.Ref{Group: ref.APIGroup, Kind: ref.Kind, Namespace: c.Namespace, Name: ref.Name}

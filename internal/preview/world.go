@@ -29,6 +29,8 @@ type World struct {
 	Records map[types.NamespacedName]v1alpha1.ClusterAddonsSpec
 	// Stored returns the revision that a recorded target names, or nil.
 	Stored func(v1alpha1.Target) *revision.Revision
+
+	templater cluster.Templater
 }
 
 // Key is a cluster's namespace and name.
@@ -41,7 +43,6 @@ func FromTree(tree *input.Tree) (*World, error) {
 	index := cluster.NewIndex(tree.Others)
 	libraries := librariesOf(tree)
 	w := &World{
-		Describe:        func(c *clusterv1.Cluster) cluster.View { return cluster.Derive(c, index) },
 		NamespaceLabels: map[string]map[string]string{},
 		Records:         map[types.NamespacedName]v1alpha1.ClusterAddonsSpec{},
 		Stored: func(target v1alpha1.Target) *revision.Revision {
@@ -49,6 +50,7 @@ func FromTree(tree *input.Tree) (*World, error) {
 			return stored
 		},
 	}
+	w.Describe = func(c *clusterv1.Cluster) cluster.View { return cluster.DeriveWith(c, index, w.templater) }
 	for _, object := range tree.Others {
 		if object.GetKind() != "Cluster" || object.GroupVersionKind().Group != clusterv1.GroupVersion.Group {
 			continue

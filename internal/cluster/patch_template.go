@@ -1,0 +1,63 @@
+package cluster
+
+import (
+	"bytes"
+	"slices"
+	"text/template"
+	"text/template/parse"
+
+	"github.com/Masterminds/sprig/v3"
+	"sigs.k8s.io/yaml"
+)
+
+// Templater runs the template of a class's patch where its time and memory are bounded.
+type Templater func(text string, variables map[string]any) ([]byte, error)
+
+func fromTemplate(text string) valueFunc {
+	parsed, parseErr := template.New("template").Funcs(sprig.HermeticTxtFuncMap()).Parse(text)
+	// Most templates only test a variable, which is not worth a trip to another process.
+	harmless := parseErr == nil && (parsed.Tree == nil || isHarmless(parsed.Root))
+	return func(variables map[string]any, run Templater) ([]byte, error) {
+		var out []byte
+		err := parseErr
+		switch {
+		case err != nil:
+		case harmless || run == nil:
+			var buffer bytes.Buffer
+			err = parsed.Execute(&buffer, variables)
+			out = buffer.Bytes()
+		default:
+			out, err = run(text, variables)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return yaml.YAMLToJSON(out)
+	}
+}
+
+// isHarmless reports whether a template has no loop, no recursion and no function that makes more than it is given.
+func isHarmless(node parse.Node) bool {
+	all := func(nodes ...parse.Node) bool {
+		return !slices.ContainsFunc(nodes, func(n parse.Node) bool { return !isHarmless(n) })
+	}
+	switch n := node.(type) {
+	case *parse.ListNode:
+		return n == nil || all(n.Nodes...)
+	case *parse.ActionNode:
+		return isHarmless(n.Pipe)
+	case *parse.IfNode:
+		return all(n.Pipe, n.List, n.ElseList)
+	case *parse.WithNode:
+		return all(n.Pipe, n.List, n.ElseList)
+	case *parse.PipeNode:
+		return !slices.ContainsFunc(n.Cmds, func(command *parse.CommandNode) bool { return !all(command.Args...) })
+	case *parse.ChainNode:
+		return isHarmless(n.Node)
+	case *parse.IdentifierNode:
+		return slices.Contains([]string{"and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "len", "index", "default", "empty", "hasKey", "semverCompare"}, n.Ident)
+	case *parse.RangeNode, *parse.TemplateNode:
+		return false
+	}
+	return true
+}
