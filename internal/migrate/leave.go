@@ -64,6 +64,9 @@ func (m *Migrator) Leave(ctx context.Context) (Report, error) {
 		if err != nil {
 			return report, err
 		}
+		if halted {
+			result.notStarted()
+		}
 		halted = halted || result.has(Failed)
 		report.Clusters = append(report.Clusters, result)
 	}

@@ -96,6 +96,14 @@ func (c ClusterReport) has(state State) bool {
 	return slices.ContainsFunc(c.Moves, func(m Move) bool { return m.State == state })
 }
 
+func (c ClusterReport) notStarted() {
+	for i := range c.Moves {
+		if c.Moves[i].State == Pending {
+			c.Moves[i].Reason = "not started, because an earlier cluster has failed"
+		}
+	}
+}
+
 // Stuck reports whether anything is blocked, has failed or is unfinished.
 func (r Report) Stuck() bool {
 	return slices.ContainsFunc(r.ResourceSets, func(s SetReport) bool { return s.State.stuck() }) ||
