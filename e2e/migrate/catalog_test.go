@@ -21,8 +21,8 @@ func (w *world) toCatalog(builtin string, state migrate.State, args ...string) m
 	return w.move(w.migrate(code, append(args, "--to-catalog", "--cluster", first, "--addon", builtin)...), first, builtin, state)
 }
 
-// likeNew fails unless the built-in's workloads have the specs that they would have on a new cluster.
-func (w *world) likeNew(builtin string, count int) {
+// likeNew fails unless the built-in's workloads have the fields that they would have on a new cluster.
+func (w *world) likeNew(builtin string, count int, paths ...string) {
 	w.T.Helper()
 	output := w.Fitout(rig.Cluster{Key: first}.YAML()+`---
 apiVersion: fitout.cluster.x-k8s.io/v1alpha1
@@ -38,8 +38,10 @@ spec: {clusters: {selector: {}}, addons: [{name: `+builtin+`}]}
 		live := w.live(w.one, fresh)
 		fresh.SetName("fresh")
 		w.Must(w.one.Client.Create(w.T.Context(), fresh, client.DryRunAll))
-		if got, want := rig.Field(live, "spec"), rig.Field(fresh, "spec"); got != want {
-			w.T.Errorf("%s has the spec\n%s\nand a new one has\n%s", live.GetName(), got, want)
+		for _, path := range paths {
+			if got, want := rig.Field(live, path), rig.Field(fresh, path); got != want {
+				w.T.Errorf("%s has as %s\n%s\nand a new one has\n%s", live.GetName(), path, got, want)
+			}
 		}
 	}
 }
@@ -54,7 +56,7 @@ func ccmToCatalog(w *world) {
 	w.toCatalog("aws-ccm", migrate.Migrated, "--apply")
 	w.Must(w.Management.Client.Delete(w.T.Context(), rig.Object(v1alpha1.GroupVersion.String(), "Addon", "prod/crs-ccm")))
 	w.SameUIDs(w.one, uids)
-	w.likeNew("aws-ccm", 1)
+	w.likeNew("aws-ccm", 1, "spec")
 	if w.Record(first).Spec.Addon("crs-ccm") != nil {
 		w.T.Error("the old add-on is still recorded, with nothing left to hold")
 	}
@@ -77,7 +79,8 @@ func ebsToCatalog(w *world) {
 		}
 	}
 	w.SameUIDs(w.one, uids)
-	w.likeNew("aws-ebs-csi", 2)
+	// The sidecars' arguments depend on the APIs that the cluster serves, which render cannot know.
+	w.likeNew("aws-ebs-csi", 2, "spec.selector", "spec.template.metadata", "spec.template.spec.containers.0", "spec.template.spec.volumes")
 	if status := w.Record(second).Status.Addon("aws-ebs-csi"); status.Reason != v1alpha1.ReasonAdoptionBlocked {
 		w.T.Errorf("nobody asked to recreate on the other cluster, where it is %s: %s", status.State, status.Message)
 	}
