@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -25,6 +26,15 @@ func Split(text []byte) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Kubernetes' reader ends every line, which shows in a block of text at the very end.
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(slices.Clip(text), '\n')
+	}
+	return split(text)
+}
+
+// split takes normalized text.
+func split(text []byte) ([]Document, error) {
 	var documents []Document
 	start, startLine, offset, number := 0, 1, 0, 1
 	for line := range bytes.Lines(text) {

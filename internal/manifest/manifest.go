@@ -92,7 +92,11 @@ func parse(text []byte, encoder *Encoder) ([]Object, error) {
 
 // ParseValues reads one mapping, such as Helm values. Nulls are kept. Whole numbers are int64, others float64.
 func ParseValues(text []byte) (map[string]any, error) {
-	documents, err := Split(text)
+	text, err := Normalize(text)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := split(text)
 	if err != nil {
 		return nil, err
 	}
