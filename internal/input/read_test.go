@@ -132,7 +132,7 @@ func TestSources(t *testing.T) {
 		t.Error(diff)
 	}
 	for text, want := range map[string]string{
-		configMap + "data: ${CNI}\n":                "<stdin>:4: ConfigMap default/m: data: is an unsubstituted ${...}; run envsubst",
+		configMap + "data: ${CNI}\n":                "<stdin>:4: ConfigMap default/m: data: is an unsubstituted ${CNI}; run envsubst",
 		configMap + "data:\n  a: 1234\n":            "<stdin>:5: ConfigMap default/m: data.a: is read as a number",
 		configMap + "date: {}\n":                    `did you mean "data"?`,
 		configMap + "data: {a: x, a: z}\n":          `duplicate key "a"`,

@@ -207,6 +207,8 @@ func (c *checker) mismatch(value any, wanted string, path fieldPath) {
 	found := describe(value)
 	text, _ := value.(string)
 	switch unquoted := wanted == "text" && (found == "a number" || found == "a boolean"); {
+	case text != "" && placeholder.FindString(text) == text && !strings.ContainsAny(text, ":=-"): // a default may be secret
+		c.fail(path, "is an unsubstituted %.80s; %s", text, substituteAdvice)
 	case placeholder.MatchString(text):
 		c.fail(path, "is an unsubstituted ${...}; %s", substituteAdvice)
 	case unquoted && c.class != classSource && c.written(path) != "":
