@@ -53,7 +53,7 @@ func (c *convertCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if len(convert.Convertible(tree)) == 0 {
+	if len(convert.Convertible(tree))+len(convert.NearMisses(tree)) == 0 {
 		return errors.New("the input has no ClusterResourceSet, HelmApp, HelmOp or Bundle; give the files that hold them with -f")
 	}
 	if err := options.Check(tree); err != nil {

@@ -45,7 +45,7 @@ func (r Result) LeftOut() bool {
 func Convertible(tree *input.Tree) []*unstructured.Unstructured {
 	var found []*unstructured.Unstructured
 	for _, object := range tree.Others {
-		if !isResourceSet(object) && !isFleet(object, kindBundle, "HelmApp", "HelmOp") {
+		if !isConvertible(object) {
 			continue
 		}
 		if len(found) > 0 && keyOf(found[len(found)-1]) == keyOf(object) {
@@ -54,6 +54,10 @@ func Convertible(tree *input.Tree) []*unstructured.Unstructured {
 		found = append(found, object)
 	}
 	return found
+}
+
+func isConvertible(object *unstructured.Unstructured) bool {
+	return isResourceSet(object) || isFleet(object, kindBundle, "HelmApp", "HelmOp")
 }
 
 // Tree converts every object of an input, and settles what they have in common.
@@ -81,7 +85,7 @@ func Tree(tree *input.Tree, options Options) Result {
 	for _, f := range fleetObjects {
 		f.readDependencies(fleetObjects)
 	}
-	var result Result
+	result := Result{Notes: NearMisses(tree)}
 	for _, d := range drafts {
 		d.finish(&result)
 	}
@@ -109,6 +113,8 @@ type draft struct {
 	abandoned bool
 	// passedOver says that nothing needs to be.
 	passedOver bool
+	// gaveUp says that another set delivers some of its objects in its place.
+	gaveUp bool
 	// narrowed says that the set selects more clusters than get its add-ons.
 	narrowed bool
 

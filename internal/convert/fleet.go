@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	fleetGroup = "fleet.cattle.io"
-	kindBundle = "Bundle"
+	fleetGroup   = "fleet.cattle.io"
+	fleetVersion = fleetGroup + "/v1alpha1"
+	kindBundle   = "Bundle"
 	// generatedLabel is on the Bundle that Fleet makes of a HelmApp or HelmOp.
 	generatedLabel = "fleet.cattle.io/fleet-helm-name"
 )

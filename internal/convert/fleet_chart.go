@@ -81,6 +81,8 @@ func (f *fleetObject) chartVersion(chart, written, embedded string) string {
 	resolved := ""
 	if written == f.spec.Helm.Version {
 		resolved = f.resolvedVersion
+	} else if isExact(written) {
+		return written // a target's own
 	}
 	for _, version := range []string{forObject, written, embedded, resolved, f.options.ChartVersions[chart]} {
 		if isExact(version) {

@@ -35,7 +35,12 @@ func (d *draft) pack() []part {
 		}
 	}
 	if !slices.ContainsFunc(sources, func(s *source) bool { return len(s.objects) > 0 }) {
-		d.abandon("it has no objects to deliver")
+		if d.passedOver = d.gaveUp; d.passedOver {
+			d.notes = slices.DeleteFunc(d.notes, func(n Note) bool { return !n.LeftOut })
+			d.tell("it needs no add-on: other sets deliver all its objects to its clusters")
+		} else {
+			d.abandon("it has no objects to deliver")
+		}
 		return nil
 	}
 	groups := [][]v1alpha1.ManifestSource{all}

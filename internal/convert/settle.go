@@ -1,8 +1,10 @@
 package convert
 
 import (
+	"bytes"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -34,6 +36,8 @@ func settle(drafts []*draft, clusters []*clusterv1.Cluster) {
 			p := pair{earlier: earlier, later: later, proven: proven}
 			p.settleObjects()
 			p.settleRole()
+			earlier.supportIfNeeded(later)
+			later.supportIfNeeded(earlier)
 		}
 	}
 }
@@ -149,6 +153,7 @@ func sameAs(object manifest.Object) func(manifest.Object) bool {
 }
 
 func (d *draft) drop(object manifest.Object, what string) {
+	d.gaveUp = true
 	for _, s := range d.sources {
 		// An exact repeat in a later source would bring the object back.
 		if slices.ContainsFunc(s.objects, sameAs(object)) || slices.ContainsFunc(s.repeats, sameAs(object)) {
@@ -164,4 +169,29 @@ func (d *draft) supports(other *draft) {
 		d.addon.Bootstrap = true
 		d.tell("it gets bootstrap: true, because it delivers objects that %s needs; --bootstrap %s=false overrides that", other.key, d.key.Name)
 	}
+}
+
+// supportIfNeeded looks for what a bootstrap add-on's pods cannot start without: a CCM's credentials, or Calico's Installation.
+func (d *draft) supportIfNeeded(other *draft) {
+	if d.addon.Bootstrap || !other.addon.Bootstrap {
+		return
+	}
+	workloads := slices.DeleteFunc(other.objects(), func(o manifest.Object) bool { return !refOf(o).IsWorkload() })
+	for _, object := range d.objects() {
+		if slices.ContainsFunc(workloads, func(workload manifest.Object) bool { return needs(workload, object) }) {
+			d.supports(other)
+		}
+	}
+}
+
+func needs(workload, object manifest.Object) bool {
+	switch object.Kind {
+	case "Namespace":
+		return object.Name == workload.Namespace && object.Name != metav1.NamespaceSystem
+	case kindSecret, kindConfigMap, "ServiceAccount":
+		return object.Namespace == workload.Namespace && bytes.Contains(workload.JSON, []byte(asJSON(object.Name)))
+	case "Installation":
+		return refOf(object).Group() == "operator.tigera.io" && workload.Name == "tigera-operator"
+	}
+	return false
 }

@@ -1,0 +1,34 @@
+package convert
+
+import (
+	"strings"
+
+	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
+
+	"github.com/fitout-dev/fitout/internal/input"
+	"github.com/fitout-dev/fitout/internal/suggest"
+)
+
+// NearMisses reports the objects that would be converted but for a slip in their kind or apiVersion.
+func NearMisses(tree *input.Tree) []Note {
+	var notes []Note
+	for _, object := range tree.Others {
+		group, _, _ := strings.Cut(object.GetAPIVersion(), "/")
+		for kind, version := range map[string]string{
+			kindResourceSet: addonsv1.GroupVersion.String(), kindBundle: fleetVersion, "HelmApp": fleetVersion, "HelmOp": fleetVersion,
+		} {
+			meantGroup, _, _ := strings.Cut(version, "/")
+			nearKind := strings.EqualFold(object.GetKind(), kind) || suggest.Slip(object.GetKind(), kind)
+			// Other projects have a kind called Bundle.
+			nearGroup := group == meantGroup || suggest.Slip(group, meantGroup) || kind == kindResourceSet
+			if nearKind && nearGroup && !isConvertible(object) {
+				key := keyOf(object)
+				notes = append(notes, Note{
+					Object: key.String(), LeftOut: true, Position: tree.Position(key.Kind, key.Namespace, key.Name),
+					Message: "not converted: its type is unknown; did you mean apiVersion: " + version + " and kind: " + kind + "?",
+				})
+			}
+		}
+	}
+	return notes
+}
