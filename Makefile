@@ -1,6 +1,6 @@
 # The logic is in scripts/. Variables given to make reach them through the environment.
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test e2e deflake bench lint generate verify release image clean
+.PHONY: help build install demo test e2e deflake lint generate verify release image clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' Makefile
@@ -22,9 +22,6 @@ e2e: ## Run the end-to-end tests [RUN=regexp PKG=./e2e/packaging ARGS=-v FLEET_D
 
 deflake: ## Repeat shuffled tests until one fails [RUN=regexp PKG=... ROUNDS=20 E2E=1]
 	@exec scripts/deflake.sh
-
-bench: ## Run the benchmarks [ARGS=-help]
-	@exec scripts/bench.sh $(ARGS)
 
 lint: ## Run go vet and golangci-lint [PKG=...]
 	@exec scripts/lint.sh

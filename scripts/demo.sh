@@ -10,5 +10,5 @@ keep=true
 case ${KEEP:-0} in 0 | false | no) keep=false ;; esac
 
 use_binary
-slowly "Building the demo" go build -o bin/tools/demo ./e2e/demo
+slowly "Building the demo" go build -tags "$tags" -o bin/tools/demo ./e2e/demo
 exec bin/tools/demo -fitout "$FITOUT_BINARY" -mirror "${MIRROR:-}" -keep="$keep"

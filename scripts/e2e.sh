@@ -2,9 +2,9 @@
 # Runs the end-to-end tests. Arguments go to go test.
 source "$(dirname "$0")/lib.sh"
 
-read -ra packages <<<"${PKG:-./e2e/...}"
+read -ra packages <<<"${PKG:-./e2e/... ./controllers/registration}"
 use_testdata
 use_binary
 lab_tools -fleet -capi >/dev/null
 # Go's test cache cannot see a change in the programs that these tests run.
-exec go test -tags e2e -count=1 -p 2 -timeout 60m -run "${RUN:-}" "$@" "${packages[@]}"
+exec go test -tags "e2e,$tags" -count=1 -p 2 -timeout 60m -run "${RUN:-}" "$@" "${packages[@]}"

@@ -4,6 +4,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 module=github.com/fitout-dev/fitout
+# fitout never loads kustomize's plugins, and support for them makes every link several times slower.
+tags=kustomize_disable_go_plugin_support
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -56,7 +58,7 @@ build_tool() { slowly "Building scripts/tools/$1" go -C "scripts/tools/$1" build
 # use_binary exports FITOUT_BINARY, which is built unless the caller names one.
 use_binary() {
   if [[ -z ${FITOUT_BINARY:-} ]]; then
-    slowly "Building bin/fitout" go build -o bin/fitout .
+    slowly "Building bin/fitout" go build -tags "$tags" -o bin/fitout .
     FITOUT_BINARY=bin/fitout
   fi
   [[ -x $FITOUT_BINARY ]] || die "FITOUT_BINARY=$FITOUT_BINARY is not a program; correct or unset it"

@@ -3,6 +3,6 @@
 source "$(dirname "$0")/lib.sh"
 
 read -ra packages <<<"${PKG:-./...}"
-slowly "Running go vet" go vet -tags e2e "${packages[@]}"
+slowly "Running go vet" go vet -tags "e2e,$tags" "${packages[@]}"
 build_tool lint
 slowly "Running golangci-lint" bin/tools/golangci-lint run "${packages[@]}"

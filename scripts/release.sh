@@ -27,7 +27,7 @@ for platform in $platforms; do
   name=fitout-${platform/\//-}
   [[ $platform != windows/* ]] || name+=.exe
   slowly "Building $name" env CGO_ENABLED=0 "GOOS=${platform%/*}" "GOARCH=${platform#*/}" \
-    go build -trimpath -ldflags "$ldflags" -o "$files/$name" .
+    go build -tags "$tags" -trimpath -ldflags "$ldflags" -o "$files/$name" .
 done
 
 cp -R charts/fitout "$work/chart"

@@ -5,4 +5,4 @@ source "$(dirname "$0")/lib.sh"
 read -ra packages <<<"${PKG:-./...}"
 use_testdata
 lab_tools >/dev/null
-exec go test -timeout 20m -run "${RUN:-}" "$@" "${packages[@]}"
+exec go test -tags "$tags" -timeout 20m -run "${RUN:-}" "$@" "${packages[@]}"
