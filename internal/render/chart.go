@@ -77,6 +77,7 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 		return err
 	}
 	chart.Digest, chart.Files = archive.Digest, content.files
+	chart.Values = content.withoutSpentNulls(chart.Values, j.values.addon)
 	if !content.readsValues {
 		// A chart of CRDs is then not upgraded whenever its neighbour's values change.
 		chart.Values, release.Secret = nil, false
@@ -87,7 +88,7 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 	}
 	if release.Secret {
 		release.Objects = markChanged(objects, j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
-			return j.template(ctx, archive, content, release, values)
+			return j.template(ctx, archive, content, release, content.withoutSpentNulls(values, j.values.addon))
 		}))
 	} else {
 		release.Objects = marked(objects, false)

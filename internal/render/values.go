@@ -21,6 +21,8 @@ type Values struct {
 	Public map[string]any
 	// decoy is All with each value from a Secret replaced by another of its shape.
 	decoy map[string]any
+	// addon is what the Addon alone gives.
+	addon map[string]any
 	// Secret says that some came from a Secret.
 	Secret bool
 }
@@ -40,10 +42,11 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 		text     []byte
 		template string
 		secret   bool
+		ofAddon  bool
 	}
 	layers := []layer{
-		{field: "the Addon's values", text: raw(rev.Addon.Values)},
-		{field: "the Addon's valuesTemplate", template: rev.Addon.ValuesTemplate},
+		{field: "the Addon's values", text: raw(rev.Addon.Values), ofAddon: true},
+		{field: "the Addon's valuesTemplate", template: rev.Addon.ValuesTemplate, ofAddon: true},
 		{field: "the entry's values", text: raw(rev.Entry.Values)},
 		{field: "the entry's valuesTemplate", template: rev.Entry.ValuesTemplate},
 	}
@@ -73,7 +76,9 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 		if err != nil {
 			return Values{}, fmt.Errorf("%s: %w", l.field, err)
 		}
-		values.All = merged(values.All, parsed)
+		if values.All = merged(values.All, parsed); l.ofAddon {
+			values.addon = values.All
+		}
 		if l.secret {
 			values.Secret, values.decoy = true, merged(values.decoy, disguised(parsed).(map[string]any))
 		} else {
