@@ -31,7 +31,7 @@ func diffPredicts(t *testing.T, r *rig.Rig, w *world) {
 	t.Run("files that hold part of what is live remove nothing", func(t *testing.T) {
 		r := r.In(t)
 		expect(r, 0, cluster("shop/a", "base", "extra").YAML(), "diff --live -n shop --to -", "No changes on 3 clusters")
-		expect(r, 0, in("shop", addon("dns", "", "config", "server")), "diff --live --to -")
+		expect(r, 0, in("shop", addon("dns", "", "config", "server")), "diff --live -n shop --to -")
 		expect(r, 0, in("shop", set("extra", "{name: mesh, removalPolicy: Uninstall}", "")), "diff --live -n shop --to -", "taken to stay (shop/base)")
 		expect(r, 1, in("shop", set("extra", "{name: mesh, removalPolicy: Uninstall}", "")), "diff --live -n shop --to - --prune", "Remove dns, the same on 3 clusters", "AddonSet shop/base is removed")
 	})

@@ -35,7 +35,7 @@ spec:
 func breakThings(r *rig.Rig, w *world) {
 	r.Must(w.workload.Apply(r.T.Context(), "default", []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: taken-config}}")))
 	r.Apply("prod", in("prod",
-		addon("dns", "versions: [{version: v1.12.0}]", "config", "server"), addon("web", "versions: [{version: v2.0.0}]", "config"), addon("taken", "", "config"), absentChart,
+		addon("dns", "versions: [{version: v1.12.0}]", "config", "server"), addon("web", "versions: [{version: v2.0.0}, {version: v2.1.0}]", "config"), addon("taken", "", "config"), absentChart,
 		addon("typo", `valuesTemplate: "region: {{ .Variables.regoin }}"`, "config"),
 		addon("db", `healthChecks: [{apiVersion: apps/v1, kind: StatefulSet, namespace: default, name: db}]`, "config"),
 		addon("cache", "dependsOn: [db]", "config"), addon("api", "dependsOn: [cache]", "config"),
@@ -54,7 +54,7 @@ func breakThings(r *rig.Rig, w *world) {
 
 	expect(r, 0, "", "status -n prod -l web=yes --wait --timeout 4m", "2 ready")
 	w.breaking.Store(true)
-	r.Apply("prod", in("prod", set("web", "{name: web, version: v2.1.0}", canaryFirst)))
+	r.Apply("prod", in("prod", set("web", "{name: web, version: v2.1.0, values: {level: 2}}", canaryFirst)))
 
 	expect(r, 0, "", "status prod/silent --wait --timeout 4m")
 	w.silenced.Store(true)
@@ -94,6 +94,7 @@ func statusNamesCauses(t *testing.T, r *rig.Rig, w *world) {
 	expect(r, 0, "", "status prod/fine", "prod/web does not match: the selector wants web=yes, and the cluster has no label web")
 	expect(r, 1, "", "status -n prod", "1 ready, 1 that no set selects")
 	expect(r, 1, "", "status -n prod -l base=yes", "v1.12.0 Ready")
+	expect(r, 1, "", "status -n prod -l web=yes", "v2.0.0 Blocked")
 	expect(r, 1, "", "status prod/chart --wait --timeout 1s", "not ready after 1s")
 }
 

@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/internal/diff"
 	"github.com/fitout-dev/fitout/internal/engine"
@@ -118,7 +121,7 @@ func (d *diffCommand) read(cmd *cobra.Command) (diff.Input, error) {
 	if d.live {
 		err = d.readLive(cmd, tree, &in)
 	} else if in.To, err = preview.FromTree(tree); err == nil {
-		in.From, err = d.readFrom(cmd)
+		err = d.readFrom(cmd, tree, &in)
 	}
 	if err != nil {
 		return in, err
@@ -131,12 +134,19 @@ func (d *diffCommand) read(cmd *cobra.Command) (diff.Input, error) {
 }
 
 // readFrom prints no warnings: they are about files that are being replaced.
-func (d *diffCommand) readFrom(cmd *cobra.Command) (*preview.World, error) {
-	tree, err := input.Read(d.from, cmd.InOrStdin())
+func (d *diffCommand) readFrom(cmd *cobra.Command, to *input.Tree, in *diff.Input) error {
+	from, err := input.Read(d.from, cmd.InOrStdin())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return preview.FromTree(tree)
+	providers := func(tree *input.Tree) []*unstructured.Unstructured {
+		return slices.DeleteFunc(slices.Clone(tree.Others), func(u *unstructured.Unstructured) bool {
+			return u.GroupVersionKind().GroupKind() == clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind).GroupKind()
+		})
+	}
+	in.SameProviders = reflect.DeepEqual(providers(from), providers(to))
+	in.From, err = preview.FromTree(from)
+	return err
 }
 
 func (d *diffCommand) readLive(cmd *cobra.Command, tree *input.Tree, in *diff.Input) error {

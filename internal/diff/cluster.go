@@ -3,9 +3,11 @@ package diff
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cluster"
 	"github.com/fitout-dev/fitout/internal/plan"
 	"github.com/fitout-dev/fitout/internal/preview"
 	"github.com/fitout-dev/fitout/internal/render"
@@ -24,6 +26,8 @@ type comparison struct {
 	*differ
 	pair
 	outcome
+	// view is the cluster on the side that is being planned.
+	view cluster.View
 	// record is what the From side runs, and running has its revisions where they are at hand.
 	record  v1alpha1.ClusterAddonsSpec
 	running map[string]*revision.Revision
@@ -50,6 +54,9 @@ func (d *differ) cluster(ctx context.Context, p pair) outcome {
 		c.settle(ctx)
 	}
 	if p.to != nil {
+		if !d.SameProviders || !reflect.DeepEqual(p.from, p.to) {
+			c.view = d.To.Describe(p.to)
+		}
 		c.plan = c.planOn(ctx, d.To)
 		c.sets = c.plan.Sets
 		c.renderArrivals(ctx)
@@ -78,12 +85,8 @@ func (d *differ) cluster(ctx context.Context, p pair) outcome {
 }
 
 func (c *comparison) planOn(ctx context.Context, w *preview.World) plan.Plan {
-	cluster := c.to
-	if w == c.From {
-		cluster = c.from
-	}
 	return c.planner.For(ctx, plan.Input{
-		View: w.Describe(cluster), NamespaceLabels: w.NamespaceLabels[c.key.Namespace], Sets: w.Sets, Recorded: c.record, Running: c.running,
+		View: c.view, NamespaceLabels: w.NamespaceLabels[c.key.Namespace], Sets: w.Sets, Recorded: c.record, Running: c.running,
 	})
 }
 
@@ -97,6 +100,7 @@ func (c *comparison) settle(ctx context.Context) {
 	if c.Live != nil {
 		return
 	}
+	c.view = c.From.Describe(c.from)
 	planned := c.planOn(ctx, c.From)
 	var queued map[string]v1alpha1.QueuedChange
 	c.record, queued = plan.Record(c.record, planned, func(string) bool { return true })

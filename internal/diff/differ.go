@@ -22,6 +22,8 @@ type Input struct {
 	From, To *preview.World
 	// Live is set if From is a management cluster. Its records then say what runs, and it is not planned.
 	Live *preview.Live
+	// SameProviders says that both sides have the same classes and provider objects, so that an unchanged Cluster is described once.
+	SameProviders bool
 	// Mistakes are known of the To side beforehand.
 	Mistakes []preview.Mistake
 	// Cluster, as NAMESPACE/NAME, and Addon narrow the report if they are set.

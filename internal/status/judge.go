@@ -68,24 +68,26 @@ func (j *judge) run() Cluster {
 }
 
 func (j *judge) match() {
+	class, _ := cluster.ClassOf(j.cluster)
+	var far []plan.Miss
 	for _, key := range slices.Sorted(maps.Keys(j.sets)) {
 		set := j.sets[key]
 		match := plan.Match(set, set.Status.UsesSecrets, j.cluster, j.NamespaceLabels[j.cluster.Namespace])
 		if !match.Selected && j.NoNamespaces && set.Spec.Clusters.NamespaceSelector != nil && j.record != nil {
 			match.Selected = slices.Contains(j.record.Status.Sets, key) // only the manager can tell
 		}
-		class, _ := cluster.ClassOf(j.cluster)
 		switch miss := (plan.Miss{Set: key, Reason: match.Reason}); {
 		case match.Selected:
 			j.result.Sets = append(j.result.Sets, key)
-		case len(j.Clusters) == 1 || set.Namespace == j.cluster.Namespace || set.Namespace == class.Namespace:
-			// In a list of many clusters, sets that could never reach one would be most of the output.
-			j.result.Misses = append(j.result.Misses, miss)
-			if match.Faulty && j.barred == nil && (set.Namespace == j.cluster.Namespace || set.Namespace == class.Namespace) {
+		case set.Namespace == j.cluster.Namespace || set.Namespace == class.Namespace:
+			if j.result.Misses = append(j.result.Misses, miss); match.Faulty && j.barred == nil {
 				j.barred = &miss
 			}
+		case len(j.Clusters) == 1: // in a list of many, sets that could never reach a cluster would be most of the output
+			far = append(far, miss)
 		}
 	}
+	j.result.Misses = append(j.result.Misses, far...)
 	if j.record != nil {
 		for _, key := range j.record.Status.Sets {
 			if namespace, _, _ := strings.Cut(key, "/"); slices.Contains(j.Hidden, namespace) {

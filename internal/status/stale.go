@@ -54,7 +54,7 @@ func (j *judge) stale() string {
 	}
 	ready := meta.FindStatusCondition(j.record.Status.Conditions, v1alpha1.ConditionReady)
 	if j.record.Status.ObservedGeneration != j.record.Generation || ready == nil {
-		return "the status is older than the spec of the cluster's ClusterAddons"
+		return "no manager has reported on the latest change of the cluster's ClusterAddons"
 	}
 	if paused := meta.FindStatusCondition(j.record.Status.Conditions, v1alpha1.ConditionPaused); ready.Status == metav1.ConditionUnknown && ready.Reason == v1alpha1.ReasonPaused &&
 		paused != nil && !slices.ContainsFunc(j.result.Addons, func(a Addon) bool { return a.State == v1alpha1.StatePaused }) {

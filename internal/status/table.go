@@ -43,10 +43,10 @@ func (v View) Table(r Report) string {
 	v.writeCauses(&b, r.Clusters)
 	b.WriteString(v.Paint.Paint(style.Bold, r.Summary()))
 	if folded || narrow {
-		b.WriteString(" -o wide shows every row and column.")
+		b.WriteString("\nEvery row and column: -o wide")
 	}
 	if len(r.Clusters) > 0 && !r.Ready {
-		fmt.Fprintf(&b, " To see why: %s", v.Paint.Paint(style.Cyan, "fitout status "+r.Clusters[0].Key()))
+		fmt.Fprintf(&b, "\nWhat to do: %s", v.Paint.Paint(style.Cyan, "fitout status "+r.Clusters[0].Key()))
 	}
 	return b.String() + "\n"
 }

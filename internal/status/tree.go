@@ -75,7 +75,7 @@ func writeNodes(b *strings.Builder, indent string, nodes []node) {
 	}
 }
 
-// Tree is one cluster from registration to each step. It ends in the first blocker and what to do.
+// Tree is one cluster from its sets and its registration to each step. It ends in the first blocker and what to do.
 func (v View) Tree(c Cluster) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s", v.Paint.Paint(style.Bold, "Cluster "+c.Key()), v.Paint.Paint(toneOf(c.State), string(c.State)))
@@ -83,23 +83,12 @@ func (v View) Tree(c Cluster) string {
 		fmt.Fprintf(&b, ", %s add-ons ready", c.Summary)
 	}
 	b.WriteString("\n")
-	var nodes []node
+	nodes := []node{v.setsNode(c)}
 	for _, stage := range c.Stages {
 		nodes = append(nodes, node{text: v.mark(stage.State) + stage.Name + ": " + v.aged(brief(stage.Message))})
 	}
 	for _, addon := range c.Addons {
 		nodes = append(nodes, v.addonNode(addon))
-	}
-	writeNodes(&b, "", nodes)
-	if len(c.Sets)+len(c.Misses) > 0 {
-		b.WriteString("\nAddonSets\n")
-	}
-	nodes = nil
-	for _, set := range c.Sets {
-		nodes = append(nodes, node{text: v.mark(v1alpha1.StateReady) + style.Printable(set) + " matches"})
-	}
-	for _, miss := range c.Misses {
-		nodes = append(nodes, node{text: v.mark(v1alpha1.StateSkipped) + style.Printable(miss.Set+" does not match: "+miss.Reason)})
 	}
 	writeNodes(&b, "", nodes)
 	for _, warning := range c.Warnings {
@@ -116,6 +105,23 @@ func (v View) Tree(c Cluster) string {
 		}
 	}
 	return b.String()
+}
+
+// setsNode lists the sets that match, and why the others do not. On a cluster that has some, those are a side matter.
+func (v View) setsNode(c Cluster) node {
+	const mostMisses = 8
+	n, tone := node{text: v.mark(v1alpha1.StateReady) + "AddonSets: " + style.Printable(strings.Join(c.Sets, ", "))}, style.Faint
+	if len(c.Sets) == 0 {
+		n, tone = node{text: v.mark(v1alpha1.StateSkipped) + "AddonSets: none matches"}, style.Plain
+	}
+	for i, miss := range c.Misses {
+		if i == mostMisses && len(c.Sets) > 0 && !v.Wide {
+			n.children = append(n.children, node{text: v.Paint.Paint(tone, fmt.Sprintf("and %d more; -o wide shows all", len(c.Misses)-i))})
+			break
+		}
+		n.children = append(n.children, node{text: v.Paint.Paint(tone, miss.Set+" does not match: "+miss.Reason)})
+	}
+	return n
 }
 
 // String is the add-on, if any, and the cause.
