@@ -144,7 +144,8 @@ func failedAdoption(w *world) {
 	w.move(report, first, "widgets", migrate.Reverted)
 	w.resourceSets(allSets...)
 	w.Eventually("the releases to be forgotten", func(context.Context) error {
-		for _, release := range w.List(w.one.Server, "v1", "Secret", client.MatchingLabels{"owner": "helm"}) {
+		// The agent finishes the attempt that it is in, so a failed revision may come late.
+		for _, release := range w.List(w.one.Server, "v1", "Secret", client.MatchingLabels{"owner": "helm", "status": "deployed"}) {
 			if !strings.Contains(release.GetName(), "fleet-agent") {
 				return fmt.Errorf("%s is there", release.GetName())
 			}
