@@ -34,6 +34,10 @@ func (d *draft) decodeSpec(object *unstructured.Unstructured, into any) bool {
 		d.abandon("metadata.namespace is not a valid name; use at most 63 lower-case letters, digits and dashes")
 		return false
 	}
+	if len(validation.IsDNS1123Subdomain(d.key.Name)) > 0 {
+		d.abandon("metadata.name is not a valid name; use at most 253 lower-case letters, digits, dots and dashes")
+		return false
+	}
 	text, err := json.Marshal(object.Object["spec"])
 	var unknown []error
 	if err == nil {

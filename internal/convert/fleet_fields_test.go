@@ -58,6 +58,7 @@ func TestFleetFields(t *testing.T) {
 	}{
 		"no equivalent":  {text: helmOp("atomic: true", "serviceAccount: x"), code: 1, message: `spec.helm.atomic is left out(?s:.*)spec.serviceAccount is left out`, output: "chart: app"},
 		"in a target":    {text: helmOp("", "targets: [{clusterName: a, helm: {force: true}}]"), code: 1, message: `spec.targets\[0\].helm.force`, output: "chart: app"},
+		"bad YAML":       {text: helmOp("values: {a: ${ .ClusterName }}", ""), code: 1, message: `error: .*HelmOp: not converted: not valid YAML`},
 		"zero values":    {text: helmOp("force: false", "ignore: {}"), output: "driftPolicy: Report"},
 		"misspelt":       {text: helmOp("", "targets: [{clusterSelector: {matchLabel: {a: b}}}]"), code: 1, message: `matchLabel is not a known field`},
 		"wrong type":     {text: helmOp("templateValues: {a: 1}", ""), code: 1, message: `spec.helm.templateValues.* has the wrong type`},

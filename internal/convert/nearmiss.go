@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"slices"
 	"strings"
 
 	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
@@ -9,9 +10,14 @@ import (
 	"github.com/fitout-dev/fitout/internal/suggest"
 )
 
-// NearMisses reports the objects that would be converted but for a slip in their kind or apiVersion.
+// NearMisses reports the objects that would be converted but for a slip in their syntax, name, kind or apiVersion.
 func NearMisses(tree *input.Tree) []Note {
 	var notes []Note
+	for _, skipped := range tree.Skipped {
+		if slices.Contains([]string{kindResourceSet, kindBundle, "HelmApp", "HelmOp"}, skipped.Object.Kind) {
+			notes = append(notes, Note{Object: skipped.Object.String(), LeftOut: true, Position: skipped.Position, Message: "not converted: " + skipped.Message})
+		}
+	}
 	for _, object := range tree.Others {
 		group, _, _ := strings.Cut(object.GetAPIVersion(), "/")
 		for kind, version := range map[string]string{

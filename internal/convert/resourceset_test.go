@@ -137,6 +137,8 @@ func TestResourceSetMessages(t *testing.T) {
 		"unknown kind":     {[]object{resourceSet("s", "", "ConfigMap/good", "Configmap/m")}, 1, `its kind must be ConfigMap or Secret`, 1},
 		"misspelt kind":    {[]object{with(resourceSet("s", "", "ConfigMap/good"), "kind", "ClusterResourceset")}, 1, `did you mean .* kind: ClusterResourceSet`, 0},
 		"wrong group":      {[]object{with(resourceSet("s", "", "ConfigMap/good"), "apiVersion", "cluster.x-k8s.io/v1beta2")}, 1, `did you mean apiVersion: addons`, 0},
+		"no name":          {[]object{resourceSet("", "", "ConfigMap/good")}, 1, `ClusterResourceSet: not converted: metadata.name is missing`, 0},
+		"invalid name":     {[]object{resourceSet("My Set", "", "ConfigMap/good")}, 1, `metadata.name is not a valid name`, 0},
 		"owned sources":    {[]object{resourceSet("s", "", "ConfigMap/good")}, 0, `--cascade=orphan`, 1},
 		"two sets differ":  {[]object{resourceSet("s", "", "ConfigMap/good"), resourceSet("t", "", "ConfigMap/m"), configMap("m", "k", item("good", "2"))}, 1, `default/t: its ConfigMap x/good is left out`, 1},
 		"two sets may meet": {

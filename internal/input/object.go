@@ -47,6 +47,7 @@ func (r *reader) addObject(node *yaml.Node, from origin) {
 		// Tools' configuration files have a kind and no name, so only a likely slip gets a word.
 		if o.class != classUnrelated || o.Name != "" {
 			r.warn(o.problem(from.Position, nil, "skipped: it needs apiVersion, kind and metadata.name, each as text"))
+			r.skipped = append(r.skipped, Problem{Position: o.origin.Position, Object: o.Key, Message: "metadata.name is missing or is not text; correct it"})
 		}
 		return
 	}

@@ -20,6 +20,7 @@ var errTooLarge = fmt.Errorf("the input is larger than %d MiB; give -f only the 
 
 // reader is the state of one Read.
 type reader struct {
+	skipped Problems
 	report
 	remaining int64
 	// encoder is shared, so that many small files cannot each expand their aliases to the limit.

@@ -70,6 +70,9 @@ func (r *reader) addUnreadable(unreadable Problems, problem Problem, document ma
 		}
 		class, mistake := classify(header["apiVersion"], header["kind"])
 		if len(matches) == 2 && len(header) == 2 && mistake == nil && !class.essential() && !bytes.Contains(document.Text, []byte("\nitems:")) {
+			if class == classProvider {
+				r.skipped = append(r.skipped, Problem{Position: problem.Position, Object: Key{Kind: header["kind"]}, Message: problem.Message})
+			}
 			problem.Message = "skipped this " + header["kind"] + ": " + problem.Message
 			r.warn(problem)
 			return unreadable

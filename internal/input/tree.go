@@ -27,6 +27,8 @@ type Tree struct {
 	// Broken says, with the position, why a ConfigMap or Secret is not in its list. Whoever refers to one reports it.
 	Broken   map[Key]string
 	Warnings []string
+	// Skipped are the objects that were passed over with a warning, for want of a name or for bad syntax. Whoever needs one reports it.
+	Skipped Problems
 
 	origins map[Key]origin
 	locator *locator
