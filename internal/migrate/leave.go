@@ -28,15 +28,6 @@ type departure struct {
 	revisions map[string]string
 }
 
-// settle records an obstacle as a state, and returns any other error.
-func (move *Move) settle(err error, otherwise State) error {
-	if isObstacle(err) {
-		move.State, move.Reason = otherwise, err.Error()
-		return nil
-	}
-	return err
-}
-
 // Leave compares each cluster with its ClusterResourceSets' sources and, with Apply, hands it to fitout.
 // A blocked cluster is passed over; one that fails ends the handing over.
 func (m *Migrator) Leave(ctx context.Context) (Report, error) {

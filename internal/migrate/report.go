@@ -90,6 +90,15 @@ func (m Move) Having(fate Fate) []string {
 	return names
 }
 
+// settle records an obstacle as a state, and returns any other error.
+func (m *Move) settle(err error, otherwise State) error {
+	if isObstacle(err) {
+		m.State, m.Reason = otherwise, err.Error()
+		return nil
+	}
+	return err
+}
+
 func (s State) stuck() bool { return s == Blocked || s == Failed || s == Moving }
 
 func (c ClusterReport) has(state State) bool {
