@@ -77,25 +77,27 @@ func (c *comparison) installed(decision plan.Decision, arrived *arrival) content
 func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival) content {
 	spared := c.spared(ctx, was, decision, arrived)
 	key := digest.Of(32, append([]string{revision.TargetID(was.Target), revision.TargetID(decision.Target)}, spared...)...)
-	found, _ := c.contents.Get(key, func() (content, error) {
-		var found content
-		for _, ref := range arrived.replacement.Leaving {
-			if !renders(arrived.releases, ref) {
-				found.objects = append(found.objects, removed(ref, slices.Contains(spared, ref.Key())))
-			}
+	found, _ := c.contents.Get(key, func() (content, error) { return c.compareTargets(ctx, was, decision, arrived, spared).sealed(), nil })
+	return found
+}
+
+func (c *comparison) compareTargets(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival, spared []string) content {
+	var found content
+	for _, ref := range arrived.replacement.Leaving {
+		if !renders(arrived.releases, ref) {
+			found.objects = append(found.objects, removed(ref, slices.Contains(spared, ref.Key())))
 		}
-		before, err := c.before(ctx, was)
-		if err != nil {
-			found.notes = []string{words.Line("the objects cannot be compared, because what runs now cannot be rendered: " + err.Error())}
-			return found.sealed(), nil
-		}
-		found.objects = append(found.objects, c.compareReleases(before, arrived.releases)...)
-		found.notes = slices.Concat(
-			releaseNotes(before, arrived.releases, len(found.objects) == 0),
-			settingNotes(c.running[was.Name], decision.Revision), operatorNotes(decision.Revision.Addon, found.objects))
-		found.same = len(found.objects)+len(found.notes) == 0
-		return found.sealed(), nil
-	})
+	}
+	before, err := c.before(ctx, was)
+	if err != nil {
+		found.notes = []string{words.Line("the objects cannot be compared, because what runs now cannot be rendered: " + err.Error())}
+		return found
+	}
+	found.objects = append(found.objects, c.compareReleases(before, arrived.releases)...)
+	found.notes = slices.Concat(
+		releaseNotes(before, arrived.releases, len(found.objects) == 0),
+		settingNotes(c.running[was.Name], decision.Revision), operatorNotes(decision.Revision.Addon, found.objects))
+	found.same = len(found.objects)+len(found.notes) == 0
 	return found
 }
 
