@@ -124,10 +124,16 @@ func (d *delivery) run(ctx context.Context) error {
 
 func (d *delivery) setPaused(ctx context.Context, paused bool) error {
 	for _, object := range d.objectsOf(d.Name) {
-		if object.Paused != paused && !object.Derived && !object.Deleting {
-			if err := d.Fleet.SetPaused(ctx, object, paused); err != nil {
-				return err
-			}
+		var err error
+		switch {
+		case object.Paused == paused || object.Derived || object.Deleting:
+		case !paused && d.rev.Entry.DriftPolicy != v1alpha1.DriftReport && d.SyncPolicy != v1alpha1.SyncOnce:
+			err = d.Fleet.ResumeAndRepair(ctx, object)
+		default:
+			err = d.Fleet.SetPaused(ctx, object, paused)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

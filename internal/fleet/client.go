@@ -139,6 +139,12 @@ func (c *Client) SetPaused(ctx context.Context, object Written, paused bool) err
 	return err
 }
 
+// ResumeAndRepair ends a pause and has the agent install the content again. Fleet 0.12 only reports drift that it finds on resuming.
+func (c *Client) ResumeAndRepair(ctx context.Context, object Written) error {
+	_, err := c.patch(ctx, object, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"paused":null,"forceSyncGeneration":%d}}`, object.Generation))
+	return err
+}
+
 // Unkeep clears keepResources. Once the agent has applied that, deleting the object uninstalls its release.
 func (c *Client) Unkeep(ctx context.Context, object Written) error {
 	labels := map[string]string{v1alpha1.TargetLabel: UninstallTarget}
