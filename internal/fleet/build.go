@@ -224,7 +224,7 @@ func ignoredDrift(listed []v1alpha1.IgnoredFields, release render.Release) *Diff
 
 // digest returns a hash of the spec and its size.
 func (s Spec) digest() (string, int) {
-	s.ForceSyncGeneration = 0 // a redeploy is no edit
+	s.ForceSyncGeneration = 0     // a redeploy is no edit
 	encoded, _ := json.Marshal(s) // its values came from JSON
 	return digest.Of(16, string(encoded)), len(encoded)
 }
