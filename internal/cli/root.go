@@ -39,7 +39,12 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	var code exitCode
 	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &code) {
-		for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		// cobra sets its suggestions out over several lines.
+		message := strings.Replace(err.Error(), "\n\nDid you mean this?\n\t", "; did you mean: ", 1)
+		if message != err.Error() {
+			message = strings.ReplaceAll(message, "\n\t", ", ")
+		}
+		for line := range strings.Lines(strings.TrimSpace(message)) {
 			fmt.Fprintln(stderr, "error:", printable(strings.TrimSuffix(line, "\n")))
 		}
 		code = exitFailed
@@ -52,7 +57,9 @@ func newRoot() *cobra.Command {
 		Use:   "fitout",
 		Short: "Give Cluster API clusters their add-ons, through Rancher Fleet",
 		Example: `  fitout plan -f clusters/
-  fitout render -f clusters/ --cluster prod/eu-1 --manifests`,
+  fitout render -f clusters/ --cluster prod/eu-1 --manifests
+  fitout diff --live --to clusters/
+  fitout status -A`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -62,17 +69,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
-	root.AddCommand(newPlan())
-	root.AddCommand(newRender())
-	root.AddCommand(newDiff())
-	root.AddCommand(newStatus())
-	root.AddCommand(newRollout())
-	root.AddCommand(newConvert())
-	root.AddCommand(newMigrate())
-	root.AddCommand(newCatalog())
-	root.AddCommand(newImages())
-	root.AddCommand(newMirror())
-	root.AddCommand(newManager())
-	root.AddCommand(newVersion())
+	root.AddCommand(newPlan(), newRender(), newDiff(), newStatus(), newRollout(), newConvert(), newMigrate(),
+		newCatalog(), newImages(), newMirror(), newManager(), newVersion())
 	return root
 }
