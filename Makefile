@@ -1,6 +1,6 @@
 # The logic is in scripts/. Variables given to make reach them through the environment.
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test e2e deflake lint generate verify release image clean
+.PHONY: help build install demo test e2e faults bench deflake lint generate verify release image clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' Makefile
@@ -19,6 +19,12 @@ test: ## Run the unit and API-server tests [RUN=regexp PKG=./internal/...]
 
 e2e: ## Run the end-to-end tests [RUN=regexp PKG=./e2e/packaging ARGS=-v FLEET_DIR=dir]
 	@exec scripts/e2e.sh $(ARGS)
+
+faults: ## Run the long form of the fault suite [SEED=7 ROUNDS=3 FLEET_DIR=dir]
+	@FAULT_SEED=$(or $(SEED),$$RANDOM) FAULT_ROUNDS=$(or $(ROUNDS),3) PKG=./e2e/faults exec scripts/e2e.sh -v -timeout 3h $(ARGS)
+
+bench: ## Measure fitout beside Fleet, ClusterResourceSet and Helm [RUN=regexp CLUSTERS=1000 FLEET_DIR=dir]
+	@exec scripts/bench.sh $(ARGS)
 
 deflake: ## Repeat shuffled tests until one fails [RUN=regexp PKG=... ROUNDS=20 E2E=1]
 	@exec scripts/deflake.sh

@@ -21,6 +21,11 @@ func (s *Server) WriteKubeconfigSecret(ctx context.Context, namespace, cluster s
 	if err != nil {
 		return err
 	}
+	return s.WriteKubeconfig(ctx, namespace, cluster, kubeconfig)
+}
+
+// WriteKubeconfig is WriteKubeconfigSecret for a kubeconfig that leads anywhere.
+func (s *Server) WriteKubeconfig(ctx context.Context, namespace, cluster string, kubeconfig []byte) error {
 	owner, err := s.getCluster(ctx, namespace, cluster)
 	if client.IgnoreNotFound(err) != nil {
 		return err

@@ -3,14 +3,20 @@ package lab
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/e2e/lab/process"
+	"github.com/fitout-dev/fitout/e2e/lab/tools"
 )
 
 // FleetNamespace holds Fleet's configuration and its controllers' Leases.
@@ -25,26 +31,29 @@ func electionEnv(prefix string) []string {
 	return []string{prefix + "_ELECTION_LEASE_DURATION=300s", prefix + "_ELECTION_RENEW_DEADLINE=280s", prefix + "_ELECTION_RETRY_PERIOD=10s"}
 }
 
-func (l *Lab) startFleet(ctx context.Context) error {
+// StartFleet runs Fleet's controllers. Start has done so; call it after StopFleet.
+func (l *Lab) StartFleet(ctx context.Context) error {
 	l.say("starting Fleet's controllers")
-	if err := l.configureFleet(ctx); err != nil {
-		return fmt.Errorf("configure Fleet: %w", err)
-	}
-	env, err := l.fleetEnv()
-	if err != nil {
-		return err
-	}
 	commands := map[string][]string{
-		"fleet-controller":      nil,
 		"fleet-agentmanagement": {"agentmanagement", "--disable-bootstrap"},
 		"fleet-cleanup":         {"cleanup"},
 	}
-	if !l.options.NoHelmController {
-		commands["fleet-helmops"] = []string{"helmops"}
-		env = append(env, "EXPERIMENTAL_HELM_OPS=true")
+	for _, shard := range append([]string{""}, l.options.FleetShards...) {
+		commands[FleetController(shard)] = []string{"--shard-id=" + shard}
+		if !l.options.NoHelmController {
+			commands[strings.TrimSuffix("fleet-helmops-"+shard, "-")] = []string{"helmops", "--shard-id=" + shard}
+		}
 	}
+	l.FleetProcesses = map[string]*process.Process{}
 	for name, args := range commands {
-		if _, err := l.runComponent(name, l.Fleet.Controller, args, env); err != nil {
+		env, err := l.fleetEnv()
+		if err != nil {
+			return err
+		}
+		if !l.options.NoHelmController {
+			env = append(env, "EXPERIMENTAL_HELM_OPS=true")
+		}
+		if l.FleetProcesses[name], err = l.runComponent(name, l.Fleet.Controller, args, env); err != nil {
 			return err
 		}
 	}
@@ -58,6 +67,57 @@ func (l *Lab) startFleet(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// FleetController is the name in FleetProcesses of the controller that handles a shard's Bundles. The default shard is "".
+func FleetController(shard string) string { return strings.TrimSuffix("fleet-controller-"+shard, "-") }
+
+// StopFleet kills Fleet's controllers, and frees their Leases for the next.
+func (l *Lab) StopFleet(ctx context.Context) error {
+	for _, controller := range l.FleetProcesses {
+		controller.Kill()
+	}
+	return l.Management.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(FleetNamespace))
+}
+
+// UpgradeFleet does what upgrading Fleet's charts does: it replaces the CRDs and the controllers.
+// A CRD that the new release lacks is deleted, and stays until its objects' finalizers are gone.
+// A real agent goes on with the old program until it is next started.
+func (l *Lab) UpgradeFleet(ctx context.Context, to tools.Fleet) error {
+	old, err := ReadCRDs(l.Fleet.CRDs)
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(to.CRDs)
+	if err != nil {
+		return err
+	}
+	l.Fleet = to
+	wanted, err := l.fleetCRDs()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(l.StopFleet(ctx), l.Management.Apply(ctx, "", text)); err != nil {
+		return err
+	}
+	for _, crd := range old {
+		if len(OnlyKinds(wanted, crd.Spec.Names.Kind)) == 0 {
+			if err := l.Management.Client.Delete(ctx, crd); err != nil {
+				return fmt.Errorf("delete CRD %s: %w", crd.Name, err)
+			}
+		}
+	}
+	return l.StartFleet(ctx)
+}
+
+// fleetCRDs reads Fleet's CRDs, and notes its chart kind.
+func (l *Lab) fleetCRDs() ([]*CRD, error) {
+	crds, err := ReadCRDs(l.Fleet.CRDs)
+	l.HelmKind = "HelmApp"
+	if len(OnlyKinds(crds, "HelmOp")) > 0 {
+		l.HelmKind = "HelmOp"
+	}
+	return crds, err
 }
 
 func (l *Lab) fleetEnv() ([]string, error) {

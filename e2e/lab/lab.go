@@ -30,6 +30,10 @@ type Options struct {
 	Progress io.Writer
 	// NoHelmController leaves out the HelmApp or HelmOp controller, as Fleet 0.12's default install does.
 	NoHelmController bool
+	// PinnedFleet runs the pinned release even if FLEET_DIR is set.
+	PinnedFleet bool
+	// FleetShards each get controllers of their own, beside the default ones.
+	FleetShards []string
 	// CAPIManager runs Cluster API's manager, with its webhooks and its ClusterResourceSet controller.
 	CAPIManager bool
 	// NoFitoutCRDs leaves fitout's CRDs for its chart to install.
@@ -50,6 +54,8 @@ type Lab struct {
 	Kubernetes tools.Kubernetes
 	// Fleet holds the paths of Fleet's programs.
 	Fleet tools.Fleet
+	// FleetProcesses are Fleet's controllers, by name.
+	FleetProcesses map[string]*process.Process
 	// CAPI holds the paths of Cluster API's programs, with Options.CAPIManager.
 	CAPI tools.CAPI
 	// HelmKind is the chart kind that this Fleet serves: HelmApp or HelmOp.
@@ -92,7 +98,11 @@ func (l *Lab) findTools(ctx context.Context) (err error) {
 	for _, gap := range l.Kubernetes.Gaps() {
 		l.say("%s", gap)
 	}
-	if l.Fleet, err = tools.FindFleet(ctx, l.options.Progress); err != nil {
+	findFleet := tools.FindFleet
+	if l.options.PinnedFleet {
+		findFleet = tools.PinnedFleet
+	}
+	if l.Fleet, err = findFleet(ctx, l.options.Progress); err != nil {
 		return err
 	}
 	if l.options.CAPIManager {
@@ -130,18 +140,17 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if err := l.Management.startControllers(); err != nil {
 		return err
 	}
-	return l.startFleet(ctx)
+	if err := l.configureFleet(ctx); err != nil {
+		return fmt.Errorf("configure Fleet: %w", err)
+	}
+	return l.StartFleet(ctx)
 }
 
-// standardCRDs returns the CRDs that need no conversion webhook, and notes Fleet's chart kind.
+// standardCRDs returns the CRDs that need no conversion webhook.
 func (l *Lab) standardCRDs(ctx context.Context) ([]*CRD, error) {
-	fleet, err := ReadCRDs(l.Fleet.CRDs)
+	fleet, err := l.fleetCRDs()
 	if err != nil {
 		return nil, err
-	}
-	l.HelmKind = "HelmApp"
-	if len(OnlyKinds(fleet, "HelmOp")) > 0 {
-		l.HelmKind = "HelmOp"
 	}
 	var capi, fitout []*CRD
 	if !l.options.CAPIManager {

@@ -12,11 +12,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// checkInEvery is the real agent's default.
-const checkInEvery = 15 * time.Minute
+const (
+	// checkInEvery is the real agent's default.
+	checkInEvery = 15 * time.Minute
+	byCluster    = "cluster"
+)
 
 // Delivery is one BundleDeployment as a simulated agent meets it.
 type Delivery struct {
@@ -39,11 +43,15 @@ type Outcome struct {
 	ApplyError string
 	// NotReady applies the content, and reports this as the reason why it is not ready.
 	NotReady string
+	// Applied, if set, is called before the agent reports the content as applied.
+	Applied func()
 }
 
 // Agents plays Fleet's agent for many clusters. It writes status on the management server and deploys nothing.
 type Agents struct {
-	sim         *simulator
+	sim *simulator
+	// noImport is set for clusters on which Fleet cannot install an agent.
+	noImport    bool
 	chosen      func(types.NamespacedName) bool
 	outcome     atomic.Pointer[func(Delivery) Outcome]
 	clusters    *follower
@@ -60,6 +68,10 @@ type arrival struct {
 // SimulateAgents checks in for each chosen Fleet Cluster, present or future, and answers its BundleDeployments.
 // A nil chosen takes every cluster, and a nil outcome makes everything ready.
 func (l *Lab) SimulateAgents(chosen func(cluster types.NamespacedName) bool, outcome func(Delivery) Outcome) (*Agents, error) {
+	return l.simulateAgents(chosen, outcome, false)
+}
+
+func (l *Lab) simulateAgents(chosen func(cluster types.NamespacedName) bool, outcome func(Delivery) Outcome, noImport bool) (*Agents, error) {
 	sim, err := l.Management.newSimulator("agents")
 	if err != nil {
 		return nil, err
@@ -67,9 +79,15 @@ func (l *Lab) SimulateAgents(chosen func(cluster types.NamespacedName) bool, out
 	if chosen == nil {
 		chosen = func(types.NamespacedName) bool { return true }
 	}
-	a := &Agents{sim: sim, chosen: chosen, arrivals: map[string]arrival{}}
+	a := &Agents{sim: sim, noImport: noImport, chosen: chosen, arrivals: map[string]arrival{}}
 	a.clusters = sim.follow(fleetResource("clusters"), "", a.checkIn)
 	a.deployments = sim.follow(fleetResource("bundledeployments"), "", a.deploy)
+	err = a.deployments.informer.AddIndexers(cache.Indexers{byCluster: func(object any) ([]string, error) {
+		return []string{clusterOf(object.(*unstructured.Unstructured).GetLabels()).String()}, nil
+	}})
+	if err != nil {
+		return nil, err
+	}
 	a.deployments.deleted = func(_ context.Context, key string) error {
 		delete(a.arrivals, key)
 		return nil
@@ -87,6 +105,19 @@ func (a *Agents) SetOutcome(outcome func(Delivery) Outcome) {
 	}
 	a.outcome.Store(&outcome)
 	a.deployments.resync()
+}
+
+// wake has a cluster's agent act, once chosen has come to include it.
+func (a *Agents) wake(cluster types.NamespacedName) {
+	a.clusters.queue.Add(cluster.String())
+	keys, _ := a.deployments.informer.GetIndexer().IndexKeys(byCluster, cluster.String()) // the index exists
+	for _, key := range keys {
+		a.deployments.queue.Add(key)
+	}
+}
+
+func clusterOf(labels map[string]string) types.NamespacedName {
+	return types.NamespacedName{Namespace: labels["fleet.cattle.io/cluster-namespace"], Name: labels["fleet.cattle.io/cluster"]}
 }
 
 // Stop ends the simulation and leaves every status as it is.
@@ -114,7 +145,7 @@ func (a *Agents) checkIn(ctx context.Context, object *unstructured.Unstructured)
 	if err != nil || cluster.Status.Namespace == "" || !a.chosen(client.ObjectKeyFromObject(object)) {
 		return err
 	}
-	if cluster.Spec.KubeConfigSecret != "" && cluster.Status.Imported == nil {
+	if cluster.Spec.KubeConfigSecret != "" && cluster.Status.Imported == nil && !a.noImport {
 		return nil // no agent runs before Fleet has installed it
 	}
 	if age := time.Since(cluster.Status.Agent.LastSeen.Time); age < checkInEvery {
@@ -157,7 +188,7 @@ func (a *Agents) deploy(ctx context.Context, object *unstructured.Unstructured) 
 	if err != nil {
 		return err
 	}
-	cluster := types.NamespacedName{Namespace: bd.Labels["fleet.cattle.io/cluster-namespace"], Name: bd.Labels["fleet.cattle.io/cluster"]}
+	cluster := clusterOf(bd.Labels)
 	if bd.Spec.Paused || bd.Spec.DeploymentID == "" || !a.chosen(cluster) {
 		return nil
 	}
@@ -177,6 +208,9 @@ func (a *Agents) deploy(ctx context.Context, object *unstructured.Unstructured) 
 	if left := outcome.Delay - time.Since(a.arrivals[key].at); left > 0 {
 		a.deployments.queue.AddAfter(key, left)
 		return nil
+	}
+	if outcome.Applied != nil && outcome.ApplyError == "" {
+		outcome.Applied()
 	}
 	status := statusAfter(bd, outcome)
 	if reflect.DeepEqual(status, bd.Status) {

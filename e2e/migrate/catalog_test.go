@@ -30,7 +30,7 @@ kind: AddonSet
 metadata: {name: new, namespace: prod}
 spec: {clusters: {selector: {}}, addons: [{name: `+builtin+`}]}
 `, "render", "--manifests", "-f", "-", "--mirror", w.Mirror.URL)
-	workloads := slices.DeleteFunc(w.decode(output.Stdout), func(o *unstructured.Unstructured) bool { return o.GetAPIVersion() != "apps/v1" })
+	workloads := slices.DeleteFunc(w.Decode(output.Stdout), func(o *unstructured.Unstructured) bool { return o.GetAPIVersion() != "apps/v1" })
 	if len(workloads) != count {
 		w.T.Fatalf("want %d workloads, got %+v", count, output)
 	}

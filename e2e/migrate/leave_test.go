@@ -52,7 +52,7 @@ func waitsForItsTurn(w *world) {
 	own := slices.DeleteFunc(slices.Clone(w.turtles), func(o *unstructured.Unstructured) bool {
 		return o.GetName() != "crs-ccm" && o.GetName() != "cloud-controller-manager-addon"
 	})
-	converted := w.Fitout(w.encode(own...), "convert", "-f", "-")
+	converted := w.Fitout(w.Encode(own...), "convert", "-f", "-")
 	if converted.Code != 0 {
 		w.T.Fatalf("convert: %+v", converted)
 	}

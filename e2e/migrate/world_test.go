@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +20,6 @@ import (
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
 	"github.com/fitout-dev/fitout/internal/migrate"
-	"github.com/fitout-dev/fitout/internal/testdata"
 )
 
 const (
@@ -106,51 +104,16 @@ func (w *world) in(t *testing.T) *world {
 	return &inner
 }
 
-func (w *world) decode(text string) []*unstructured.Unstructured {
-	objects, err := lab.Decode([]byte(text))
-	w.Must(err)
-	return objects
-}
-
-func (w *world) encode(objects ...*unstructured.Unstructured) string {
-	var text strings.Builder
-	for _, object := range objects {
-		document, err := object.MarshalJSON()
-		w.Must(err)
-		fmt.Fprintf(&text, "---\n%s\n", document)
-	}
-	return text.String()
-}
-
-func (w *world) readTurtles(t *testing.T) {
-	for _, file := range []string{"aws-2025-configmap-calico", "aws-2025-configmaps-ccm-ebs", "aws-kubeadm-three-crs"} {
-		text, err := os.ReadFile(testdata.Path(t, "crs", "rancher-turtles--"+file+".yaml"))
-		w.Must(err)
-		for _, object := range w.decode(strings.ReplaceAll(string(text), "${NAMESPACE}", "prod")) {
-			if object.GetKind() == "ConfigMap" || object.GetKind() == "ClusterResourceSet" {
-				w.turtles = append(w.turtles, object)
-			}
-			data, _, _ := unstructured.NestedStringMap(object.Object, "data")
-			for _, manifests := range data {
-				w.objects = append(w.objects, w.decode(manifests)...)
-			}
-		}
-	}
-	if len(w.turtles) != 6 || len(w.objects) != 49 {
-		t.Fatalf("want three sets with a ConfigMap each and 49 objects, got %d and %d", len(w.turtles), len(w.objects))
-	}
-	w.objects = append(w.objects, w.decode(widgetCRD+"---\n"+widgetServer)...)
-}
-
 func start(t *testing.T) *world {
 	w := &world{Rig: rig.Start(t, rig.Options{Lab: lab.Options{CAPIManager: true}})}
-	w.readTurtles(t)
+	w.turtles, w.objects = w.TurtlesSets("prod")
+	w.objects = append(w.objects, w.Decode(widgetCRD+"---\n"+widgetServer)...)
 	w.one, w.two = w.NewWorkload(lab.WorkloadOptions{Name: "eu-1"}), w.NewWorkload(lab.WorkloadOptions{Name: "eu-2"})
 	for key, workload := range map[string]*lab.Workload{first: w.one, second: w.two} {
 		w.AddCluster(rig.Cluster{Key: key, Labels: labels}, nil)
 		w.Must(workload.Attach(t.Context(), "prod", rig.Key(key).Name))
 	}
-	w.Apply("prod", w.encode(w.turtles...)+widgetSet(widgetServer))
+	w.Apply("prod", w.Encode(w.turtles...)+widgetSet(widgetServer))
 	_, err := w.SimulateAgents(func(cluster types.NamespacedName) bool { return cluster == rig.Key(second) }, nil)
 	w.Must(err)
 	w.Must(w.one.StartAgent(t.Context()))

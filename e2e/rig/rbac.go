@@ -41,7 +41,7 @@ func (r *Rig) installRBAC() {
 			r.Must(client.IgnoreAlreadyExists(r.Management.Client.Create(ctx, object)))
 		}
 	}
-	r.kubeconfig, err = r.Management.ServiceAccountKubeconfig(ctx, Namespace, "fitout")
+	r.ManagerKubeconfig, err = r.Management.ServiceAccountKubeconfig(ctx, Namespace, "fitout")
 	r.Must(err)
 	r.Eventually("the chart's roles to take effect", func(ctx context.Context) error {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{

@@ -2,6 +2,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type Options struct {
 	ManagerArgs []string
 	// NoMirror leaves --mirror out, for tests that serve their own sources on loopback.
 	NoMirror bool
+	// MirrorDir is served in place of the upstream artefacts.
+	MirrorDir string
 	// NoManager leaves StartManager to the test.
 	NoManager bool
 }
@@ -36,22 +39,23 @@ type Rig struct {
 	T      testing.TB
 	Binary string
 	Mirror *mirror.Server
-	// Manager is the one that was started last, and MetricsURL is its.
-	Manager    *process.Process
-	MetricsURL string
+	// Manager is the one that was started last, and the URLs are its.
+	Manager                 *process.Process
+	MetricsURL, ProfilerURL string
+	// ManagerKubeconfig is the path of the kubeconfig that managers are started with.
+	ManagerKubeconfig string
 
-	options    Options
-	kubeconfig string
-	managers   int
+	options  Options
+	managers int
 }
 
 // Start starts a rig, with the CRDs of the AWS and kubeadm providers, and stops it with the test.
 func Start(t testing.TB, options Options) *Rig {
 	t.Helper()
-	r := &Rig{T: t, Binary: binary(t), options: options}
+	r := &Rig{T: t, Binary: Binary(t), options: options}
 	if !options.NoMirror {
 		var err error
-		r.Mirror, err = mirror.Start(testdata.Path(t, "upstream"))
+		r.Mirror, err = mirror.Start(cmp.Or(options.MirrorDir, testdata.Path(t, "upstream")))
 		r.Must(err)
 		t.Cleanup(r.Mirror.Close)
 	}
@@ -74,8 +78,8 @@ func (r *Rig) In(t testing.TB) *Rig {
 	return &inner
 }
 
-// binary is FITOUT_BINARY, or a build of this checkout.
-func binary(t testing.TB) string {
+// Binary is FITOUT_BINARY, or a build of this checkout.
+func Binary(t testing.TB) string {
 	t.Helper()
 	if path := os.Getenv("FITOUT_BINARY"); path != "" {
 		return path
@@ -98,10 +102,11 @@ func (r *Rig) Must(err error) {
 // StartManager starts one more manager and waits until it is ready.
 func (r *Rig) StartManager(args ...string) *process.Process {
 	r.T.Helper()
-	metrics, probes := r.address(), r.address()
+	metrics, probes, profiler := r.address(), r.address(), r.address()
 	all := []string{
-		"manager", "--kubeconfig", r.kubeconfig, "--cache-dir", filepath.Join(r.Dir, "sources"),
-		"--metrics-bind-address", metrics, "--health-probe-bind-address", probes, "--leader-elect-namespace", Namespace,
+		"manager", "--kubeconfig", r.ManagerKubeconfig, "--cache-dir", filepath.Join(r.Dir, "sources"),
+		"--metrics-bind-address", metrics, "--health-probe-bind-address", probes, "--profiler-address", profiler,
+		"--leader-elect-namespace", Namespace,
 	}
 	if r.Mirror != nil {
 		all = append(all, "--mirror", r.Mirror.URL)
@@ -110,7 +115,7 @@ func (r *Rig) StartManager(args ...string) *process.Process {
 	var err error
 	r.Manager, err = r.Run(fmt.Sprintf("fitout-%d", r.managers), r.Binary, slices.Concat(all, r.options.ManagerArgs, args), nil)
 	r.Must(err)
-	r.MetricsURL = "http://" + metrics + "/metrics"
+	r.MetricsURL, r.ProfilerURL = "http://"+metrics+"/metrics", "http://"+profiler+"/debug/pprof"
 	r.Eventually("the manager", func(ctx context.Context) error { return lab.Probe(ctx, "http://"+probes+"/readyz") })
 	return r.Manager
 }

@@ -3,11 +3,14 @@ package mirror
 
 import (
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 )
 
 // Server serves a folder, with an index.yaml made from the chart archives in it.
@@ -20,7 +23,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	index    []byte
-	offline  bool
+	fault    Fault
 	requests []string
 }
 
@@ -51,11 +54,26 @@ func (s *Server) Reindex() error {
 	return nil
 }
 
-// SetOffline has every request answered with 503, or ends that.
-func (s *Server) SetOffline(offline bool) {
+// Fault is a way for the server to misbehave. The zero value is none.
+type Fault string
+
+// The faults.
+const (
+	// Down answers every request with 503.
+	Down Fault = "down"
+	// Slow answers after slowBy.
+	Slow Fault = "slow"
+	// Corrupt serves the right index, and only the first half of each other file.
+	Corrupt Fault = "corrupt"
+
+	slowBy = 8 * time.Second
+)
+
+// SetFault replaces the fault.
+func (s *Server) SetFault(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.offline = offline
+	s.fault = fault
 }
 
 // Requests returns the paths asked for so far, in order.
@@ -71,13 +89,22 @@ func (s *Server) Close() { s.http.Close() }
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.requests = append(s.requests, r.URL.Path)
-	index, offline := s.index, s.offline
+	index, fault := s.index, s.fault
 	s.mu.Unlock()
+	if fault == Slow {
+		select {
+		case <-time.After(slowBy):
+		case <-r.Context().Done():
+		}
+	}
 	switch {
-	case offline:
+	case fault == Down:
 		http.Error(w, "the mirror is switched off", http.StatusServiceUnavailable)
 	case r.URL.Path == "/index.yaml":
 		_, _ = w.Write(index) // fails only if the client has gone
+	case fault == Corrupt:
+		whole, _ := fs.ReadFile(os.DirFS(s.dir), strings.TrimPrefix(r.URL.Path, "/")) // a missing file is corrupt too
+		_, _ = w.Write(whole[:len(whole)/2])
 	default:
 		http.FileServer(http.Dir(s.dir)).ServeHTTP(w, r)
 	}

@@ -26,9 +26,9 @@ func TestServesAnIndexUntilSwitchedOff(t *testing.T) {
 	}
 
 	expect("/index.yaml", HaveHTTPBody(ContainSubstring(server.URL+"/hello-1.0.0.tgz")))
-	server.SetOffline(true)
+	server.SetFault(mirror.Down)
 	expect("/hello-1.0.0.tgz", HaveHTTPStatus(http.StatusServiceUnavailable))
-	server.SetOffline(false)
+	server.SetFault("")
 	expect("/hello-1.0.0.tgz", HaveHTTPStatus(http.StatusOK))
 	g.Expect(server.Requests()).To(HaveLen(3))
 }

@@ -31,6 +31,11 @@ func FindFleet(ctx context.Context, progress io.Writer) (Fleet, error) {
 		}
 		return found, nil
 	}
+	return PinnedFleet(ctx, progress)
+}
+
+// PinnedFleet builds the pinned release.
+func PinnedFleet(ctx context.Context, progress io.Writer) (Fleet, error) {
 	dir, err := buildPinned(ctx, "fleet", "Fleet "+fleetVersion, progress)
 	if err != nil {
 		return Fleet{}, err

@@ -1,0 +1,45 @@
+//go:build e2e
+
+package bench
+
+import (
+	"fmt"
+
+	"github.com/fitout-dev/fitout/e2e/rig"
+)
+
+const (
+	setKey = "capi-classes/aws-kubeadm"
+	// perNamespace keeps Fleet's cost linear: each pass over a Bundle scans the clusters of its namespace.
+	// One namespace for all would flatter fitout.
+	perNamespace = 100
+)
+
+var (
+	versions = []string{"v1.34.3", "v1.33.4", "v1.32.9"}
+	regions  = []string{"eu-west-1", "us-east-2", "ap-south-1", "eu-central-1", "us-west-2"}
+)
+
+// varied is the i-th cluster. No two have the same pod network.
+func varied(i int) rig.Cluster {
+	return rig.Cluster{
+		Key:     fmt.Sprintf("team-%d/cluster-%d", i/perNamespace, i),
+		Class:   "capi-classes/aws-kubeadm-example",
+		Labels:  map[string]string{"env": []string{"dev", "prod"}[i%2]},
+		Version: versions[i%len(versions)],
+		Region:  regions[i%len(regions)],
+		PodCIDR: fmt.Sprintf("10.%d.%d.0/22", i/64, i%64*4),
+	}
+}
+
+// catalogSet gives the class the four built-in add-ons. calico holds further fields of that entry.
+func catalogSet(calico string) string {
+	return `---
+apiVersion: fitout.cluster.x-k8s.io/v1alpha1
+kind: AddonSet
+metadata: {name: aws-kubeadm, namespace: capi-classes}
+spec:
+  clusters: {classes: [{name: aws-kubeadm-example}]}
+  addons: [{name: aws-ccm}, {name: aws-ebs-csi}, {name: olm}, {name: calico, ` + calico + `}]
+`
+}

@@ -1,0 +1,82 @@
+//go:build e2e
+
+package faults
+
+import (
+	"os"
+	"testing"
+
+	"github.com/fitout-dev/fitout/e2e/lab"
+	"github.com/fitout-dev/fitout/e2e/lab/mirror"
+	"github.com/fitout-dev/fitout/e2e/lab/tools"
+	"github.com/fitout-dev/fitout/e2e/rig"
+)
+
+// simulatedClusters and the real one make twenty.
+const simulatedClusters = 19
+
+// A fault starts a change, breaks something in its way, and stops breaking it. It mends nothing of fitout's.
+var faults = []struct {
+	name   string
+	inject func(world)
+}{
+	{"the manager is killed", killManager},
+	{"the leader is killed", killLeader},
+	{"the API server restarts", restartAPIServer},
+	{"the API server refuses requests", refuseRequests},
+	{"the repository is down", breakRepository(mirror.Down)},
+	{"the repository is corrupt", breakRepository(mirror.Corrupt)},
+	{"the repository is slow", slowRepository},
+	{"a tenth of the clusters hang", hangClusters},
+	{"the agent is killed in an install", killAgentInInstall},
+	{"the agent is killed in an upgrade", killAgentInUpgrade},
+	{"objects are deleted by hand", deleteByHand},
+	{"Fleet's CRDs go and come back", removeFleetCRDs},
+}
+
+// TestFaults injects every fault once in each round, in an order that the seed gives.
+func TestFaults(t *testing.T) {
+	w := start(t, lab.Options{})
+	for range simulatedClusters {
+		w.addSimulated(nil)
+	}
+	w.addReal()
+	w.settle()
+	for range number(t, "FAULT_ROUNDS") {
+		for _, i := range w.random.Perm(len(faults)) {
+			survived := t.Run(faults[i].name, func(t *testing.T) {
+				faults[i].inject(w.in(t))
+				w.in(t).settle()
+			})
+			if !survived {
+				return
+			}
+		}
+	}
+}
+
+// TestFleetUpgrade replaces HelmApp with HelmOp under a running manager, as a Rancher upgrade does.
+func TestFleetUpgrade(t *testing.T) {
+	if os.Getenv("FLEET_DIR") == "" {
+		t.Skip("skipped: set FLEET_DIR to a Fleet that has HelmOps")
+	}
+	w := start(t, lab.Options{PinnedFleet: true})
+	newer, err := tools.FindFleet(t.Context(), t.Output())
+	w.Must(err)
+	for range 4 {
+		w.addSimulated(nil)
+	}
+	w.addReal()
+	w.settle()
+	charts := len(w.List(w.Management, rig.FleetAPI, "HelmApp"))
+
+	w.Must(w.UpgradeFleet(t.Context(), newer))
+	w.real.StopAgent()
+	w.Must(w.real.StartAgent(t.Context()))
+	w.AwaitGone(w.Management, rig.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "helmapps.fleet.cattle.io"))
+	w.change()
+	w.settle()
+	if helmOps := len(w.List(w.Management, rig.FleetAPI, "HelmOp")); helmOps != charts || charts != 2*5 {
+		t.Errorf("there were %d HelmApps and are %d HelmOps, want two for each of five clusters", charts, helmOps)
+	}
+}

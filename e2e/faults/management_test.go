@@ -1,0 +1,135 @@
+//go:build e2e
+
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/e2e/lab"
+	"github.com/fitout-dev/fitout/e2e/lab/faultproxy"
+	"github.com/fitout-dev/fitout/e2e/rig"
+)
+
+func killManager(w world) {
+	w.publish()
+	w.addSimulated(nil)
+	for range 6 {
+		w.afterSomeWrites()
+		w.Must(w.Manager.Restart())
+	}
+}
+
+func killLeader(w world) {
+	alone := w.Manager
+	alone.Stop()
+	leader := w.StartManager("--leader-elect")
+	first := w.awaitLeader("")
+	standby := w.StartManager("--leader-elect")
+	w.change()
+	w.afterSomeWrites()
+	leader.Kill()
+	w.awaitLeader(first)
+	w.settle()
+	standby.Stop()
+	w.Must(alone.Restart())
+}
+
+// awaitLeader waits until the Lease is held, and not by former.
+func (w world) awaitLeader(former string) (holder string) {
+	w.Eventually("a new leader", func(ctx context.Context) error {
+		var lease coordinationv1.Lease
+		err := w.Management.Client.Get(ctx, rig.Key(rig.Namespace+"/fitout"), &lease)
+		if holder = ptr.Deref(lease.Spec.HolderIdentity, ""); err == nil && (holder == "" || holder == former) {
+			err = fmt.Errorf("the Lease is held by %q", holder)
+		}
+		return err
+	})
+	return holder
+}
+
+func restartAPIServer(w world) {
+	w.change()
+	w.afterSomeWrites()
+	w.Management.StopServer()
+	time.Sleep(time.Duration(w.random.IntN(5000)) * time.Millisecond)
+	w.Must(w.Management.StartServer(w.T.Context()))
+}
+
+// refuseRequests wants the change to arrive while the refusals go on.
+func refuseRequests(w world) {
+	w.proxy.SetShare(0.3)
+	defer w.proxy.SetShare(0)
+	w.publish()
+	w.addSimulated(nil)
+	w.settle()
+	if injected := w.proxy.Injected(); len(injected) != len(faultproxy.Faults) {
+		w.T.Errorf("not every kind of refusal was tried: %v", injected)
+	}
+}
+
+// deleteByHand deletes all of a cluster's Fleet objects, or its record, in the middle of a rollout.
+func deleteByHand(w world) {
+	w.change()
+	for _, cluster := range append(w.some(2), realKey) {
+		w.afterSomeWrites()
+		for _, object := range w.FleetObjects(cluster) {
+			w.Must(client.IgnoreNotFound(w.Management.Client.Delete(w.T.Context(), &object)))
+		}
+	}
+	w.settle()
+	w.change()
+	for _, cluster := range append(w.some(2), realKey) {
+		w.afterSomeWrites()
+		w.Must(w.Management.Client.Delete(w.T.Context(), w.Record(cluster)))
+	}
+}
+
+func removeFleetCRDs(w world) {
+	ctx := w.T.Context()
+	crds, err := lab.ReadCRDs(w.Fleet.CRDs)
+	w.Must(err)
+	w.Must(w.StopFleet(ctx))
+	for _, crd := range crds {
+		w.Must(w.Management.Client.Delete(ctx, crd))
+	}
+	for _, crd := range crds {
+		w.Eventually(crd.Name+" to go", func(ctx context.Context) error { return w.clear(ctx, crd) })
+	}
+	for _, cluster := range append(slices.Clone(w.clusters), realKey) {
+		w.Eventually(cluster+" to show it", func(context.Context) error {
+			if record := w.Record(cluster); slices.ContainsFunc(record.Status.Addons, func(s v1alpha1.AddonStatus) bool { return s.State == v1alpha1.StateReady }) {
+				return errors.New("an add-on is still called Ready")
+			}
+			return nil
+		})
+	}
+	w.Must(errors.Join(w.Management.InstallCRDs(ctx, crds...), w.StartFleet(ctx)))
+	w.settle()
+	w.change()
+}
+
+// clear removes the finalizers that hold a deleted CRD, as one does after uninstalling Fleet. It returns nil once that is gone.
+func (w world) clear(ctx context.Context, crd *lab.CRD) error {
+	if err := w.Management.Client.Get(ctx, rig.Key(crd.Name), &lab.CRD{}); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetAPIVersion(rig.FleetAPI)
+	list.SetKind(crd.Spec.Names.Kind + "List")
+	errs := []error{errors.New("it exists"), w.Management.Client.List(ctx, list)}
+	for _, object := range list.Items {
+		errs = append(errs, w.Management.Client.Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,84 @@
+//go:build e2e
+
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/e2e/lab"
+	"github.com/fitout-dev/fitout/e2e/rig"
+)
+
+func hangClusters(w world) {
+	hung := w.some((len(w.clusters) + 1) / 10)
+	unanswered := func() (hanging int, abandoned int64) {
+		for _, key := range hung {
+			now, given := w.simulated.Cluster(rig.Key(key)).Unanswered()
+			hanging, abandoned = hanging+int(min(now, 1)), abandoned+given
+		}
+		return hanging, abandoned
+	}
+	_, before := unanswered()
+	for _, key := range hung {
+		w.simulated.SetHung(rig.Key(key), true)
+		defer w.simulated.SetHung(rig.Key(key), false)
+	}
+	w.Eventually("the manager to wait on each of them", func(context.Context) error {
+		if hanging, _ := unanswered(); hanging < len(hung) {
+			return fmt.Errorf("it waits on %d", hanging)
+		}
+		return nil
+	})
+	w.awaitNetwork(w.addSimulated(nil))
+	if _, abandoned := unanswered(); abandoned > before {
+		w.T.Error("a new cluster got its network only once the manager had given up on a hung one")
+	}
+
+	for _, key := range hung {
+		w.AwaitState(key, v1alpha1.StateUnknown, "calico", "aws-ccm")
+	}
+	w.change()
+	healthy := slices.DeleteFunc(append(slices.Clone(w.clusters), realKey), func(key string) bool { return slices.Contains(hung, key) })
+	w.Eventually("the change on every healthy cluster", func(ctx context.Context) error { return w.upToDate(ctx, healthy...) })
+}
+
+func killAgentInInstall(w world) {
+	w.value++
+	name := fmt.Sprintf("extra-%d", w.value)
+	w.killAgentIn(name, "pending-install", func() {
+		w.Apply("prod", w.probeAddon(name)+fmt.Sprintf(`---
+apiVersion: fitout.cluster.x-k8s.io/v1alpha1
+kind: AddonSet
+metadata: {name: %[1]s}
+spec: {clusters: {selector: {matchLabels: {real: "yes"}}}, addons: [{name: %[1]s}]}
+`, name))
+	})
+	begun := w.UIDsOf(w.real, realKey, name)
+	w.AwaitState(realKey, v1alpha1.StateReady, name)
+	w.SameUIDs(w.real, begun)
+	w.change()
+}
+
+func killAgentInUpgrade(w world) { w.killAgentIn("probe", "pending-upgrade", w.publish) }
+
+// killAgentIn holds a release's hook, so that the agent dies with its objects written and Helm's record still pending.
+func (w world) killAgentIn(release, status string, begin func()) {
+	hook := rig.Object("batch/v1", "Job", "default/"+release+"-hook")
+	w.Must(client.IgnoreNotFound(w.real.Client.Delete(w.T.Context(), hook, client.PropagationPolicy("Background"))))
+	w.real.SetHealth(lab.Named("default", hook.GetName(), lab.NoPods))
+	defer w.real.SetHealth()
+	begin()
+	w.Eventually("the agent to wait for the hook", func(ctx context.Context) error {
+		if len(w.List(w.real.Server, "v1", "Secret", client.MatchingLabels{"owner": "helm", "name": release, "status": status})) == 0 {
+			return errors.New("no release is " + status)
+		}
+		return w.real.Client.Get(ctx, client.ObjectKeyFromObject(hook), hook)
+	})
+	w.Must(w.real.RestartAgent(w.T.Context()))
+}

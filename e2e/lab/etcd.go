@@ -1,0 +1,64 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+)
+
+// EtcdFileSize is the size of etcd's database, with the history that has not been compacted yet.
+func (l *Lab) EtcdFileSize(ctx context.Context) (int64, error) {
+	var status struct {
+		Size int64 `json:"dbSize,string"`
+	}
+	err := l.askEtcd(ctx, "maintenance/status", struct{}{}, &status)
+	return status.Size, err
+}
+
+// Stored calls visit with the key and the size of each object that the server keeps in etcd.
+func (s *Server) Stored(ctx context.Context, visit func(key string, size int)) error {
+	type query struct {
+		Key   []byte `json:"key"`
+		End   []byte `json:"range_end"`
+		Limit int    `json:"limit"`
+	}
+	// "0" is the character after "/".
+	for next := (query{Key: []byte("/" + s.Name + "/"), End: []byte("/" + s.Name + "0"), Limit: 200}); ; {
+		var page struct {
+			KVs  []struct{ Key, Value []byte }
+			More bool
+		}
+		if err := s.lab.askEtcd(ctx, "kv/range", next, &page); err != nil {
+			return err
+		}
+		for _, item := range page.KVs {
+			visit(string(item.Key), len(item.Value))
+			next.Key = append(item.Key, 0)
+		}
+		if !page.More {
+			return nil
+		}
+	}
+}
+
+func (l *Lab) askEtcd(ctx context.Context, path string, question, answer any) error {
+	body, err := json.Marshal(question)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.etcdURL+"/v3/"+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("etcd answers %s to %s", response.Status, path)
+	}
+	return json.NewDecoder(response.Body).Decode(answer)
+}
