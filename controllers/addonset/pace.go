@@ -23,6 +23,13 @@ type paced struct {
 	failedToStore bool
 }
 
+// recheck asks for another pass within that time, unless it is zero.
+func (p *paced) recheck(in time.Duration) {
+	if in > 0 && (p.recheckIn == 0 || in < p.recheckIn) {
+		p.recheckIn = in
+	}
+}
+
 func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, watchedSince, now time.Time) paced {
 	key := client.ObjectKeyFromObject(set).String()
 	var result paced
@@ -61,9 +68,7 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 		result.changes = append(result.changes, outcome.Changes)
 		result.settling = result.settling || outcome.Settling
 		result.failedToStore = result.failedToStore || e.failedToStore
-		if outcome.RecheckIn > 0 && (result.recheckIn == 0 || outcome.RecheckIn < result.recheckIn) {
-			result.recheckIn = outcome.RecheckIn
-		}
+		result.recheck(outcome.RecheckIn)
 	}
 	return result
 }

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -39,6 +39,8 @@ type Reconciler struct {
 
 	// firstPass returns when this manager began to act, which for a standby is long after it started.
 	firstPass func() time.Time
+	// reportedAt has the time of each set's last status write.
+	reportedAt sync.Map
 }
 
 // Reconcile runs one pass over a set.
@@ -47,6 +49,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	err := r.Client.Get(ctx, request.NamespacedName, set)
 	exists := !apierrors.IsNotFound(err)
 	if !exists {
+		r.reportedAt.Delete(request.NamespacedName)
 		set.Namespace, set.Name = request.Namespace, request.Name
 	} else if err != nil || !r.Handles(set) {
 		return ctrl.Result{}, err
@@ -64,13 +67,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	paced := pace(set, entries, clusters, r.firstPass(), time.Now())
 	status.Addons = paced.statuses
 	summarize(set, status, clusters)
-	// A halt is recorded before a rollback acts on it. While a change is being queued, counts alone are not worth a write.
-	if exists && !equality.Semantic.DeepEqual(status, &set.Status) && (!paced.settling || Published(&set.Status) != Published(status)) {
+	last, _ := r.reportedAt.Load(request.NamespacedName)
+	reportedAt, _ := last.(time.Time)
+	due, dueIn := statusDue(&set.Status, status, paced.settling, time.Since(reportedAt))
+	paced.recheck(dueIn)
+	// A halt is recorded before a rollback acts on it.
+	if exists && due {
 		before := set.Status
 		set.Status = *status
 		if err := r.Client.Status().Update(ctx, set); err != nil {
 			return retry(fmt.Errorf("write the status of AddonSet %s: %w", request, err))
 		}
+		r.reportedAt.Store(request.NamespacedName, time.Now())
 		r.announce(set, before)
 		if err := shared.AwaitCache(ctx, r.Client, set); err != nil {
 			return ctrl.Result{}, err
@@ -79,8 +87,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.write(ctx, clusters, paced.changes); err != nil {
 		return retry(err)
 	}
-	if paced.failedToStore && (paced.recheckIn == 0 || paced.recheckIn > 30*time.Second) {
-		paced.recheckIn = 30 * time.Second
+	if paced.failedToStore {
+		paced.recheck(30 * time.Second)
 	}
 	return ctrl.Result{RequeueAfter: paced.recheckIn}, nil
 }

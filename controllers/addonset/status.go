@@ -132,6 +132,8 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 		if i := slices.IndexFunc(before.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == now.Name }); i >= 0 {
 			was = before.Addons[i]
 		}
+		// A change of clusters' own inputs shows on those clusters, unless it stops.
+		ofRevision := now.Revision != was.LastGoodRevision
 		switch {
 		case now.Error != "" && now.Error != was.Error:
 			r.Events.Eventf(set, nil, corev1.EventTypeWarning, v1alpha1.ReasonInvalidEntry, "Resolve", "%s", words.Line(now.Name+": "+now.Error))
@@ -139,9 +141,10 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 			r.Events.Eventf(set, nil, corev1.EventTypeWarning, "Rollout"+string(now.Phase), "Rollout", "%s", words.Line(now.Name+": "+now.Message))
 		case now.Phase == v1alpha1.RolloutPaused && was.Phase != now.Phase:
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutPaused", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
-		case now.Phase == v1alpha1.RolloutProgressing && was.Phase != now.Phase && was.Phase != "":
+		case now.Phase == v1alpha1.RolloutProgressing && was.Phase != now.Phase && was.Phase != "" && (ofRevision || was.Phase != v1alpha1.RolloutComplete):
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutProgressing", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
-		case now.Phase == v1alpha1.RolloutComplete && was.Phase != "" && (was.Phase != now.Phase || was.LastGoodRevision != now.LastGoodRevision):
+		case now.Phase == v1alpha1.RolloutComplete && was.Phase != "" &&
+			(was.LastGoodRevision != now.LastGoodRevision || was.Phase != now.Phase && (ofRevision || was.Phase != v1alpha1.RolloutProgressing)):
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutComplete", "Rollout", "%s",
 				words.Line(fmt.Sprintf("%s: the last good revision is %s. %s", now.Name, now.LastGoodRevision, now.Message)))
 		case now.OfferedBuiltin != "" && now.OfferedBuiltin != was.OfferedBuiltin:

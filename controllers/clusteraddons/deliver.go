@@ -177,6 +177,9 @@ func (d *delivery) throughFleet(ctx context.Context) error {
 				return err
 			}
 		}
+		if err := d.unstick(ctx, release, object); err != nil {
+			return err
+		}
 		if err := d.stepReady(object); err != nil {
 			return err
 		}

@@ -15,6 +15,8 @@ type note struct {
 	fault     string
 	// unappliedSince is when the agent was first seen not to have applied the target.
 	unappliedSince time.Time
+	// unstuckAt is when the record of an unfinished install was last cleared.
+	unstuckAt time.Time
 }
 
 // notebook holds the notes of every cluster. One cluster's are used by one worker at a time.

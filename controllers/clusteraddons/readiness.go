@@ -18,10 +18,14 @@ func (d *delivery) stepReady(object fleet.Written) error {
 	switch {
 	case report.Ready:
 		return nil
+	case fleet.IsDownloadFailure(object.Refused) && !reported:
+		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonSourceUnavailable, "step %s: Fleet cannot get the chart: %s", object.Step, object.Refused)
 	case object.Refused != "" && !reported:
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "Fleet does not accept %s %s/%s: %s", object.Kind, object.Namespace, object.Name, object.Refused)
 	case !d.hasAgent():
 		return stop{v1alpha1.StateWaiting, d.agentAwaited()}
+	case object.Kind != fleet.KindBundle && fleet.IsDownloadFailure(report.Failure):
+		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonSourceUnavailable, "step %s: the agent cannot get the chart: %s", object.Step, report.Failure)
 	case report.Failure != "":
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "step %s: the agent cannot apply it: %s", object.Step, report.Failure)
 	case !report.Applied:

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -69,6 +71,8 @@ type Reconciler struct {
 	// Handles says whether a Cluster or a set is this manager's.
 	Handles func(client.Object) bool
 
+	// places limits the passes that are at work to Workers.
+	places    *semaphore.Weighted
 	builder   *fleet.Builder
 	workloads *workload.Pool
 	renders   *renders
@@ -112,8 +116,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.Fleet.WaitForCache(ctx); err != nil {
 		return ctrl.Result{}, err
 	}
+	// A pass that waits on a slow cluster gives its place to another.
+	if err := r.places.Acquire(ctx, 1); err != nil {
+		return ctrl.Result{}, err
+	}
+	leave := sync.OnceFunc(func() { r.places.Release(1) })
+	defer leave()
 	p := &pass{Reconciler: r, key: request.NamespacedName, now: time.Now(), verdicts: map[string]verdict{}}
-	err := p.run(ctx)
+	err := p.run(workload.OnSlow(ctx, leave))
 	switch {
 	case errors.Is(err, errNotYet):
 		return ctrl.Result{RequeueAfter: 10 * time.Second}, nil

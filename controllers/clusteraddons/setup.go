@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -27,12 +28,17 @@ import (
 	"github.com/fitout-dev/fitout/internal/workload"
 )
 
+// passesPerWorker leaves room for passes that wait on clusters which have stopped answering.
+const passesPerWorker = 10
+
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // SetupWithManager adds the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	var work atomic.Pointer[queue]
 	enqueue := func(cluster types.NamespacedName) { (*work.Load()).Add(ctrl.Request{NamespacedName: cluster}) }
+	r.Workers = max(r.Workers, 1)
+	r.places = semaphore.NewWeighted(int64(r.Workers))
 	r.builder, r.workloads = fleet.NewBuilder(), workload.NewPool(enqueue)
 	r.renders = &renders{renderer: r.Renderer, finished: enqueue, running: map[string]*rendering{}}
 	r.sourceObjects = memo.New[resourceset.Objects](256)
@@ -47,7 +53,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("clusteraddons").
-		WithOptions(controller.Options{MaxConcurrentReconciles: r.Workers, RateLimiter: shared.RateLimiter()}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: r.Workers * passesPerWorker, RateLimiter: shared.RateLimiter()}).
 		For(&v1alpha1.ClusterAddons{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Clusters.Changes()).
 		WatchesRawSource(callbacks).

@@ -61,7 +61,7 @@ type follower struct {
 }
 
 func (s *simulator) follow(resource schema.GroupVersionResource, fieldSelector string, sync syncFunc) *follower {
-	informer := dynamicinformer.NewFilteredDynamicInformer(s.dynamic, resource, metav1.NamespaceAll, 0, nil,
+	informer := dynamicinformer.NewFilteredDynamicInformer(s.dynamic, resource, metav1.NamespaceAll, 0, cache.Indexers{},
 		func(options *metav1.ListOptions) { options.FieldSelector = fieldSelector })
 	return &follower{
 		sim:      s,

@@ -36,16 +36,16 @@ type Client struct {
 
 // NewClient returns a Client. Its cache fills once Start runs.
 func NewClient(config *rest.Config) (*Client, error) {
-	api, err := dynamic.NewForConfig(config)
+	api, err := connect(config)
 	if err != nil {
-		return nil, fmt.Errorf("connect to Fleet's API: %w", err)
+		return nil, err
 	}
 	const ours = v1alpha1.ClusterNamespaceLabel
 	c := &Client{dynamic: api, written: map[Kind]*watched[Written]{}}
 	for _, kind := range []Kind{KindBundle, KindHelmOp, KindHelmApp} {
-		c.written[kind] = newWatched(api.Resource(kind.resource()), ours, summarizeWritten, func(w Written) []string { return []string{w.Cluster.String()} })
+		c.written[kind] = newWatched(api, kind.resource(), ours, summarizeWritten, func(w Written) []string { return []string{w.Cluster.String()} })
 	}
-	c.deployments = newWatched(api.Resource(GroupVersion.WithResource("bundledeployments")), ours, summarizeDeployment,
+	c.deployments = newWatched(api, GroupVersion.WithResource("bundledeployments"), ours, summarizeDeployment,
 		func(d Deployment) []string { return []string{d.Namespace + "/" + d.Name} })
 	return c, nil
 }

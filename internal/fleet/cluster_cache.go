@@ -3,14 +3,12 @@ package fleet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
@@ -34,19 +32,19 @@ type Installed struct {
 
 // NewClusters returns a Clusters. Its cache fills once Start runs.
 func NewClusters(config *rest.Config) (*Clusters, error) {
-	api, err := dynamic.NewForConfig(config)
+	api, err := connect(config)
 	if err != nil {
-		return nil, fmt.Errorf("connect to Fleet's API: %w", err)
+		return nil, err
 	}
 	imports := schema.GroupVersionResource{Group: "management.cattle.io", Version: "v3", Resource: "clusters"}
 	configs := schema.GroupVersionResource{Group: "addons.cluster.x-k8s.io", Version: "v1alpha1", Resource: "fleetaddonconfigs"}
 	shared := func(resource string) *watched[sharedState] {
-		return newWatched(api.Resource(GroupVersion.WithResource(resource)), "", summarizeShared, func(sharedState) []string { return nil })
+		return newWatched(api, GroupVersion.WithResource(resource), "", summarizeShared, func(sharedState) []string { return nil })
 	}
 	return &Clusters{
-		clusters: newWatched(api.Resource(GroupVersion.WithResource("clusters")), "", summarizeCluster, Cluster.indexKeys),
-		imports:  newWatched(api.Resource(imports), turtlesOwnerLabel, summarizeImport, func(i Import) []string { return []string{i.Cluster.String()} }),
-		caapf:    newWatched(api.Resource(configs), "", caapfAgentNamespace, func(string) []string { return nil }),
+		clusters: newWatched(api, GroupVersion.WithResource("clusters"), "", summarizeCluster, Cluster.indexKeys),
+		imports:  newWatched(api, imports, turtlesOwnerLabel, summarizeImport, func(i Import) []string { return []string{i.Cluster.String()} }),
+		caapf:    newWatched(api, configs, "", caapfAgentNamespace, func(string) []string { return nil }),
 		shared:   map[string]*watched[sharedState]{kindGroup: shared("clustergroups"), kindMapping: shared("bundlenamespacemappings")},
 	}, nil
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
@@ -40,6 +41,7 @@ func (e *entry[T]) DeepCopyObject() runtime.Object {
 // watched follows one resource whose CRD may come and go, and keeps only a summary of each object.
 type watched[T any] struct {
 	resource  dynamic.NamespaceableResourceInterface
+	reader    reader
 	selector  string
 	summarize func(*unstructured.Unstructured) T
 	informer  cache.SharedIndexInformer
@@ -47,8 +49,8 @@ type watched[T any] struct {
 }
 
 // newWatched indexes each summary under the keys that index returns.
-func newWatched[T any](resource dynamic.NamespaceableResourceInterface, selector string, summarize func(*unstructured.Unstructured) T, index func(T) []string) *watched[T] {
-	w := &watched[T]{resource: resource, selector: selector, summarize: summarize}
+func newWatched[T any](api connection, resource schema.GroupVersionResource, selector string, summarize func(*unstructured.Unstructured) T, index func(T) []string) *watched[T] {
+	w := &watched[T]{resource: api.Resource(resource), reader: reader{api.rest, resource}, selector: selector, summarize: summarize}
 	source := pagedListWatch{&cache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.watch}}
 	w.informer = cache.NewSharedIndexInformer(source, &entry[T]{}, 0, cache.Indexers{
 		"key": func(object any) ([]string, error) { return index(object.(*entry[T]).summary), nil },
@@ -61,7 +63,7 @@ type pagedListWatch struct{ *cache.ListWatch }
 
 func (pagedListWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (w *watched[T]) entryOf(object *unstructured.Unstructured) *entry[T] {
+func (w *watched[T]) entryOf(object *unstructured.Unstructured) runtime.Object {
 	return &entry[T]{
 		ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()},
 		summary:    w.summarize(object),
@@ -71,7 +73,7 @@ func (w *watched[T]) entryOf(object *unstructured.Unstructured) *entry[T] {
 func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	all := &metainternal.List{}
 	for options := (metav1.ListOptions{LabelSelector: w.selector, Limit: pageSize}); ; {
-		page, err := w.resource.List(ctx, options)
+		page, err := w.reader.list(ctx, options)
 		if apierrors.IsNotFound(err) {
 			w.served.Store(false)
 			return &metainternal.List{}, nil
@@ -79,11 +81,11 @@ func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Ob
 		if err != nil {
 			return nil, err
 		}
-		for i := range page.Items {
-			all.Items = append(all.Items, w.entryOf(&page.Items[i]))
+		for _, item := range page.Items {
+			all.Items = append(all.Items, w.entryOf(&unstructured.Unstructured{Object: item}))
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			all.ResourceVersion = page.GetResourceVersion()
+		if options.Continue = page.Metadata.Continue; options.Continue == "" {
+			all.ResourceVersion = page.Metadata.ResourceVersion
 			w.served.Store(true)
 			return all, nil
 		}
@@ -93,15 +95,10 @@ func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Ob
 func (w *watched[T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.LabelSelector = w.selector
 	for {
-		events, err := w.resource.Watch(ctx, options)
+		events, err := w.reader.watch(ctx, options, w.entryOf)
 		wasServed := w.served.Load()
 		if err == nil && wasServed {
-			return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
-				if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
-					event.Object = w.entryOf(object)
-				}
-				return event, true
-			}), nil
+			return events, nil
 		}
 		if err == nil {
 			events.Stop()

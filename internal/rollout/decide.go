@@ -36,7 +36,7 @@ type Outcome struct {
 	Status  v1alpha1.EntryStatus
 	// RecheckIn is when time alone may change the outcome. Zero is never.
 	RecheckIn time.Duration
-	// Settling says that a change is still being queued.
+	// Settling says that the status is about to change again: a change is still being queued, or its trials closed.
 	Settling bool
 }
 

@@ -21,6 +21,19 @@ func TestHalt(t *testing.T) {
 			w.run(2 * time.Minute)
 			w.want(halted, "cfffffff")
 		},
+		"a repository that is down only delays": func(w *world) {
+			w.clusters[0].cutOff = true
+			w.change("good", 14*time.Minute)
+			w.want(progressing, "gfffffff")
+			w.clusters[0].cutOff = false
+			w.run(long)
+			w.want(complete, "gggggggg")
+		},
+		"a repository that stays down halts at the timeout": func(w *world) {
+			w.clusters[0].cutOff = true
+			w.change("good", 16*time.Minute)
+			w.want(halted, "gfffffff")
+		},
 		"a new cluster gets the last good revision": func(w *world) {
 			w.change("invalid", time.Minute)
 			w.add(0)

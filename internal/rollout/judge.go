@@ -41,7 +41,7 @@ func (r *round) judge(m *member) {
 	case (m.has(v1alpha1.TrialPassed) || m.has(v1alpha1.TrialInconclusive)) && r.established(m):
 		m.edit().Trial = nil // it is no part of the next rollout, and must not go back with that
 	case m.relapsed():
-		if m.health == v1alpha1.StateFailed || !r.recovering(m) {
+		if m.refuses() || !r.recovering(m) {
 			r.fail(m, m.Status.Message)
 		}
 	case !m.running() || m.health == v1alpha1.StatePaused:
@@ -50,7 +50,7 @@ func (r *round) judge(m *member) {
 			m.edit().Trial.Result = v1alpha1.TrialPassed
 		}
 	case r.until(r.WatchedSince.Add(failureGrace)):
-	case (m.health == v1alpha1.StateFailed || m.health == v1alpha1.StateBlocked) && !r.until(m.trial().StartedAt.Add(min(failureGrace, r.Policy.Timeout))):
+	case m.refuses() && !r.until(m.trial().StartedAt.Add(min(failureGrace, r.Policy.Timeout))):
 		r.fail(m, m.Status.Message)
 	case r.until(m.trial().StartedAt.Add(r.Policy.Timeout)):
 	case m.health == "":

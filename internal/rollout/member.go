@@ -104,6 +104,11 @@ func (m *member) relapsed() bool {
 		(m.health == v1alpha1.StateWaiting || m.health == v1alpha1.StateFailed)
 }
 
+// refuses reports whether it has an error that waiting will not mend. A repository that is down may come back.
+func (m *member) refuses() bool {
+	return m.health == v1alpha1.StateBlocked || m.health == v1alpha1.StateFailed && m.Status.Reason != v1alpha1.ReasonSourceUnavailable
+}
+
 // behind reports whether it has yet to arrive at the set's revision.
 func (m *member) behind() bool {
 	return m.Assignment.Installed && m.Assignment.SyncPolicy != v1alpha1.SyncOnce && (!m.follows || m.has(""))

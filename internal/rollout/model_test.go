@@ -49,7 +49,9 @@ type cluster struct {
 	wave                                           int
 	deselected, offline, unreachable, sick, paused bool
 	// slow holds the agent back.
-	slow   bool
+	slow bool
+	// cutOff cannot download what it has not installed yet.
+	cutOff bool
 	spec   v1alpha1.ClusterAddonsSpec
 	status *v1alpha1.AddonStatus
 }
@@ -140,6 +142,9 @@ func (w *world) report(c *cluster) *v1alpha1.AddonStatus {
 	if health != v1alpha1.StateReady {
 		status.Message = "it is " + string(health)
 	}
+	if c.cutOff && health == v1alpha1.StateFailed {
+		status.Reason = v1alpha1.ReasonSourceUnavailable
+	}
 	if last := c.status; last != nil && last.Target == status.Target && (last.Health == health || last.Health == v1alpha1.StateFailed && health == v1alpha1.StateWaiting) {
 		status.Since = last.Since
 	}
@@ -161,7 +166,7 @@ func (c *cluster) health() v1alpha1.State {
 		return v1alpha1.StateRemoving
 	case c.offline:
 		return v1alpha1.StateUnknown
-	case strings.Contains(a.Revision, "invalid"):
+	case strings.Contains(a.Revision, "invalid") || c.cutOff && !arrived:
 		return v1alpha1.StateFailed
 	case c.sick || c.slow && !arrived || strings.Contains(a.Revision, "crashing"):
 		return v1alpha1.StateWaiting

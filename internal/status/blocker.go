@@ -117,7 +117,7 @@ func (j *judge) usualAdvice(addon Addon) (next, command string) {
 	case v1alpha1.ReasonApplyFailed, v1alpha1.ReasonWriteFailed:
 		return "fix what is refused, in the add-on or in its values in AddonSet " + addon.Set, ""
 	case v1alpha1.ReasonSourceUnavailable:
-		return "check the address and version in the Addon, and that the manager can reach it or its mirror has it", ""
+		return "check the address and version in the Addon, and that the manager and the cluster can reach it or that the mirror has it", ""
 	case v1alpha1.ReasonTemplateFailed, v1alpha1.ReasonRenderFailed:
 		return "fix the template or the values, in the Addon or in AddonSet " + addon.Set + `; "fitout render" shows the same error from your files`, ""
 	case v1alpha1.ReasonPaused:

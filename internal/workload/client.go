@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,7 @@ func NewClient(kubeconfig []byte) (*Client, error) {
 	config.UserAgent, config.QPS, config.Timeout, config.WarningHandler = "fitout", -1, requestTimeout, rest.NoWarnings{}
 	// With a dialer of its own, the transport stays out of client-go's global cache and goes with the client.
 	config.Dial = (&net.Dialer{Timeout: probeTimeout, KeepAlive: 30 * time.Second}).DialContext
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return watchingSpeed{next} })
 	c := &Client{host: config.Host, lost: func(error) {}}
 	if c.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, fmt.Errorf("its certificates cannot be used: %w", err)
@@ -80,7 +82,8 @@ func NewClient(kubeconfig []byte) (*Client, error) {
 	return c, nil
 }
 
-// Close drops the client's idle connections.
+// Close drops the client's idle connections. The client can go on. It is called after large writes too,
+// because an HTTP/2 connection keeps a buffer as large as the largest, up to half a megabyte.
 func (c *Client) Close() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
 
 func (c *Client) ping(ctx context.Context) error {
@@ -115,18 +118,18 @@ func (c *Client) check(ctx context.Context, err error) error {
 	return err
 }
 
-// resource finds where objects of a kind live.
-func (c *Client) resource(ctx context.Context, ref inventory.Ref) (dynamic.ResourceInterface, error) {
+// locate finds where an object lives. The namespace is empty for a kind that has none.
+func (c *Client) locate(ctx context.Context, ref inventory.Ref) (_ schema.GroupVersionResource, namespace string, err error) {
 	version, err := schema.ParseGroupVersion(ref.APIVersion)
 	if err != nil {
-		return nil, err
+		return schema.GroupVersionResource{}, "", err
 	}
 	kind := version.WithKind(ref.Kind)
 	found, ok := c.kinds.Load(kind)
 	if !ok {
 		list, err, _ := c.discovering.Do(ref.APIVersion, func() (any, error) { return c.discover(ctx, version) })
 		if err != nil {
-			return nil, err
+			return schema.GroupVersionResource{}, "", err
 		}
 		for _, resource := range list.([]metav1.APIResource) {
 			if resource.Kind == ref.Kind && !strings.Contains(resource.Name, "/") {
@@ -137,25 +140,44 @@ func (c *Client) resource(ctx context.Context, ref inventory.Ref) (dynamic.Resou
 	}
 	where, ok := found.(served)
 	if !ok {
-		return nil, errNoKind
+		return schema.GroupVersionResource{}, "", errNoKind
 	}
-	resource := c.dynamic.Resource(version.WithResource(where.resource))
-	if !where.namespaced {
-		return resource, nil
+	if where.namespaced {
+		namespace = cmp.Or(ref.Namespace, metav1.NamespaceDefault)
 	}
-	if ref.Namespace == "" {
-		ref.Namespace = metav1.NamespaceDefault
+	return version.WithResource(where.resource), namespace, nil
+}
+
+func (c *Client) resource(ctx context.Context, ref inventory.Ref) (dynamic.ResourceInterface, error) {
+	resource, namespace, err := c.locate(ctx, ref)
+	if err != nil {
+		return nil, err
 	}
-	return resource.Namespace(ref.Namespace), nil
+	return c.dynamic.Resource(resource).Namespace(namespace), nil
+}
+
+// create sends JSON as it is, and asks for no more than the metadata in return.
+func (c *Client) create(ctx context.Context, ref inventory.Ref, object []byte) error {
+	resource, namespace, err := c.locate(ctx, ref)
+	if err != nil {
+		return err
+	}
+	return c.rest.Post().AbsPath(pathOf(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource).
+		Param("fieldManager", fieldManager).SetHeader("Content-Type", "application/json").
+		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").
+		Body(object).Do(ctx).Error()
+}
+
+func pathOf(version schema.GroupVersion) string {
+	if version.Group == "" {
+		return path.Join("/api", version.Version)
+	}
+	return path.Join("/apis", version.String())
 }
 
 func (c *Client) discover(ctx context.Context, version schema.GroupVersion) ([]metav1.APIResource, error) {
-	root := "/apis"
-	if version.Group == "" {
-		root = "/api"
-	}
 	var list metav1.APIResourceList
-	err := c.rest.Get().AbsPath(path.Join(root, version.String())).Do(ctx).Into(&list)
+	err := c.rest.Get().AbsPath(pathOf(version)).Do(ctx).Into(&list)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}

@@ -47,6 +47,7 @@ type Direct struct {
 // Install creates an add-on's objects, with no hooks and no waiting for readiness. It can be run again after any failure.
 // It changes an existing object only if fitout put it there.
 func (c *Client) Install(ctx context.Context, direct Direct) error {
+	defer c.Close()
 	type item struct {
 		render.Object
 		step string
@@ -88,24 +89,18 @@ func (c *Client) Install(ctx context.Context, direct Direct) error {
 }
 
 func (c *Client) put(ctx context.Context, direct Direct, object render.Object, step string) error {
-	wanted, err := object.Unstructured()
-	if err != nil {
+	var marks Marks
+	if step != "" {
+		marks = direct.Marks(step)
+	}
+	marks.Annotations = labels.Merge(marks.Annotations, map[string]string{StampAnnotation: direct.Addon, targetAnnotation: direct.Target})
+	var err error
+	if object.JSON, err = withMarks(object.JSON, marks); err != nil {
 		return err
 	}
-	delete(wanted.Object, "status")
-	if step != "" {
-		marks := direct.Marks(step)
-		wanted.SetLabels(labels.Merge(wanted.GetLabels(), marks.Labels))
-		wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), marks.Annotations))
-	}
-	wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), map[string]string{StampAnnotation: direct.Addon, targetAnnotation: direct.Target}))
-
-	var resource dynamic.ResourceInterface
 	// A CRD that was created a moment ago is not served at once.
 	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, crdWait, true, func(context.Context) (bool, error) {
-		if resource, err = c.resource(ctx, object.Ref); err == nil {
-			_, err = resource.Create(ctx, wanted, metav1.CreateOptions{FieldManager: fieldManager})
-		}
+		err = c.create(ctx, object.Ref, object.JSON)
 		_, builtin := object.BuiltinScope()
 		return builtin || !errors.Is(err, errNoKind) && !apierrors.IsMethodNotSupported(err), nil
 	}) // err holds the last try's result
@@ -114,6 +109,15 @@ func (c *Client) put(ctx context.Context, direct Direct, object render.Object, s
 	}
 	if step == "" {
 		return nil
+	}
+	wanted, err := object.Unstructured()
+	if err != nil {
+		return err
+	}
+	delete(wanted.Object, "status")
+	resource, err := c.resource(ctx, object.Ref)
+	if err != nil {
+		return err
 	}
 	return c.check(ctx, retry.RetryOnConflict(retry.DefaultBackoff, func() error { return update(ctx, resource, direct, wanted) }))
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -184,15 +183,4 @@ func removals(values map[string]string) map[string]*string {
 		}
 	}
 	return keys
-}
-
-// ForgetRelease deletes a release's Helm history and none of its objects. Fleet leaves the history when it keeps
-// resources, and a later upgrade or uninstall from it would delete objects that are no longer the release's.
-func (c *Client) ForgetRelease(ctx context.Context, release v1alpha1.Release) error {
-	secrets := c.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(release.Namespace)
-	history := metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": release.Name}.String(), FieldSelector: "type=helm.sh/release.v1"}
-	if err := c.check(ctx, secrets.DeleteCollection(ctx, metav1.DeleteOptions{}, history)); err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("delete the history of Helm release %s/%s: %w", release.Namespace, release.Name, err)
-	}
-	return nil
 }

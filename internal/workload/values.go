@@ -21,6 +21,7 @@ func (c *Client) secrets() dynamic.ResourceInterface {
 
 // PutValues stores values where the Fleet agent reads them, so that they pass through no Fleet object.
 func (c *Client) PutValues(ctx context.Context, fleetObject, name, key string, values []byte) error {
+	defer c.Close()
 	secret := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{key: values}}}
 	secret.SetName(name)
 	secret.SetLabels(map[string]string{valuesLabel: fleetObject})

@@ -1,0 +1,21 @@
+package fleet
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Fleet reports a failure only as text. What these do not recognise counts as a fault of the content.
+
+// download matches the ways in which Fleet 0.12 to 0.16 say that they could not get a chart.
+var download = regexp.MustCompile(`failed to read helm repo|/index\.yaml|helm chart download|downloading OCI chart|retrieving file from|` +
+	`error downloading|failed to get available tags|could not get a chart version|^(unexpected EOF|gzip: invalid (header|checksum))$`)
+
+// IsDownloadFailure reports whether Fleet could not get a chart, which says nothing about the chart.
+func IsDownloadFailure(message string) bool { return download.MatchString(message) }
+
+// IsUnfinishedInstall reports whether Helm refuses a first install because an earlier one was broken off.
+// Fleet 0.12's agent never gets past that by itself.
+func IsUnfinishedInstall(message string) bool {
+	return strings.Contains(message, "cannot re-use a name that is still in use")
+}
