@@ -66,7 +66,7 @@ func Run(ctx context.Context, config *rest.Config, sources render.Sources, optio
 	if err != nil {
 		return fmt.Errorf("connect to the management cluster: %w", err)
 	}
-	sandbox := engine.NewSandbox(engine.Limits{})
+	sandbox := engine.NewSandbox(engine.Limits{Usual: 1}) // a render takes milliseconds, and a process 50 MB
 	defer sandbox.Close()
 	if err := addControllers(ctx, mgr, sandbox, sources, options); err != nil {
 		return err

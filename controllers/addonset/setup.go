@@ -22,17 +22,22 @@ import (
 )
 
 // gather lets the changes of many clusters share one pass over their set.
-const gather = time.Second
+// A pass reads every cluster, so a set of many waits longer, and its cost per second stays the same.
+func gather(clusters int32) time.Duration {
+	return max(time.Second, time.Duration(clusters)*5*time.Millisecond)
+}
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // SetupWithManager adds the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.firstPass = sync.OnceValue(time.Now)
-	later := func(q queue, records ...client.Object) {
+	later := func(ctx context.Context, q queue, records ...client.Object) {
 		for _, record := range records {
-			for _, set := range shared.SetsOf(record) {
-				q.AddAfter(ctrl.Request{NamespacedName: shared.Key(set)}, gather)
+			for _, name := range shared.SetsOf(record) {
+				var set v1alpha1.AddonSet
+				_ = r.Client.Get(ctx, shared.Key(name), &set, client.UnsafeDisableDeepCopy) // one that is gone counts as small
+				q.AddAfter(ctrl.Request{NamespacedName: shared.Key(name)}, gather(set.Status.Clusters))
 			}
 		}
 	}
@@ -47,9 +52,9 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		WatchesMetadata(store.Metadata("ConfigMap"), r.users(refersTo(false))).
 		WatchesMetadata(store.Metadata("Secret"), r.users(refersTo(true))).
 		Watches(&v1alpha1.ClusterAddons{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { later(q, e.Object) },
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { later(q, e.ObjectOld, e.ObjectNew) },
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { later(q, e.Object) },
+			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { later(ctx, q, e.Object) },
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { later(ctx, q, e.ObjectOld, e.ObjectNew) },
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { later(ctx, q, e.Object) },
 		}).
 		Complete(r)
 }

@@ -142,11 +142,12 @@ func (d *delivery) setPaused(ctx context.Context, paused bool) error {
 // throughFleet writes each step once those before it are ready at the target. It returns nil when all are.
 func (d *delivery) throughFleet(ctx context.Context) error {
 	defer d.listSteps()
-	if len(d.Releases) == 0 {
-		// What is wrong with the add-on itself shows at once, whatever it waits for.
+	if len(d.Releases) == 0 && (!d.note.sound || len(d.resourceSets) > 0) {
+		// What is wrong with the add-on itself shows at once, whatever it waits for. prepare checks again.
 		if _, _, err := d.check(ctx); err != nil {
 			return err
 		}
+		d.note.sound = true
 	}
 	if !d.registration.Registered {
 		return d.mayWrite()

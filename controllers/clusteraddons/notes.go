@@ -10,6 +10,8 @@ import (
 // note is what is remembered of an add-on at one target between passes. Losing it costs a read or a little time.
 type note struct {
 	target string
+	// sound says that the add-on has rendered, and was then in no conflict.
+	sound bool
 	// checkedAt is when the health checks were last read, and fault is what they said.
 	checkedAt time.Time
 	fault     string

@@ -94,7 +94,7 @@ func (d *delivery) prepare(ctx context.Context) error {
 		return nil
 	}
 	releases, replacement, err := d.check(ctx)
-	if err != nil {
+	if d.note.sound = err == nil; err != nil {
 		return err
 	}
 	if err := d.inherit(ctx, replacement); err != nil {

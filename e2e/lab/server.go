@@ -59,6 +59,9 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 	return l.Wait(ctx, "etcd", func(ctx context.Context) error { return Probe(ctx, l.etcdURL+"/health") })
 }
 
+// apiServerEnv trades memory for time: the API servers take most of a lab's CPU.
+var apiServerEnv = []string{"GOGC=250", "GOMEMLIMIT=10GiB"}
+
 func (l *Lab) startServer(ctx context.Context, name string) (_ *Server, err error) {
 	s := &Server{Name: name, lab: l}
 	if err := os.Mkdir(s.path(""), 0o700); err != nil {
@@ -73,7 +76,7 @@ func (l *Lab) startServer(ctx context.Context, name string) (_ *Server, err erro
 	if err := errors.Join(s.writeTokens(), os.WriteFile(s.path("audit.yaml"), []byte(auditPolicy), 0o600)); err != nil {
 		return nil, err
 	}
-	if s.process, err = l.runComponent(name+"-apiserver", l.Kubernetes.APIServer, s.flags(), nil); err != nil {
+	if s.process, err = l.runComponent(name+"-apiserver", l.Kubernetes.APIServer, s.flags(), apiServerEnv); err != nil {
 		return nil, err
 	}
 	s.Config = s.configFor(AdminUser)

@@ -66,6 +66,8 @@ type Limits struct {
 	MemoryBytes, OutputBytes int64
 	// Workers is the most requests that run at once.
 	Workers int
+	// Usual is how many run at once while none is slow, and how many processes are kept. By default it is Workers.
+	Usual int
 }
 
 func (l Limits) withDefaults() Limits {
@@ -80,6 +82,9 @@ func (l Limits) withDefaults() Limits {
 	}
 	if l.Workers <= 0 {
 		l.Workers = DefaultWorkers
+	}
+	if l.Usual <= 0 {
+		l.Usual = l.Workers
 	}
 	return l
 }

@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 )
+
+// slowAfter is how long a request may keep others waiting before one more process is started for them.
+const slowAfter = time.Second
 
 var errClosed = errors.New("the sandbox is closed")
 
@@ -13,9 +17,10 @@ var errClosed = errors.New("the sandbox is closed")
 // One that passes a limit is killed and replaced. The program must call ServeIfChild.
 type Sandbox struct {
 	limits Limits
-	slots  chan struct{}
-	open   context.Context
-	cancel context.CancelFunc
+	// slots has a place for each process, and brisk for each that is wanted while no request is slow.
+	slots, brisk chan struct{}
+	open         context.Context
+	cancel       context.CancelFunc
 
 	mu      sync.Mutex
 	idle    []*worker
@@ -28,7 +33,7 @@ var _ Engine = (*Sandbox)(nil)
 func NewSandbox(limits Limits) *Sandbox {
 	limits = limits.withDefaults()
 	open, cancel := context.WithCancel(context.Background())
-	return &Sandbox{limits: limits, slots: make(chan struct{}, limits.Workers), open: open, cancel: cancel}
+	return &Sandbox{limits: limits, slots: make(chan struct{}, limits.Workers), brisk: make(chan struct{}, limits.Usual), open: open, cancel: cancel}
 }
 
 // Close ends the requests that are running and waits until every child process is gone.
@@ -90,11 +95,19 @@ func (s *Sandbox) do(ctx context.Context, subject string, next request) (respons
 	defer cancel(nil)
 	defer context.AfterFunc(s.open, func() { cancel(errClosed) })()
 	select {
+	case s.brisk <- struct{}{}:
+	case <-ctx.Done():
+		return response{}, named(subject, context.Cause(ctx))
+	}
+	stepAside := sync.OnceFunc(func() { <-s.brisk })
+	defer stepAside()
+	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
 	case <-ctx.Done():
 		return response{}, named(subject, context.Cause(ctx))
 	}
+	defer time.AfterFunc(slowAfter, stepAside).Stop()
 	answer, err := s.dispatch(ctx, next)
 	if err != nil {
 		return response{}, named(subject, err)
@@ -131,12 +144,21 @@ func (s *Sandbox) dispatch(ctx context.Context, next request) (response, error) 
 
 func (s *Sandbox) runOn(ctx context.Context, w *worker, next request) (response, error) {
 	answer, err := w.do(ctx, next)
-	if err == nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.idle = append(s.idle, w)
+	if err == nil && !s.keepIdle(w) {
+		w.stop()
 	}
 	return answer, err
+}
+
+// keepIdle keeps a worker for later, unless the usual number are waiting already.
+func (s *Sandbox) keepIdle(w *worker) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted := len(s.idle) < s.limits.Usual
+	if wanted {
+		s.idle = append(s.idle, w)
+	}
+	return wanted
 }
 
 // takeIdle returns the worker that was used last, whose caches are the warmest, or nil.

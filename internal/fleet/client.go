@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
@@ -29,6 +30,7 @@ const UninstallTarget = "uninstall"
 // Client reads fitout's Fleet objects from a cache of summaries, and writes them.
 type Client struct {
 	dynamic     dynamic.Interface
+	metadata    metadata.Interface
 	written     map[Kind]*watched[Written]
 	deployments *watched[Deployment]
 	helmApps    helmAppProbe
@@ -42,6 +44,9 @@ func NewClient(config *rest.Config) (*Client, error) {
 	}
 	const ours = v1alpha1.ClusterNamespaceLabel
 	c := &Client{dynamic: api, written: map[Kind]*watched[Written]{}}
+	if c.metadata, err = metadata.NewForConfig(config); err != nil {
+		return nil, fmt.Errorf("connect to Fleet's API: %w", err)
+	}
 	for _, kind := range []Kind{KindBundle, KindHelmOp, KindHelmApp} {
 		c.written[kind] = newWatched(api, kind.resource(), ours, summarizeWritten, func(w Written) []string { return []string{w.Cluster.String()} })
 	}
@@ -76,22 +81,36 @@ func (c *Client) WaitForCache(ctx context.Context) error {
 
 // OnChange calls back with the CAPI Cluster whose Fleet objects changed in a way that fitout reads.
 func (c *Client) OnChange(callback func(cluster types.NamespacedName)) error {
-	errs := []error{onSummaryChange(c.deployments, func(d Deployment) { callback(d.Cluster) })}
+	errs := []error{c.deployments.onChange(func(before, after *Deployment) {
+		// Until the agent reports on it, a new one says no more than none did.
+		if before != nil || after.Applied || after.Failure != "" {
+			onDifference(before, after, func(d Deployment) { callback(d.Cluster) })
+		}
+	})}
 	for _, kind := range c.written {
-		errs = append(errs, onSummaryChange(kind, func(w Written) { callback(w.Cluster) }))
+		errs = append(errs, kind.onChange(func(before, after *Written) {
+			if before != nil && after != nil {
+				same := *before
+				same.Generation = after.Generation // Fleet raises it when it adds its finalizer
+				before = &same
+			}
+			onDifference(before, after, func(w Written) { callback(w.Cluster) })
+		}))
 	}
 	return errors.Join(errs...)
 }
 
 func onSummaryChange[T comparable](w *watched[T], callback func(T)) error {
-	return w.onChange(func(before, after *T) {
-		if before != nil && (after == nil || *before != *after) {
-			callback(*before)
-		}
-		if after != nil && (before == nil || *before != *after) {
-			callback(*after)
-		}
-	})
+	return w.onChange(func(before, after *T) { onDifference(before, after, callback) })
+}
+
+func onDifference[T comparable](before, after *T, callback func(T)) {
+	if before != nil && (after == nil || *before != *after) {
+		callback(*before)
+	}
+	if after != nil && (before == nil || *before != *after) {
+		callback(*after)
+	}
 }
 
 // Serves reports whether the kind's CRD is installed.
@@ -120,13 +139,17 @@ func (c *Client) Deployment(object Written) (Deployment, bool) {
 	return found[0], true
 }
 
-// Apply writes fitout's fields and no others.
+// Apply writes fitout's fields and no others. The result has only what the object's metadata says.
 func (c *Client) Apply(ctx context.Context, object *Object) (Written, error) {
 	body, err := json.Marshal(object)
 	if err != nil {
 		return Written{}, err
 	}
-	return c.patch(ctx, Written{Kind: Kind(object.Kind), Namespace: object.Namespace, Name: object.Name}, types.ApplyPatchType, body)
+	result, err := c.patch(ctx, Written{Kind: Kind(object.Kind), Namespace: object.Namespace, Name: object.Name}, types.ApplyPatchType, body)
+	if err != nil {
+		return Written{}, err
+	}
+	return identify(Kind(object.Kind), result), nil
 }
 
 // SetPaused stops or resumes the agent's work on an object, drift repair included.
@@ -159,18 +182,18 @@ func (c *Client) Unkeep(ctx context.Context, object Written) error {
 	return err
 }
 
-func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, body []byte) (Written, error) {
+// patch returns the object's new metadata. The whole of a Bundle would cost more to read than it did to write.
+func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, body []byte) (metav1.Object, error) {
 	options := metav1.PatchOptions{FieldManager: FieldManager}
 	if patchType == types.ApplyPatchType {
 		options.Force = ptr.To(true)
 	}
-	kind := c.written[object.Kind]
-	result, err := kind.resource.Namespace(object.Namespace).Patch(ctx, object.Name, patchType, body, options)
+	result, err := c.metadata.Resource(object.Kind.resource()).Namespace(object.Namespace).Patch(ctx, object.Name, patchType, body, options)
 	if err != nil {
-		return Written{}, fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
+		return nil, fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
 	}
-	kind.catchUp(ctx, result)
-	return summarizeWritten(result), nil
+	c.written[object.Kind].catchUp(ctx, result)
+	return result, nil
 }
 
 // Delete removes an object. With keepResources applied, the cluster keeps what it delivered.

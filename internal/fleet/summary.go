@@ -3,6 +3,7 @@ package fleet
 import (
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -45,28 +46,33 @@ func decode(object *unstructured.Unstructured, field string, into any) {
 	}
 }
 
-func summarizeWritten(object *unstructured.Unstructured) Written {
+// identify fills in what an object's metadata says.
+func identify(kind Kind, object metav1.Object) Written {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
-	var status struct {
-		Conditions []Condition `json:"conditions"`
-	}
-	decode(object, "status", &status)
-	written := Written{
-		Kind: Kind(object.GetKind()), Namespace: object.GetNamespace(), Name: object.GetName(),
+	return Written{
+		Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(),
 		Generation: object.GetGeneration(),
 		Cluster:    clusterOf(labels), ClusterUID: types.UID(annotations[clusterUIDAnnotation]),
 		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation],
 		Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
 		Derived: labels[helmOwnerLabel] != "", Deleting: object.GetDeletionTimestamp() != nil,
-		Refused: words.Line(failure(status.Conditions, "Accepted")),
 	}
+}
+
+func summarizeWritten(object *unstructured.Unstructured) Written {
+	var status struct {
+		Conditions []Condition `json:"conditions"`
+	}
+	decode(object, "status", &status)
+	written := identify(Kind(object.GetKind()), object)
+	written.Refused = words.Line(failure(status.Conditions, "Accepted"))
 	if written.Derived {
 		return written
 	}
 	var spec Spec
 	decode(object, "spec", &spec)
 	hash, _ := spec.digest()
-	written.Edited = hash != annotations[specAnnotation]
+	written.Edited = hash != object.GetAnnotations()[specAnnotation]
 	written.Paused, _, _ = unstructured.NestedBool(object.Object, "spec", "paused")
 	if len(spec.Helm.ValuesFrom) > 0 {
 		written.ValuesSecret = spec.Helm.ValuesFrom[0].SecretKeyRef.Name

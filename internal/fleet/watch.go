@@ -152,10 +152,10 @@ func (w *watched[T]) onChange(callback func(before, after *T)) error {
 	return nil
 }
 
-// catchUp waits a moment for the cache to show a write, so that the next pass does not repeat it.
-func (w *watched[T]) catchUp(ctx context.Context, written *unstructured.Unstructured) {
+// catchUp waits up to five seconds for the cache to show a write, so that the next pass does not repeat it.
+func (w *watched[T]) catchUp(ctx context.Context, written metav1.Object) {
 	version, _ := strconv.ParseUint(written.GetResourceVersion(), 10, 64)
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) {
+	_ = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 3 * time.Millisecond, Factor: 1.6, Steps: 16}, func(context.Context) (bool, error) {
 		object, ok, _ := w.informer.GetStore().GetByKey(cache.MetaObjectToName(written).String())
 		if !ok {
 			return false, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/memo"
 )
 
 var versionPlaceholder = regexp.MustCompile(`\{\{\s*\.Version\s*\}\}`)
@@ -39,12 +40,15 @@ func StepsAt(addon v1alpha1.AddonSpec, version string) ([]v1alpha1.Step, error) 
 	return steps, nil
 }
 
+// ranges are parsed once: each pass over a cluster consults dozens.
+var ranges = memo.New[*semver.Constraints](512)
+
 // InRange reports whether a version is in a range. An empty range holds every version.
 func InRange(version, within string) (bool, error) {
 	if within == "" {
 		return true, nil
 	}
-	constraint, err := semver.NewConstraint(within)
+	constraint, err := ranges.Get(within, func() (*semver.Constraints, error) { return semver.NewConstraint(within) })
 	if err != nil {
 		return false, fmt.Errorf("%q is not a range; write one like \">=1.30 <1.35\"", within)
 	}

@@ -11,7 +11,8 @@ const slowAfter = time.Second
 
 type slowKey struct{}
 
-// OnSlow returns a context whose requests call back, from another goroutine, when a cluster is slow to answer.
+// OnSlow returns a context whose reads call back, from another goroutine, when a cluster is slow to answer.
+// Writes do not: a large one is slow on a healthy cluster too.
 func OnSlow(ctx context.Context, callback func()) context.Context {
 	return context.WithValue(ctx, slowKey{}, callback)
 }
@@ -20,7 +21,7 @@ func OnSlow(ctx context.Context, callback func()) context.Context {
 type watchingSpeed struct{ next http.RoundTripper }
 
 func (w watchingSpeed) RoundTrip(request *http.Request) (*http.Response, error) {
-	if callback, ok := request.Context().Value(slowKey{}).(func()); ok {
+	if callback, ok := request.Context().Value(slowKey{}).(func()); ok && request.Method == http.MethodGet {
 		defer time.AfterFunc(slowAfter, callback).Stop()
 	}
 	return w.next.RoundTrip(request)

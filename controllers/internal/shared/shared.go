@@ -47,7 +47,8 @@ func Key(text string) types.NamespacedName {
 func AwaitCache(ctx context.Context, cache client.Reader, written client.Object) error {
 	version, _ := strconv.ParseUint(written.GetResourceVersion(), 10, 64)
 	seen := written.DeepCopyObject().(client.Object)
-	return wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+	// About five seconds in all, and less often as it goes on: a busy API server is no reason to be busy too.
+	return wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 3 * time.Millisecond, Factor: 1.6, Steps: 16}, func(ctx context.Context) (bool, error) {
 		if err := cache.Get(ctx, client.ObjectKeyFromObject(written), seen, client.UnsafeDisableDeepCopy); err != nil {
 			return false, client.IgnoreNotFound(err)
 		}
