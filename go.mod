@@ -24,7 +24,15 @@ require (
 	sigs.k8s.io/kustomize/api v0.21.1
 )
 
-require github.com/aymanbagabas/go-udiff v0.4.2
+require (
+	github.com/aymanbagabas/go-udiff v0.4.2
+	github.com/tidwall/gjson v1.21.3
+)
+
+require (
+	github.com/tidwall/match v1.2.0 // indirect
+	github.com/tidwall/pretty v1.3.1 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.2 // indirect

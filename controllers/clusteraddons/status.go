@@ -159,13 +159,15 @@ func (p *pass) announce(record *v1alpha1.ClusterAddons, before v1alpha1.ClusterA
 			continue
 		}
 		assignment := record.Spec.Addon(now.Name)
+		// Without this, the events of two add-ons in one write would be merged into the first.
+		addon := &corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Addon", Name: now.Name}
 		switch {
 		case troubled(now.State):
-			p.Events.Eventf(record, nil, corev1.EventTypeWarning, now.Reason, "Deliver", "%s", words.Line(now.Name+": "+now.Message))
+			p.Events.Eventf(record, addon, corev1.EventTypeWarning, now.Reason, "Deliver", "%s", words.Line(now.Name+": "+now.Message))
 		case now.State == v1alpha1.StateReady && (troubled(was.State) || assignment.Previous == nil):
-			p.Events.Eventf(record, nil, corev1.EventTypeNormal, now.Reason, "Deliver", "%s is ready", now.Name)
+			p.Events.Eventf(record, addon, corev1.EventTypeNormal, now.Reason, "Deliver", "%s is ready", now.Name)
 		case was.State != now.State && (now.State == v1alpha1.StateKept || now.State == v1alpha1.StateRemoving):
-			p.Events.Eventf(record, nil, corev1.EventTypeNormal, string(now.State), "Remove", "%s", words.Line(now.Name+": "+now.Message))
+			p.Events.Eventf(record, addon, corev1.EventTypeNormal, string(now.State), "Remove", "%s", words.Line(now.Name+": "+now.Message))
 		}
 	}
 }

@@ -77,7 +77,6 @@ func confine(memoryBytes int64) error {
 	http.DefaultTransport = &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return nil, http.ErrNotSupported }}
 
 	runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0)))
-	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(memoryBytes / 4 * 3)
 	debug.SetMaxStack(int(memoryBytes / 2))
 	return limitAddressSpace(memoryBytes)

@@ -1,20 +1,22 @@
 package fleet
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/json"
 )
 
 // connection reaches the management cluster's API server.
@@ -31,8 +33,8 @@ func connect(config *rest.Config) (connection, error) {
 	return connection{Interface: dynamic.New(client), rest: client}, nil
 }
 
-// reader lists and watches one resource in every namespace. It parses each object once. The dynamic client goes over
-// an event's text six times, and every change of a Bundle's status brings the Bundle's whole content.
+// reader lists and watches one resource in every namespace. It leaves objects unparsed,
+// where the dynamic client would go over each one's text a dozen times.
 type reader struct {
 	rest     rest.Interface
 	resource schema.GroupVersionResource
@@ -43,51 +45,58 @@ func (r reader) open(ctx context.Context, options metav1.ListOptions) (io.ReadCl
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
 }
 
-type page struct {
-	Metadata metav1.ListMeta  `json:"metadata"`
-	Items    []map[string]any `json:"items"`
-}
-
-func (r reader) list(ctx context.Context, options metav1.ListOptions) (result page, err error) {
+func (r reader) list(ctx context.Context, options metav1.ListOptions) (items []document, page metav1.ListMeta, err error) {
 	body, err := r.open(ctx, options)
 	if err != nil {
-		return page{}, err
+		return nil, page, err
 	}
 	defer func() { _ = body.Close() }()
-	err = json.NewDecoderCaseSensitivePreserveInts(body).Decode(&result)
-	return result, err
+	var text strings.Builder
+	if _, err := io.Copy(&text, body); err != nil {
+		return nil, page, err
+	}
+	list := gjson.Parse(text.String())
+	if !gjson.Valid(list.Raw) || !list.Get("items").Exists() {
+		return nil, page, fmt.Errorf("list %s: the answer is not a list in JSON", r.resource.GroupResource())
+	}
+	for _, item := range list.Get("items").Array() {
+		items = append(items, document{item})
+	}
+	metadata := list.Get("metadata")
+	return items, metav1.ListMeta{Continue: metadata.Get("continue").Str, ResourceVersion: strings.Clone(metadata.Get("resourceVersion").Str)}, nil
 }
 
 // watch gives each object to convert, and passes on what that returns.
-func (r reader) watch(ctx context.Context, options metav1.ListOptions, convert func(*unstructured.Unstructured) runtime.Object) (watch.Interface, error) {
+func (r reader) watch(ctx context.Context, options metav1.ListOptions, convert func(document) runtime.Object) (watch.Interface, error) {
 	options.Watch = true
 	body, err := r.open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	decoder := events{body: body, decoder: json.NewDecoderCaseSensitivePreserveInts(body), convert: convert}
+	decoder := events{body: body, lines: bufio.NewReaderSize(body, 64<<10), convert: convert}
 	return watch.NewStreamWatcher(decoder, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
+// events reads a watch, which has one event to a line.
 type events struct {
 	body    io.Closer
-	decoder json.Decoder
-	convert func(*unstructured.Unstructured) runtime.Object
+	lines   *bufio.Reader
+	convert func(document) runtime.Object
 }
 
 func (e events) Decode() (watch.EventType, runtime.Object, error) {
-	var event struct {
-		Type   watch.EventType `json:"type"`
-		Object map[string]any  `json:"object"`
-	}
-	if err := e.decoder.Decode(&event); err != nil {
+	line, err := e.lines.ReadString('\n')
+	if err != nil {
 		return "", nil, err
 	}
-	object := &unstructured.Unstructured{Object: event.Object}
-	if event.Type == watch.Error {
-		return event.Type, object, nil
+	kind, object := watch.EventType(strings.Clone(gjson.Get(line, "type").Str)), document{gjson.Get(line, "object")}
+	switch {
+	case !gjson.Valid(line) || !object.IsObject():
+		return "", nil, errors.New("a line of the watch is not an event in JSON")
+	case kind == watch.Error:
+		return kind, object.parse(), nil
 	}
-	return event.Type, e.convert(object), nil
+	return kind, e.convert(object), nil
 }
 
 func (e events) Close() { _ = e.body.Close() }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/inventory"
@@ -32,6 +33,10 @@ type Written struct {
 	ValuesSecret string
 	// Refused is Fleet's reason for not accepting it.
 	Refused string
+
+	// uid and specMark, with Generation, tell whether its spec needs reading again.
+	uid      types.UID
+	specMark string
 }
 
 func clusterOf(labels map[string]string) types.NamespacedName {
@@ -56,26 +61,33 @@ func identify(kind Kind, object metav1.Object) Written {
 		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation],
 		Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
 		Derived: labels[helmOwnerLabel] != "", Deleting: object.GetDeletionTimestamp() != nil,
+		uid: object.GetUID(), specMark: annotations[specAnnotation],
 	}
 }
 
-func summarizeWritten(object *unstructured.Unstructured) Written {
+func summarizeWritten(text document, last Written) Written {
+	object := text.parse("managedFields", "spec")
 	var status struct {
 		Conditions []Condition `json:"conditions"`
 	}
 	decode(object, "status", &status)
 	written := identify(Kind(object.GetKind()), object)
 	written.Refused = words.Line(failure(status.Conditions, "Accepted"))
-	if written.Derived {
-		return written
-	}
-	var spec Spec
-	decode(object, "spec", &spec)
-	hash, _ := spec.digest()
-	written.Edited = hash != object.GetAnnotations()[specAnnotation]
-	written.Paused, _, _ = unstructured.NestedBool(object.Object, "spec", "paused")
-	if len(spec.Helm.ValuesFrom) > 0 {
-		written.ValuesSecret = spec.Helm.ValuesFrom[0].SecretKeyRef.Name
+	switch {
+	case written.Derived:
+	case last.Name != "" && !last.Derived && last.uid == written.uid && last.Generation == written.Generation && last.specMark == written.specMark:
+		written.Edited, written.Paused, written.ValuesSecret = last.Edited, last.Paused, last.ValuesSecret
+	default:
+		var spec struct {
+			Spec
+			Paused bool `json:"paused"`
+		}
+		_ = utiljson.Unmarshal([]byte(text.Get("spec").Raw), &spec) // one that does not fit reads as edited
+		hash, _ := spec.digest()
+		written.Edited, written.Paused = hash != written.specMark, spec.Paused
+		if len(spec.Helm.ValuesFrom) > 0 {
+			written.ValuesSecret = spec.Helm.ValuesFrom[0].SecretKeyRef.Name
+		}
 	}
 	return written
 }

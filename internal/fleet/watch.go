@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -43,13 +42,13 @@ type watched[T any] struct {
 	resource  dynamic.NamespaceableResourceInterface
 	reader    reader
 	selector  string
-	summarize func(*unstructured.Unstructured) T
+	summarize summarizer[T]
 	informer  cache.SharedIndexInformer
 	served    atomic.Bool
 }
 
 // newWatched indexes each summary under the keys that index returns.
-func newWatched[T any](api connection, resource schema.GroupVersionResource, selector string, summarize func(*unstructured.Unstructured) T, index func(T) []string) *watched[T] {
+func newWatched[T any](api connection, resource schema.GroupVersionResource, selector string, summarize summarizer[T], index func(T) []string) *watched[T] {
 	w := &watched[T]{resource: api.Resource(resource), reader: reader{api.rest, resource}, selector: selector, summarize: summarize}
 	source := pagedListWatch{&cache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.watch}}
 	w.informer = cache.NewSharedIndexInformer(source, &entry[T]{}, 0, cache.Indexers{
@@ -63,17 +62,16 @@ type pagedListWatch struct{ *cache.ListWatch }
 
 func (pagedListWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (w *watched[T]) entryOf(object *unstructured.Unstructured) runtime.Object {
-	return &entry[T]{
-		ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()},
-		summary:    w.summarize(object),
-	}
+func (w *watched[T]) entryOf(object document) runtime.Object {
+	identity := object.identity()
+	last, _ := w.get(identity.Namespace, identity.Name)
+	return &entry[T]{ObjectMeta: identity, summary: w.summarize(object, last)}
 }
 
 func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	all := &metainternal.List{}
 	for options := (metav1.ListOptions{LabelSelector: w.selector, Limit: pageSize}); ; {
-		page, err := w.reader.list(ctx, options)
+		items, page, err := w.reader.list(ctx, options)
 		if apierrors.IsNotFound(err) {
 			w.served.Store(false)
 			return &metainternal.List{}, nil
@@ -81,11 +79,11 @@ func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Ob
 		if err != nil {
 			return nil, err
 		}
-		for _, item := range page.Items {
-			all.Items = append(all.Items, w.entryOf(&unstructured.Unstructured{Object: item}))
+		for _, item := range items {
+			all.Items = append(all.Items, w.entryOf(item))
 		}
-		if options.Continue = page.Metadata.Continue; options.Continue == "" {
-			all.ResourceVersion = page.Metadata.ResourceVersion
+		if options.Continue = page.Continue; options.Continue == "" {
+			all.ResourceVersion = page.ResourceVersion
 			w.served.Store(true)
 			return all, nil
 		}

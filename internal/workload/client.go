@@ -63,14 +63,10 @@ func NewClient(kubeconfig []byte) (*Client, error) {
 		return nil, err
 	}
 	config.UserAgent, config.QPS, config.Timeout, config.WarningHandler = "fitout", -1, requestTimeout, rest.NoWarnings{}
-	// With a dialer of its own, the transport stays out of client-go's global cache and goes with the client.
-	config.Dial = (&net.Dialer{Timeout: probeTimeout, KeepAlive: 30 * time.Second}).DialContext
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return watchingSpeed{next} })
 	c := &Client{host: config.Host, lost: func(error) {}}
-	if c.http, err = rest.HTTPClientFor(config); err != nil {
-		return nil, fmt.Errorf("its certificates cannot be used: %w", err)
+	if c.http, err = newHTTPClient(config); err != nil {
+		return nil, err
 	}
-	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, c.http); err != nil {
 		return nil, err
 	}
@@ -91,6 +87,7 @@ func (c *Client) ping(ctx context.Context) error {
 	defer cancel()
 	// Unlike /version, this needs working credentials.
 	if err := c.rest.Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error(); err != nil {
+		c.Close() // the connection may be dead without a sign of it
 		return c.unreachable(err)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -19,9 +20,9 @@ import (
 
 // Server serves each cluster under a path of its own, over TLS on loopback.
 type Server struct {
-	http     *httptest.Server
-	clusters sync.Map
-	writes   atomic.Int64
+	http                *httptest.Server
+	clusters            sync.Map
+	writes, connections atomic.Int64
 	// onNetwork is called when a cluster has got its network.
 	onNetwork func(types.NamespacedName)
 }
@@ -45,7 +46,12 @@ func Start(onNetwork func(types.NamespacedName)) *Server {
 	s := &Server{onNetwork: onNetwork}
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	s.http.EnableHTTP2 = true
+	// kube-apiserver's settings, from which a client sizes its buffers.
+	s.http.Config.HTTP2 = &http.HTTP2Config{MaxReadFrameSize: 256 << 10, MaxReceiveBufferPerStream: 256 << 10}
 	s.http.Config.ErrorLog = log.New(io.Discard, "", 0) // killed clients break off their handshakes
+	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		s.connections.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
+	}
 	s.http.StartTLS()
 	return s
 }
@@ -69,6 +75,9 @@ func (s *Server) Cluster(key types.NamespacedName) *Cluster {
 	c, _ := found.(*Cluster)
 	return c
 }
+
+// Connections counts those that are open, to all clusters.
+func (s *Server) Connections() int { return int(s.connections.Load()) }
 
 // Writes counts the requests so far that could change an object, on all clusters.
 func (s *Server) Writes() int { return int(s.writes.Load()) }

@@ -1,0 +1,35 @@
+package workload
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+)
+
+// newHTTPClient has a transport of its own, which stays out of client-go's global cache and is small enough to keep
+// one for each cluster. It sends no HTTP/2 pings: their timer keeps a closed connection in memory for 30 s.
+func newHTTPClient(config *rest.Config) (*http.Client, error) {
+	tlsConfig, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("its certificates cannot be used: %w", err)
+	}
+	transport, err := rest.HTTPWrappersForConfig(config, watchingSpeed{utilnet.SetOldTransportDefaults(&http.Transport{
+		Proxy:               config.Proxy,
+		DialContext:         (&net.Dialer{Timeout: probeTimeout, KeepAlive: 30 * time.Second}).DialContext,
+		TLSClientConfig:     tlsConfig,
+		MaxIdleConnsPerHost: parallel,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{MaxReadFrameSize: 16 << 10, MaxEncoderHeaderTableSize: 1 << 10},
+	})})
+	if err != nil {
+		return nil, fmt.Errorf("its credentials cannot be used: %w", err)
+	}
+	return &http.Client{
+		Transport: transport, Timeout: requestTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
