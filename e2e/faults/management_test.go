@@ -106,14 +106,14 @@ func removeFleetCRDs(w world) {
 	for _, crd := range crds {
 		w.Eventually(crd.Name+" to go", func(ctx context.Context) error { return w.clear(ctx, crd) })
 	}
-	for _, cluster := range append(slices.Clone(w.clusters), realKey) {
-		w.Eventually(cluster+" to show it", func(context.Context) error {
-			if record := w.Record(cluster); slices.ContainsFunc(record.Status.Addons, func(s v1alpha1.AddonStatus) bool { return s.State == v1alpha1.StateReady }) {
-				return errors.New("an add-on is still called Ready")
+	w.Eventually("every cluster to show it", func(context.Context) error {
+		for _, cluster := range append(slices.Clone(w.clusters), realKey) {
+			if slices.ContainsFunc(w.Record(cluster).Status.Addons, func(s v1alpha1.AddonStatus) bool { return s.State == v1alpha1.StateReady }) {
+				return fmt.Errorf("an add-on of %s is still called Ready", cluster)
 			}
-			return nil
-		})
-	}
+		}
+		return nil
+	})
 	w.Must(errors.Join(w.Management.InstallCRDs(ctx, crds...), w.StartFleet(ctx)))
 	w.settle()
 	w.change()

@@ -25,14 +25,19 @@ func (s *Server) Stored(ctx context.Context, visit func(key string, size int)) e
 		Limit int    `json:"limit"`
 	}
 	// "0" is the character after "/".
-	for next := (query{Key: []byte("/" + s.Name + "/"), End: []byte("/" + s.Name + "0"), Limit: 200}); ; {
+	for next := (query{Key: []byte("/" + s.Name + "/"), End: []byte("/" + s.Name + "0"), Limit: 256}); ; {
 		var page struct {
 			KVs  []struct{ Key, Value []byte }
 			More bool
 		}
 		if err := s.lab.askEtcd(ctx, "kv/range", next, &page); err != nil {
+			// etcd refuses an answer of more than 4 MiB.
+			if next.Limit /= 4; next.Limit > 0 {
+				continue
+			}
 			return err
 		}
+		next.Limit = min(next.Limit*2, 256)
 		for _, item := range page.KVs {
 			visit(string(item.Key), len(item.Value))
 			next.Key = append(item.Key, 0)
