@@ -29,8 +29,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=clusteraddons,verbs=get;list;watch;create;update;delete
-// +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=clusteraddons/status,verbs=update
+// +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=clusteraddons,verbs=get;list;watch;create;update;patch;delete
+// +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=clusteraddons/status,verbs=patch
 // +kubebuilder:rbac:groups=fleet.cattle.io,resources=bundles;helmops;helmapps,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=fleet.cattle.io,resources=bundledeployments,verbs=list;watch
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=list

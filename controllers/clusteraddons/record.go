@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/internal/workload"
 )
 
@@ -50,21 +49,23 @@ func (p *pass) save(ctx context.Context) error {
 		})
 	}
 	metav1.SetMetaDataLabel(&p.record.ObjectMeta, v1alpha1.ClusterNameLabel, p.key.Name)
-	written := p.record.DeepCopy()
 	var err error
 	switch {
 	case p.stored == nil:
-		err = p.Client.Create(ctx, written)
-	case equality.Semantic.DeepEqual(p.stored.Spec, written.Spec) && equality.Semantic.DeepEqual(p.stored.ObjectMeta, written.ObjectMeta):
+		created := p.record.DeepCopy()
+		if err = p.Client.Create(ctx, created); err == nil {
+			p.stored = created
+		}
+	case equality.Semantic.DeepEqual(p.stored.Spec, p.record.Spec) && equality.Semantic.DeepEqual(p.stored.ObjectMeta, p.record.ObjectMeta):
 		return nil
 	default:
-		err = p.Client.Update(ctx, written)
+		err = p.putSpec(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("write ClusterAddons %s: %w", p.key, err)
 	}
-	p.stored, p.record.ObjectMeta = written, *written.ObjectMeta.DeepCopy()
-	return shared.AwaitCache(ctx, p.Client, written)
+	p.record.ObjectMeta = *p.stored.ObjectMeta.DeepCopy()
+	return p.awaitStored(ctx)
 }
 
 func (p *pass) dropRecord(ctx context.Context) error {

@@ -46,13 +46,11 @@ func (p *pass) writeStatus(ctx context.Context, status v1alpha1.ClusterAddonsSta
 	if equality.Semantic.DeepEqual(before, status) {
 		return nil
 	}
-	written := p.stored.DeepCopy()
-	written.Status = status
-	if err := p.Client.Status().Update(ctx, written); err != nil {
+	if err := p.putStatus(ctx, status); err != nil {
 		return fmt.Errorf("write the status of ClusterAddons %s: %w", p.key, err)
 	}
-	p.announce(written, before)
-	return shared.AwaitCache(ctx, p.Client, written)
+	p.announce(p.stored, before)
+	return p.awaitStored(ctx)
 }
 
 // addonStatus lays what the plan says over how the recorded target is doing.

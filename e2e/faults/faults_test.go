@@ -32,6 +32,7 @@ var faults = []struct {
 	{"the agent is killed in an upgrade", killAgentInUpgrade},
 	{"objects are deleted by hand", deleteByHand},
 	{"Fleet's CRDs go and come back", removeFleetCRDs},
+	{"a chart's Bundle loses its chart", emptyChartBundles},
 }
 
 // TestFaults injects every fault once in each round, in an order that the seed gives.

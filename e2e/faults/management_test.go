@@ -4,19 +4,13 @@ package faults
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/lab/faultproxy"
 	"github.com/fitout-dev/fitout/e2e/rig"
 )
@@ -93,43 +87,4 @@ func deleteByHand(w world) {
 		w.afterSomeWrites()
 		w.Must(w.Management.Client.Delete(w.T.Context(), w.Record(cluster)))
 	}
-}
-
-func removeFleetCRDs(w world) {
-	ctx := w.T.Context()
-	crds, err := lab.ReadCRDs(w.Fleet.CRDs)
-	w.Must(err)
-	w.Must(w.StopFleet(ctx))
-	for _, crd := range crds {
-		w.Must(w.Management.Client.Delete(ctx, crd))
-	}
-	for _, crd := range crds {
-		w.Eventually(crd.Name+" to go", func(ctx context.Context) error { return w.clear(ctx, crd) })
-	}
-	w.Eventually("every cluster to show it", func(context.Context) error {
-		for _, cluster := range append(slices.Clone(w.clusters), realKey) {
-			if slices.ContainsFunc(w.Record(cluster).Status.Addons, func(s v1alpha1.AddonStatus) bool { return s.State == v1alpha1.StateReady }) {
-				return fmt.Errorf("an add-on of %s is still called Ready", cluster)
-			}
-		}
-		return nil
-	})
-	w.Must(errors.Join(w.Management.InstallCRDs(ctx, crds...), w.StartFleet(ctx)))
-	w.settle()
-	w.change()
-}
-
-// clear removes the finalizers that hold a deleted CRD, as one does after uninstalling Fleet. It returns nil once that is gone.
-func (w world) clear(ctx context.Context, crd *lab.CRD) error {
-	if err := w.Management.Client.Get(ctx, rig.Key(crd.Name), &lab.CRD{}); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	list := &unstructured.UnstructuredList{}
-	list.SetAPIVersion(rig.FleetAPI)
-	list.SetKind(crd.Spec.Names.Kind + "List")
-	errs := []error{errors.New("it exists"), w.Management.Client.List(ctx, list)}
-	for _, object := range list.Items {
-		errs = append(errs, w.Management.Client.Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
-	}
-	return errors.Join(errs...)
 }

@@ -41,7 +41,7 @@ func (l *Lab) StartFleet(ctx context.Context) error {
 	for _, shard := range append([]string{""}, l.options.FleetShards...) {
 		commands[FleetController(shard)] = []string{"--shard-id=" + shard}
 		if !l.options.NoHelmController {
-			commands[strings.TrimSuffix("fleet-helmops-"+shard, "-")] = []string{"helmops", "--shard-id=" + shard}
+			commands[HelmController(shard)] = []string{"helmops", "--shard-id=" + shard}
 		}
 	}
 	l.FleetProcesses = map[string]*process.Process{}
@@ -71,6 +71,9 @@ func (l *Lab) StartFleet(ctx context.Context) error {
 
 // FleetController is the name in FleetProcesses of the controller that handles a shard's Bundles. The default shard is "".
 func FleetController(shard string) string { return strings.TrimSuffix("fleet-controller-"+shard, "-") }
+
+// HelmController is the same for the controller of a shard's HelmApps or HelmOps.
+func HelmController(shard string) string { return strings.TrimSuffix("fleet-helmops-"+shard, "-") }
 
 // StopFleet kills Fleet's controllers, and frees their Leases for the next.
 func (l *Lab) StopFleet(ctx context.Context) error {

@@ -94,6 +94,31 @@ func TestSandboxReusesABoundedPool(t *testing.T) {
 	}
 }
 
+func TestSandboxGrowsOnlyForASlowRequest(t *testing.T) {
+	sandbox := newTestSandbox(t, Limits{Workers: 4, Usual: 1, Timeout: time.Minute})
+	var group sync.WaitGroup
+	for range 20 {
+		group.Go(func() { wantWorking(t, sandbox) })
+	}
+	group.Wait()
+	if n := len(sandbox.idle); n != 1 {
+		t.Fatalf("%d workers are kept, want 1", n)
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	group.Go(func() {
+		if _, err := sandbox.Text(ctx, "t", endless, nil); !errors.Is(err, context.Canceled) {
+			t.Errorf("the endless template ended with %v before the other request was served", err)
+		}
+	})
+	for len(sandbox.slots) == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	wantWorking(t, sandbox)
+	cancel()
+	group.Wait()
+}
+
 func TestSandboxSurvivesCancellationAndALostWorker(t *testing.T) {
 	sandbox := newTestSandbox(t, Limits{Workers: 1})
 	wantWorking(t, sandbox)

@@ -34,6 +34,12 @@ const (
 // maxObjectBytes is a little under what etcd accepts, to leave room for Fleet's status.
 const maxObjectBytes = 1400 << 10
 
+// neverEmpty, as the commit of a chart's Bundle, keeps the agent from installing that Bundle without its chart.
+// Fleet 0.13 renamed the field that says "download it", so an upgrade leaves such a Bundle empty, and the agent would
+// delete all that the release has. For a Bundle with no chart the agent makes one up, with the commit's first twelve
+// characters in its version, and Helm refuses a version with an underscore.
+const neverEmpty = "never_empty_release"
+
 // Request is one add-on for one cluster.
 type Request struct {
 	Cluster types.NamespacedName
@@ -99,6 +105,7 @@ func (b *Builder) Build(request Request, release render.Release) (Delivery, erro
 	}
 	if object.Kind != string(KindBundle) {
 		object.Spec.Labels = maps.Clone(object.Labels)
+		object.Spec.Labels[commitLabel] = neverEmpty
 	}
 	hash, size := object.Spec.digest()
 	if size > maxObjectBytes {

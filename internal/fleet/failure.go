@@ -14,6 +14,15 @@ var download = regexp.MustCompile(`failed to read helm repo|/index\.yaml|helm ch
 // IsDownloadFailure reports whether Fleet could not get a chart, which says nothing about the chart.
 func IsDownloadFailure(message string) bool { return download.MatchString(message) }
 
+// explain replaces a failure that fitout has provoked with its meaning.
+func explain(message string) string {
+	if strings.Contains(message, "git-"+neverEmpty[:12]) {
+		return "Fleet has passed the release on without its chart, as it does during an upgrade from 0.12; what runs is kept. " +
+			"If this lasts, check that Fleet's CRDs and controllers are of one version"
+	}
+	return message
+}
+
 // IsUnfinishedInstall reports whether Helm refuses a first install because an earlier one was broken off.
 // Fleet 0.12's agent never gets past that by itself.
 func IsUnfinishedInstall(message string) bool {

@@ -150,7 +150,7 @@ func summarizeDeployment(object *unstructured.Unstructured) Deployment {
 	} else {
 		d.Failure = failure(status.Conditions, "Deployed")
 	}
-	d.Failure = words.Line(d.Failure)
+	d.Failure = words.Line(explain(d.Failure))
 	d.Applied = current && d.Failure == ""
 	d.NotReady = words.Line(failure(status.Conditions, "Monitored"))
 	d.Ready = d.Applied && status.Ready && d.NotReady == ""

@@ -33,6 +33,7 @@ const (
 	bundleNamespaceLabel = "fleet.cattle.io/bundle-namespace"
 	// helmOwnerLabel is on the Bundle that Fleet derives from a HelmOp or HelmApp.
 	helmOwnerLabel = "fleet.cattle.io/fleet-helm-name"
+	commitLabel    = "fleet.cattle.io/commit"
 )
 
 // Object is a Bundle, HelmOp or HelmApp as fitout writes it.

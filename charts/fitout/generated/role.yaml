@@ -96,7 +96,6 @@ rules:
   - fitout.cluster.x-k8s.io
   resources:
   - addonsets/status
-  - clusteraddons/status
   verbs:
   - update
 - apiGroups:
@@ -108,8 +107,15 @@ rules:
   - delete
   - get
   - list
+  - patch
   - update
   - watch
+- apiGroups:
+  - fitout.cluster.x-k8s.io
+  resources:
+  - clusteraddons/status
+  verbs:
+  - patch
 - apiGroups:
   - fleet.cattle.io
   resources:

@@ -71,6 +71,7 @@ func Start(target *rest.Config, seed uint64) (*Proxy, error) {
 
 // Close stops the proxy and ends its watches.
 func (p *Proxy) Close() {
+	_ = p.Listener.Close() // or a client would connect again at once, and hold Close up
 	p.CloseClientConnections()
 	p.Server.Close()
 }

@@ -58,6 +58,7 @@ func Start(onNetwork func(types.NamespacedName)) *Server {
 
 // Close stops the server, and ends the requests that hang.
 func (s *Server) Close() {
+	_ = s.http.Listener.Close() // or a client would connect again at once, and hold Close up
 	s.http.CloseClientConnections()
 	s.http.Close()
 }

@@ -1,0 +1,39 @@
+package fleet
+
+import (
+	"testing"
+
+	"github.com/Masterminds/semver/v3"
+	. "github.com/onsi/gomega"
+)
+
+func TestFailuresAreToldApart(t *testing.T) {
+	type kinds struct{ download, unfinished bool }
+	for message, want := range map[string]kinds{
+		"failed to read helm repo from https://charts.example.com/index.yaml, error code: 503": {download: true},
+		`Get "https://charts.example.com/index.yaml": dial tcp: connection refused`:            {download: true},
+		"could not get a chart version: no chart version found for app-1.0.0":                  {download: true},
+		"gzip: invalid header":                                      {download: true},
+		"unexpected EOF":                                            {download: true},
+		"cannot re-use a name that is still in use":                 {unfinished: true},
+		"parse error at (app/templates/all.yaml:3): unexpected EOF": {},
+		`admission webhook "policy.example.com" denied the request`: {},
+		`Deployment.apps "app" is invalid: spec.selector: Invalid value: {}: field is immutable`: {},
+		"": {},
+	} {
+		NewWithT(t).Expect(kinds{IsDownloadFailure(message), IsUnfinishedInstall(message)}).To(Equal(want), message)
+	}
+}
+
+func TestAChartsBundleCannotBeInstalledEmpty(t *testing.T) {
+	g := NewWithT(t)
+	for _, kind := range []Kind{KindHelmApp, KindHelmOp} {
+		commit := mustBuild(t, inRepository, "", asKind(kind)).Object.Spec.Labels[commitLabel]
+		g.Expect(len(commit)).To(BeNumerically(">", 12), "the agent ignores a shorter commit")
+		madeUp := "v0.0.0+git-" + commit[:12]
+		g.Expect(semver.NewVersion(madeUp)).Error().To(HaveOccurred())
+		g.Expect(explain(`validation: chart.metadata.version "` + madeUp + `" is invalid`)).To(ContainSubstring("without its chart"))
+	}
+	manifests := mustBuild(t, "{name: s, manifests: [{inline: '{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}'}]}", "", asKind(KindHelmOp))
+	g.Expect(manifests.Object.Labels).NotTo(HaveKey(commitLabel), "plain manifests need the chart that the agent makes up")
+}
