@@ -19,6 +19,8 @@ type note struct {
 	unappliedSince time.Time
 	// unstuckAt is when the record of an unfinished install was last cleared.
 	unstuckAt time.Time
+	// noBundleSince has, for each chart step that lacks its Bundle, when that was first seen or Fleet was last nudged.
+	noBundleSince map[string]time.Time
 }
 
 // notebook holds the notes of every cluster. One cluster's are used by one worker at a time.
@@ -28,7 +30,7 @@ func (n *notebook) of(cluster types.NamespacedName, addon, target string) *note 
 	found, _ := n.clusters.LoadOrStore(cluster, map[string]*note{})
 	notes := found.(map[string]*note)
 	if notes[addon] == nil || notes[addon].target != target {
-		notes[addon] = &note{target: target}
+		notes[addon] = &note{target: target, noBundleSince: map[string]time.Time{}}
 	}
 	return notes[addon]
 }

@@ -37,7 +37,9 @@ func (p *pass) putSpec(ctx context.Context) error {
 }
 
 func (p *pass) putStatus(ctx context.Context, status v1alpha1.ClusterAddonsStatus) error {
-	err := p.put(func(object client.Object, patch client.Patch) error { return p.Client.Status().Patch(ctx, object, patch) }, setField("/status", status))
+	err := p.put(func(object client.Object, patch client.Patch) error {
+		return p.Client.Status().Patch(ctx, object, patch)
+	}, setField("/status", status))
 	if err == nil {
 		p.stored.Status = status
 	}

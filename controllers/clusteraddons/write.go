@@ -3,7 +3,6 @@ package clusteraddons
 import (
 	"context"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -100,25 +99,4 @@ func (d *delivery) furnish(ctx context.Context, built fleet.Delivery, release re
 		err = d.workload.PutValues(ctx, built.Object.Name, from[0].SecretKeyRef.Name, from[0].SecretKeyRef.Key, built.Values)
 	}
 	return d.onWorkload(err)
-}
-
-// unstickEvery is long enough for an install: the agent's complaint stands until that ends, and its new record must stay.
-const unstickEvery = 5 * time.Minute
-
-// unstick clears the record of an install during which the agent died, and has the agent try again.
-func (d *delivery) unstick(ctx context.Context, release v1alpha1.Release, object fleet.Written) error {
-	if report, _ := d.Fleet.Deployment(object); !fleet.IsUnfinishedInstall(report.Failure) || d.workload == nil {
-		return nil
-	}
-	if d.now.Sub(d.note.unstuckAt) >= unstickEvery {
-		if err := d.onWorkload(d.workload.ForgetUnfinishedInstall(ctx, release)); err != nil {
-			return err
-		}
-		if err := d.Fleet.ResumeAndRepair(ctx, object); err != nil {
-			return err
-		}
-		d.note.unstuckAt = d.now
-	}
-	d.recheck(d.note.unstuckAt.Add(unstickEvery).Sub(d.now))
-	return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonApplying, "step %s: the Fleet agent was stopped in the middle of the install, and starts it again", object.Step)
 }

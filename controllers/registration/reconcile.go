@@ -59,6 +59,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if errors.Is(err, fleet.ErrStale) {
 		return ctrl.Result{RequeueAfter: retryStale}, nil
 	}
+	if err == nil && !after.nudgedAt.IsZero() {
+		return ctrl.Result{RequeueAfter: nudgeEvery}, nil
+	}
 	return ctrl.Result{}, err
 }
 

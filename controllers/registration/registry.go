@@ -41,6 +41,8 @@ type note struct {
 	refusal           obstacle
 	// failure is the error of the last pass.
 	failure obstacle
+	// nudgedAt is zero unless Fleet has been asked for a namespace that is still missing.
+	nudgedAt time.Time
 }
 
 // Lookup returns a cluster's registration from the caches, once they are full.

@@ -99,6 +99,9 @@ func (r *reconciler) watch(mgr ctrl.Manager, guards cache.Cache) error {
 			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), r.clusters.NewCluster()))).
 		Watches(metadataOf("Secret"), handler.EnqueueRequestsFromMapFunc(clusterOfKubeconfig)).
 		Watches(metadataOf("Namespace"), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+			if c := r.fleet.WithHome(namespace); c != nil && c.Origin.Name != "" {
+				return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: c.Namespace, Name: c.Origin.Name}}}
+			}
 			return r.clustersIn(ctx, namespace.GetName())
 		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 			return e.ObjectOld.GetLabels()[fleet.AutoImportLabel] != e.ObjectNew.GetLabels()[fleet.AutoImportLabel]

@@ -3,6 +3,7 @@ package registration
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -40,7 +41,31 @@ func (r *reconciler) syncOwn(ctx context.Context, f facts, own *fleet.Cluster, n
 	intent.Standalone = &fleet.Standalone{
 		Owner: ownerReference(c, r.clusters.APIVersion()), Identity: identity, KubeconfigSecret: secret, Shard: target.Shard,
 	}
-	return r.fleet.Apply(ctx, own, intent)
+	if err := r.fleet.Apply(ctx, own, intent); err != nil {
+		return err
+	}
+	return r.restoreHome(ctx, own, n)
+}
+
+const nudgeEvery = 30 * time.Second
+
+// restoreHome has Fleet make the cluster's namespace again. When a Fleet Cluster follows another of its name,
+// Fleet takes the old namespace for the new one's, does not notice when that is gone, and then delivers nothing.
+func (r *reconciler) restoreHome(ctx context.Context, own *fleet.Cluster, n *note) error {
+	last := n.nudgedAt
+	if n.nudgedAt = (time.Time{}); own == nil || own.Home == "" {
+		return nil
+	}
+	for _, reader := range []client.Reader{r.cache, r.live} { // the cache may have yet to see a new one
+		if err := reader.Get(ctx, client.ObjectKey{Name: own.Home}, metadataOf("Namespace")); !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	if n.nudgedAt = last; time.Since(last) < nudgeEvery {
+		return nil
+	}
+	n.nudgedAt = time.Now()
+	return r.fleet.Nudge(ctx, *own, n.nudgedAt)
 }
 
 // kubeconfigFor returns the Secret that Fleet may be told to read, if any. While it is absent, nothing changes.

@@ -120,9 +120,9 @@ func BenchmarkPlanAndDiff(b *testing.B) {
 		before := tree(b, clusters, catalogSet(""))
 		after := tree(b, clusters, catalogSet("values: {installation: {calicoNetwork: {mtu: 1380}}}"))
 		plan := run(b, 0, `"Deliver"`, binary, "plan", "-f", before, "-o", "json")
-		diff := run(b, 1, `"change": "Update"`, binary, "diff", "--from", before, "--to", after, "-o", "json", "--mirror", testdata.Path(b, "upstream"))
+		diff := run(b, 1, `"action": "Write"`, binary, "diff", "--from", before, "--to", after, "-o", "json", "--mirror", testdata.Path(b, "upstream"))
 		if plan.found != 4*clusters || diff.found != clusters {
-			b.Fatalf("on %d clusters, plan delivers %d add-ons and diff updates %d", clusters, plan.found, diff.found)
+			b.Fatalf("on %d clusters, plan delivers %d add-ons and diff rewrites %d Fleet objects", clusters, plan.found, diff.found)
 		}
 		costs["plan"], costs["diff"] = append(costs["plan"], plan), append(costs["diff"], diff)
 	}

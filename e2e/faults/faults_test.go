@@ -32,6 +32,7 @@ var faults = []struct {
 	{"the agent is killed in an upgrade", killAgentInUpgrade},
 	{"objects are deleted by hand", deleteByHand},
 	{"Fleet's CRDs go and come back", removeFleetCRDs},
+	{"a cluster's namespace in Fleet is lost", loseFleetNamespace},
 	{"a chart's Bundle loses its chart", emptyChartBundles},
 }
 

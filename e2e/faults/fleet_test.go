@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -60,8 +61,7 @@ func (w world) clear(ctx context.Context, crd *lab.CRD) error {
 // emptyChartBundles does to the real cluster's Bundles what an upgrade of Fleet's CRDs from 0.12 does.
 func emptyChartBundles(w world) {
 	w.FleetProcesses[lab.HelmController("")].Kill()
-	for _, chart := range w.List(w.Management, rig.FleetAPI, w.HelmKind, rig.Of(realKey)) {
-		bundle := rig.Object(rig.FleetAPI, "Bundle", client.ObjectKeyFromObject(&chart).String())
+	for _, bundle := range w.chartBundles(realKey) {
 		w.Patch(w.Management, bundle, `{"spec":{"helmAppOptions":null,"helmOpOptions":null}}`)
 	}
 	for _, addon := range []string{"calico", "probe"} {
@@ -69,5 +69,40 @@ func emptyChartBundles(w world) {
 			return s.State == v1alpha1.StateFailed && strings.Contains(s.Message, "without its chart")
 		})
 	}
+	w.deleteChartBundles(realKey) // as the end of the upgrade does
+	for _, bundle := range w.chartBundles(realKey) {
+		w.AwaitGone(w.Management, bundle)
+	}
 	w.Must(errors.Join(w.StopFleet(w.T.Context()), w.StartFleet(w.T.Context())))
+}
+
+// chartBundles names the Bundles that Fleet derives from a cluster's HelmApps or HelmOps.
+func (w world) chartBundles(cluster string) (bundles []*unstructured.Unstructured) {
+	for _, chart := range w.List(w.Management, rig.FleetAPI, w.HelmKind, rig.Of(cluster)) {
+		bundles = append(bundles, rig.Object(rig.FleetAPI, "Bundle", client.ObjectKeyFromObject(&chart).String()))
+	}
+	return bundles
+}
+
+func (w world) deleteChartBundles(cluster string) {
+	for _, bundle := range w.chartBundles(cluster) {
+		w.Must(w.Management.Client.Delete(w.T.Context(), bundle))
+	}
+	w.AwaitState(cluster, v1alpha1.StateWaiting, "calico")
+}
+
+// loseFleetNamespace brings about for certain what a race does when a Fleet Cluster soon follows another of its name.
+func loseFleetNamespace(w world) {
+	name, err := strconv.Unquote(rig.Field(w.Get(w.Management, rig.FleetAPI, "Cluster", w.some(1)[0]), "status.namespace"))
+	w.Must(err)
+	old := w.Get(w.Management, "v1", "Namespace", name)
+	w.Must(w.Management.Client.Delete(w.T.Context(), old))
+	w.Eventually("Fleet to make it again", func(ctx context.Context) error {
+		now := old.DeepCopy()
+		if err := w.Management.Client.Get(ctx, rig.Key(name), now); err != nil || now.GetUID() != old.GetUID() {
+			return err
+		}
+		return errors.New("the old one is still there")
+	})
+	w.change()
 }

@@ -73,7 +73,10 @@ func refuseRequests(w world) {
 }
 
 // deleteByHand deletes all of a cluster's Fleet objects, or its record, in the middle of a rollout.
+// First it deletes the Bundles that Fleet has derived, which a rollout would bring back by the way.
 func deleteByHand(w world) {
+	w.deleteChartBundles(realKey)
+	w.settle()
 	w.change()
 	for _, cluster := range append(w.some(2), realKey) {
 		w.afterSomeWrites()

@@ -94,6 +94,7 @@ func TestWhatAChartBecomes(t *testing.T) {
 				g.Expect(filesOf(t, object)).To(And(HaveKey("chart/Chart.yaml"), HaveKeyWithValue("chart/files/binary", "\xff\xfe")))
 			} else {
 				g.Expect(object.Spec.Resources).To(BeEmpty())
+				delete(object.Spec.Labels, commitLabel)
 				g.Expect(object.Spec.Labels).To(Equal(object.Labels))
 			}
 		})

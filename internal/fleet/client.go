@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -137,6 +138,22 @@ func (c *Client) Deployment(object Written) (Deployment, bool) {
 		return Deployment{}, false
 	}
 	return found[0], true
+}
+
+// LacksBundle reports whether a HelmOp or HelmApp is without the Bundle that Fleet derives from it.
+func (c *Client) LacksBundle(object Written) bool {
+	_, found := c.written[KindBundle].get(object.Namespace, object.Name)
+	return object.Kind != KindBundle && !found
+}
+
+// Nudge has Fleet go over an object again.
+func (c *Client) Nudge(ctx context.Context, object Written, now time.Time) error {
+	_, err := c.patch(ctx, object, types.MergePatchType, nudgePatch(now))
+	return err
+}
+
+func nudgePatch(now time.Time) []byte {
+	return fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.Prefix+"nudged", now.UTC().Format(time.RFC3339))
 }
 
 // Apply writes fitout's fields and no others. The result has only what the object's metadata says.

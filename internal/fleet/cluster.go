@@ -44,6 +44,8 @@ type Cluster struct {
 	ID, RancherName, Shard string
 	KubeconfigSecret       string
 	AgentNamespace         string
+	// Home is the namespace that Fleet has made for the cluster's BundleDeployments.
+	Home string
 	// AgentLastSeen is zero until an agent has checked in.
 	AgentLastSeen time.Time
 	// AgentProblem is why Fleet could not install the agent.
@@ -68,6 +70,7 @@ func summarizeCluster(object *unstructured.Unstructured) Cluster {
 		AgentNamespace   string `json:"agentNamespace"`
 	}
 	var status struct {
+		Namespace  string      `json:"namespace"`
 		Conditions []Condition `json:"conditions"`
 		Agent      struct {
 			LastSeen metav1.Time `json:"lastSeen"`
@@ -89,7 +92,7 @@ func summarizeCluster(object *unstructured.Unstructured) Cluster {
 		Owners: slices.DeleteFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return !isCAPICluster(owner) }),
 		Origin: Origin{Name: written(originNameAnnotation), UID: types.UID(written(originUIDAnnotation)), Identity: written(originIdentityAnnotation)},
 		ID:     labels[v1alpha1.ClusterLabel], RancherName: labels[RancherNameLabel], Shard: labels[ShardLabel],
-		KubeconfigSecret: spec.KubeconfigSecret, AgentNamespace: spec.AgentNamespace,
+		KubeconfigSecret: spec.KubeconfigSecret, AgentNamespace: spec.AgentNamespace, Home: status.Namespace,
 		AgentLastSeen: status.Agent.LastSeen.Time, AgentProblem: words.Line(failure(status.Conditions, "Imported")),
 		class: ClassUse{
 			Class:  types.NamespacedName{Namespace: classNamespace, Name: className},

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -97,6 +98,12 @@ func (c *Clusters) Get(namespace, name string) *Cluster {
 		return &found
 	}
 	return nil
+}
+
+// WithHome returns the Fleet Cluster whose Home a Namespace is, or nil.
+func (c *Clusters) WithHome(namespace metav1.Object) *Cluster {
+	annotations := namespace.GetAnnotations()
+	return c.Get(annotations["fleet.cattle.io/cluster-namespace"], annotations["fleet.cattle.io/cluster"])
 }
 
 // Beside lists the Fleet Clusters in a CAPI Cluster's namespace that have its name, or an owner or origin of that name.

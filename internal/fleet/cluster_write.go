@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -124,6 +125,14 @@ func (c *Clusters) CorrectID(ctx context.Context, current Cluster, id string) er
 		}
 		return map[string]any{"metadata": map[string]any{"labels": map[string]any{v1alpha1.ClusterLabel: id}}}
 	})
+}
+
+// Nudge changes an annotation, which has Fleet go over the Fleet Cluster again.
+func (c *Clusters) Nudge(ctx context.Context, current Cluster, now time.Time) error {
+	// Under fitout's own name it would count as a field that Apply must take away again.
+	options := metav1.PatchOptions{FieldManager: FieldManager + "-nudge"}
+	_, err := c.clusters.resource.Namespace(current.Namespace).Patch(ctx, current.Name, types.MergePatchType, nudgePatch(now), options)
+	return clusterError("write", current.Namespace, current.Name, err)
 }
 
 // Delete removes a Fleet Cluster, and with it every BundleDeployment for that cluster.
