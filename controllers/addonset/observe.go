@@ -23,7 +23,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/words"
 )
 
-// member is a cluster that names the set. Its record is the cache's own, and must not be changed.
+// member is a cluster that names the set. Its record and Cluster are the cache's own, and must not be changed.
 type member struct {
 	record  *v1alpha1.ClusterAddons
 	cluster *clusterv1.Cluster
@@ -40,7 +40,7 @@ func (r *Reconciler) clustersOf(ctx context.Context, set *v1alpha1.AddonSet, exi
 	members := make(map[string]*member, len(records.Items))
 	for i := range records.Items {
 		name := client.ObjectKeyFromObject(&records.Items[i])
-		c, err := r.Clusters.Cluster(ctx, name)
+		c, err := r.Clusters.PeekCluster(ctx, name)
 		if apierrors.IsNotFound(err) {
 			continue
 		}

@@ -117,7 +117,7 @@ func (d *delivery) readHealth(ctx context.Context, maxAge time.Duration) (string
 func (d *delivery) checkHealth(ctx context.Context) error {
 	wasReady := d.before.Health == v1alpha1.StateReady && d.before.Since != nil
 	onTrial := d.Trial != nil && d.Trial.Result == ""
-	maxAge := d.HealthInterval
+	maxAge := d.HealthInterval / 2 // so that a cluster's add-ons come to share one pass and one connection
 	if !wasReady || onTrial {
 		maxAge = 0
 	}

@@ -78,6 +78,9 @@ func (d *delivery) convertedFrom(ctx context.Context) (string, error) {
 
 // stepAside stops the repair of an add-on that runs, when a ClusterResourceSet has come to write its objects.
 func (d *delivery) stepAside(ctx context.Context) error {
+	if len(d.resourceSets) == 0 {
+		return nil
+	}
 	if err := d.refuseSecondWriter(ctx, inventory.Of(d.Releases...)); !errors.As(err, &stop{}) {
 		return err
 	}

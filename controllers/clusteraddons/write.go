@@ -15,7 +15,13 @@ import (
 // existing lists the Fleet objects that have a step's name, whatever their kind or owner.
 func (d *delivery) existing(step string) []fleet.Written {
 	name := fleet.ObjectName(d.key, d.Name, step)
-	return slices.DeleteFunc(slices.Clone(d.objects), func(o fleet.Written) bool { return o.Name != name || o.Namespace != d.registration.Target.Namespace })
+	var named []fleet.Written
+	for _, o := range d.objects {
+		if o.Name == name && o.Namespace == d.registration.Target.Namespace {
+			named = append(named, o)
+		}
+	}
+	return named
 }
 
 // current returns a step's Fleet object if it needs no write. Nothing is rendered to tell.

@@ -106,6 +106,15 @@ func (s *Source) Cluster(ctx context.Context, key types.NamespacedName) (*cluste
 	return s.get(ctx, s.cache, key)
 }
 
+// PeekCluster is Cluster without the copy. The result must not be changed.
+func (s *Source) PeekCluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
+	o := s.NewCluster()
+	if err := s.cache.Get(ctx, key, o, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	return peek(o)
+}
+
 // LiveCluster reads a Cluster from the API server.
 func (s *Source) LiveCluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
 	return s.get(ctx, s.live, key)

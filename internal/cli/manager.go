@@ -2,6 +2,8 @@ package cli
 
 import (
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -12,6 +14,9 @@ import (
 	"github.com/fitout-dev/fitout/controllers"
 	"github.com/fitout-dev/fitout/internal/fleet"
 )
+
+// managerGCPercent trades CPU for memory: the manager is idle most of its life, and is sized by its peak.
+const managerGCPercent = 60
 
 func newManager() *cobra.Command {
 	var options controllers.Options
@@ -62,6 +67,9 @@ func newManager() *cobra.Command {
 		config, err := kube.config()
 		if err != nil {
 			return err
+		}
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(managerGCPercent)
 		}
 		logger.Info("Starting", "version", currentVersion())
 		return controllers.Run(cmd.Context(), config, store, options)

@@ -4,17 +4,18 @@ package digest
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
+	"strconv"
 	"strings"
 )
 
 // Of returns the first length hex digits of a hash of the parts. Moving text between parts changes it.
 func Of(length int, parts ...string) string {
-	hash := sha256.New()
+	text := make([]byte, 0, 1024) // on the stack, and enough for all but content
 	for _, part := range parts {
-		fmt.Fprintf(hash, "%d:%s", len(part), part)
+		text = append(append(strconv.AppendInt(text, int64(len(part)), 10), ':'), part...)
 	}
-	return hex.EncodeToString(hash.Sum(nil))[:length]
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:(length+1)/2])[:length]
 }
 
 // Suffixed joins a name and a suffix in at most limit characters, cutting the name.

@@ -2,6 +2,7 @@
 package inventory
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,6 +32,7 @@ func Parse(line string) Ref {
 func Of(releases ...v1alpha1.Release) []Ref {
 	var refs []Ref
 	for _, release := range releases {
+		refs = slices.Grow(refs, len(release.Objects))
 		for _, line := range release.Objects {
 			refs = append(refs, Parse(line))
 		}

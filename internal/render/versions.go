@@ -40,15 +40,19 @@ func StepsAt(addon v1alpha1.AddonSpec, version string) ([]v1alpha1.Step, error) 
 	return steps, nil
 }
 
-// ranges are parsed once: each pass over a cluster consults dozens.
-var ranges = memo.New[*semver.Constraints](512)
+// inRange is worked out once: each pass over a cluster asks dozens of times.
+var inRange = memo.New[bool](2048)
 
 // InRange reports whether a version is in a range. An empty range holds every version.
 func InRange(version, within string) (bool, error) {
 	if within == "" {
 		return true, nil
 	}
-	constraint, err := ranges.Get(within, func() (*semver.Constraints, error) { return semver.NewConstraint(within) })
+	return inRange.Get(version+"\x00"+within, func() (bool, error) { return checkRange(version, within) })
+}
+
+func checkRange(version, within string) (bool, error) {
+	constraint, err := semver.NewConstraint(within)
 	if err != nil {
 		return false, fmt.Errorf("%q is not a range; write one like \">=1.30 <1.35\"", within)
 	}

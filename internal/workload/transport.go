@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -10,6 +11,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// idleFor keeps a connection for one pass over a cluster. Holding one to each took a third of the manager's heap.
+const idleFor = 3 * time.Second
+
 // newHTTPClient has a transport of its own, which stays out of client-go's global cache and is small enough to keep
 // one for each cluster. It sends no HTTP/2 pings: their timer keeps a closed connection in memory for 30 s.
 func newHTTPClient(config *rest.Config) (*http.Client, error) {
@@ -17,11 +21,15 @@ func newHTTPClient(config *rest.Config) (*http.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its certificates cannot be used: %w", err)
 	}
+	if tlsConfig != nil {
+		tlsConfig.ClientSessionCache = tls.NewLRUClientSessionCache(1) // the next connection needs no signature
+	}
 	transport, err := rest.HTTPWrappersForConfig(config, watchingSpeed{utilnet.SetOldTransportDefaults(&http.Transport{
 		Proxy:               config.Proxy,
 		DialContext:         (&net.Dialer{Timeout: probeTimeout, KeepAlive: 30 * time.Second}).DialContext,
 		TLSClientConfig:     tlsConfig,
 		MaxIdleConnsPerHost: parallel,
+		IdleConnTimeout:     idleFor,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{MaxReadFrameSize: 16 << 10, MaxEncoderHeaderTableSize: 1 << 10},
 	})})
