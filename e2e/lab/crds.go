@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/crds"
 	"github.com/fitout-dev/fitout/e2e/lab/tools"
@@ -165,22 +166,31 @@ func (s *Server) InstallCRDs(ctx context.Context, all ...*CRD) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	return s.waitDiscovered(ctx, all)
+}
+
+// waitDiscovered waits until a program that starts now would find every kind. The lab's own client remembers kinds that have gone.
+func (s *Server) waitDiscovered(ctx context.Context, all []*CRD) error {
+	fresh, err := client.New(s.Config, client.Options{})
+	if err != nil {
+		return err
+	}
 	for _, crd := range all {
-		if err := s.waitServed(ctx, crd); err != nil {
+		if err := s.waitServed(ctx, fresh, crd); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Server) waitServed(ctx context.Context, crd *CRD) error {
+func (s *Server) waitServed(ctx context.Context, to client.Client, crd *CRD) error {
 	kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
 	return s.lab.Wait(ctx, "CRD "+crd.Name, func(context.Context) error {
 		for _, version := range crd.Spec.Versions {
 			if !version.Served {
 				continue
 			}
-			if _, err := s.Client.RESTMapper().RESTMapping(kind, version.Name); err != nil {
+			if _, err := to.RESTMapper().RESTMapping(kind, version.Name); err != nil {
 				return err
 			}
 		}

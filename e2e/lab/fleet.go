@@ -100,7 +100,7 @@ func (l *Lab) UpgradeFleet(ctx context.Context, to tools.Fleet) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(l.StopFleet(ctx), l.Management.Apply(ctx, "", text)); err != nil {
+	if err := errors.Join(l.StopFleet(ctx), l.Management.Apply(ctx, "", text), l.Management.waitDiscovered(ctx, wanted)); err != nil {
 		return err
 	}
 	for _, crd := range old {

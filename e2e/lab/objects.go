@@ -75,7 +75,7 @@ func (s *Server) apply(ctx context.Context, namespace string, object *unstructur
 	if err != nil {
 		return err
 	}
-	return s.waitServed(ctx, crd)
+	return s.waitServed(ctx, s.Client, crd)
 }
 
 // EnsureNamespace makes a namespace unless it exists.
