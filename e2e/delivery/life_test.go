@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -64,16 +62,7 @@ func restart(t *testing.T, r *rig.Rig, w *lab.Workload) {
 }
 
 func hasMetrics(ctx context.Context, url string, lines ...string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
+	text, err := lab.Fetch(ctx, url)
 	for _, line := range lines {
 		if err == nil && !strings.Contains(string(text), line) {
 			err = fmt.Errorf("the metrics lack %s", line)

@@ -1,10 +1,8 @@
 package lab
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 )
 
@@ -53,17 +51,9 @@ func (l *Lab) askEtcd(ctx context.Context, path string, question, answer any) er
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.etcdURL+"/v3/"+path, bytes.NewReader(body))
+	text, err := ask(ctx, http.MethodPost, l.etcdURL+"/v3/"+path, body)
 	if err != nil {
 		return err
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("etcd answers %s to %s", response.Status, path)
-	}
-	return json.NewDecoder(response.Body).Decode(answer)
+	return json.Unmarshal(text, answer)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,23 +95,6 @@ func (l *Lab) Wait(ctx context.Context, what string, check func(context.Context)
 		case <-time.After(pause):
 		}
 	}
-}
-
-// Probe fails unless a GET of url answers 200.
-func Probe(ctx context.Context, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", url, response.Status)
-	}
-	return nil
 }
 
 func (l *Lab) logPath(name string) string { return filepath.Join(l.Dir, name+".log") }

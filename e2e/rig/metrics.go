@@ -1,27 +1,22 @@
 package rig
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/fitout-dev/fitout/e2e/lab"
 )
 
 // Metric reads one series of the latest manager. series is as it is printed, labels included.
 func (r *Rig) Metric(ctx context.Context, series string) (float64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.MetricsURL, nil)
+	text, err := lab.Fetch(ctx, r.MetricsURL)
 	if err != nil {
 		return 0, err
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
-		if value, ok := strings.CutPrefix(lines.Text(), series+" "); ok {
+	for line := range strings.SplitSeq(string(text), "\n") {
+		if value, ok := strings.CutPrefix(line, series+" "); ok {
 			return strconv.ParseFloat(value, 64)
 		}
 	}

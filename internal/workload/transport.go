@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// idleFor keeps a connection for one pass over a cluster. Holding one to each took a third of the manager's heap.
+// idleFor keeps a connection for one pass over a cluster. Holding one to each of 1,000 would take a third of the manager's heap.
 const idleFor = 3 * time.Second
 
 // newHTTPClient has a transport of its own, which stays out of client-go's global cache and is small enough to keep
