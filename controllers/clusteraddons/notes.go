@@ -23,7 +23,7 @@ type note struct {
 	noBundleSince map[string]time.Time
 }
 
-// notebook holds the notes of every cluster. One cluster's are used by one worker at a time.
+// notebook holds the notes of every cluster. One cluster's are used by one worker, or by its sentry.
 type notebook struct{ clusters sync.Map }
 
 func (n *notebook) of(cluster types.NamespacedName, addon, target string) *note {

@@ -117,7 +117,7 @@ func (d *delivery) readHealth(ctx context.Context, maxAge time.Duration) (string
 func (d *delivery) checkHealth(ctx context.Context) error {
 	wasReady := d.before.Health == v1alpha1.StateReady && d.before.Since != nil
 	onTrial := d.Trial != nil && d.Trial.Result == ""
-	maxAge := d.HealthInterval / 2 // so that a cluster's add-ons come to share one pass and one connection
+	maxAge := d.HealthInterval
 	if !wasReady || onTrial {
 		maxAge = 0
 	}
@@ -134,8 +134,8 @@ func (d *delivery) checkHealth(ctx context.Context) error {
 		d.recheck(min(max(d.now.Sub(since)/10, time.Second), d.HealthInterval))
 		return d.unhealthy(fault)
 	}
-	if len(d.checks()) > 0 {
-		d.recheck(d.note.checkedAt.Add(d.HealthInterval).Sub(d.now))
+	if checks := d.checks(); len(checks) > 0 {
+		d.guarded = append(d.guarded, guarded{note: d.note, checks: checks, needPods: d.rev.Addon.Bootstrap})
 	}
 	if d.soaked = d.before.Soaked && wasReady; onTrial {
 		if d.Trial.StartedAt.After(since) {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -79,6 +80,7 @@ type Reconciler struct {
 	// sourceObjects has the objects in the sources of ClusterResourceSets, by their text.
 	sourceObjects *memo.Cache[resourceset.Objects]
 	notes         notebook
+	sentries      *sentries
 }
 
 // pass is one reconciliation of one cluster.
@@ -105,6 +107,7 @@ type pass struct {
 	plan      plan.Plan
 	queued    map[string]v1alpha1.QueuedChange
 	verdicts  map[string]verdict
+	guarded   []guarded
 	recheckIn time.Duration
 }
 
@@ -122,6 +125,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	leave := sync.OnceFunc(func() { r.places.Release(1) })
 	defer leave()
+	r.sentries.relieve(request.NamespacedName)
 	p := &pass{Reconciler: r, key: request.NamespacedName, now: time.Now(), verdicts: map[string]verdict{}}
 	err := p.run(workload.OnSlow(ctx, leave))
 	switch {
@@ -132,7 +136,22 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case err != nil:
 		return ctrl.Result{}, err
 	}
+	p.rest()
 	return ctrl.Result{RequeueAfter: p.recheckIn}, nil
+}
+
+// rest leaves the health checks to a sentry until the next pass.
+func (p *pass) rest() {
+	if p.workload == nil {
+		if len(p.guarded) > 0 {
+			p.recheck(0) // the cluster was lost after those add-ons had been judged
+		}
+		return
+	}
+	if meta.IsStatusConditionTrue(p.stored.Status.Conditions, v1alpha1.ConditionReady) {
+		p.workload.Close() // or a restart holds a connection to hundreds of clusters at once
+	}
+	p.sentries.post(p.key, p.workload, p.guarded)
 }
 
 func (p *pass) run(ctx context.Context) error {

@@ -41,9 +41,10 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.places = semaphore.NewWeighted(int64(r.Workers))
 	r.builder, r.workloads = fleet.NewBuilder(), workload.NewPool(enqueue)
 	r.renders = &renders{renderer: r.Renderer, finished: enqueue, running: map[string]*rendering{}}
-	r.sourceObjects = memo.New[resourceset.Objects](256)
+	r.sourceObjects, r.sentries = memo.New[resourceset.Objects](256), newSentries(r.HealthInterval, enqueue)
 	callbacks := source.Func(func(ctx context.Context, q queue) error {
 		work.Store(&q)
+		context.AfterFunc(ctx, r.sentries.close)
 		context.AfterFunc(ctx, r.workloads.Close)
 		return errors.Join(r.Fleet.OnChange(enqueue), r.Registry.OnChange(enqueue))
 	})

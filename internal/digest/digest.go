@@ -10,12 +10,17 @@ import (
 
 // Of returns the first length hex digits of a hash of the parts. Moving text between parts changes it.
 func Of(length int, parts ...string) string {
-	text := make([]byte, 0, 1024) // on the stack, and enough for all but content
+	hash := sha256.New()
+	var buffer [1024]byte // a part can be a megabyte, and is not copied whole
 	for _, part := range parts {
-		text = append(append(strconv.AppendInt(text, int64(len(part)), 10), ':'), part...)
+		hash.Write(append(strconv.AppendInt(buffer[:0], int64(len(part)), 10), ':'))
+		for part != "" {
+			copied := copy(buffer[:], part)
+			hash.Write(buffer[:copied])
+			part = part[copied:]
+		}
 	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:(length+1)/2])[:length]
+	return hex.EncodeToString(hash.Sum(buffer[:0])[:(length+1)/2])[:length]
 }
 
 // Suffixed joins a name and a suffix in at most limit characters, cutting the name.

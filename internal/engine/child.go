@@ -16,6 +16,9 @@ import (
 	"time"
 )
 
+// shrinkAfter is how long a worker waits for a request before it gives its garbage back to the system.
+const shrinkAfter = 5 * time.Second
+
 // ServeIfChild serves a Sandbox and exits, if a Sandbox started this process. Otherwise it does nothing.
 // It must be the first call in main or TestMain.
 func ServeIfChild() {
@@ -45,7 +48,9 @@ func serve(in io.Reader, out io.Writer) error {
 		if err := encoder.Encode(answer); err != nil {
 			return fmt.Errorf("answer: %w", err)
 		}
+		idle := time.AfterFunc(shrinkAfter, debug.FreeOSMemory)
 		next, done := <-requests, make(chan struct{})
+		idle.Stop()
 		go watchMemory(limits.MemoryBytes, done)
 		answer = next.run(context.Background(), engine)
 		close(done)

@@ -229,9 +229,16 @@ func ignoredDrift(listed []v1alpha1.IgnoredFields, release render.Release) *Diff
 	return &Diff{ComparePatches: patches}
 }
 
-// digest returns a hash of the spec and its size.
+// digest returns a hash of the spec and about its size.
 func (s Spec) digest() (string, int) {
+	files := s.Resources // they can be a megabyte, and are hashed as they are
+	s.Resources = nil
 	s.ForceSyncGeneration = 0     // a redeploy is no edit
 	encoded, _ := json.Marshal(s) // its values came from JSON
-	return digest.Of(16, string(encoded)), len(encoded)
+	parts, size := []string{string(encoded)}, len(encoded)
+	for _, file := range files {
+		parts = append(parts, file.Name, file.Encoding, file.Content)
+		size += len(`{"name":"","encoding":"","content":""},`) + len(file.Name) + len(file.Encoding) + len(file.Content)
+	}
+	return digest.Of(16, parts...), size
 }

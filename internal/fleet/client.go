@@ -51,7 +51,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	for _, kind := range []Kind{KindBundle, KindHelmOp, KindHelmApp} {
 		c.written[kind] = newWatched(api, kind.resource(), ours, summarizeWritten, func(w Written) []string { return []string{w.Cluster.String()} })
 	}
-	c.deployments = newWatched(api, GroupVersion.WithResource("bundledeployments"), ours, fromParsed(summarizeDeployment, "managedFields"),
+	c.deployments = newWatched(api, GroupVersion.WithResource("bundledeployments"), ours, fromParsed(summarizeDeployment, deploymentFields),
 		func(d Deployment) []string { return []string{d.Namespace + "/" + d.Name} })
 	return c, nil
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/digest"
 	"github.com/fitout-dev/fitout/internal/words"
 )
 
@@ -53,6 +54,8 @@ type Cluster struct {
 
 	class  ClassUse
 	fields ownership
+	// fieldsFrom is a hash of all that fields was worked out from.
+	fieldsFrom string
 }
 
 // OwnedBy reports whether the Fleet Cluster is garbage-collected with that CAPI Cluster.
@@ -64,7 +67,32 @@ func isCAPICluster(owner metav1.OwnerReference) bool {
 	return owner.Kind == "Cluster" && strings.HasPrefix(owner.APIVersion, "cluster.x-k8s.io/")
 }
 
+// followCluster works out who owns which field only when that may have changed. Most events are about the status.
+func followCluster(text document, last Cluster) Cluster {
+	metadata, status := text.Get("metadata"), []string{"namespace", "conditions", "agent"}
+	parts := []string{metadata.Get("labels").Raw, metadata.Get("annotations").Raw, text.Get("spec").Raw}
+	for _, entry := range metadata.Get("managedFields").Array() {
+		if entry.Get("subresource").Str == "status" {
+			entry = entry.Get("manager")
+		}
+		parts = append(parts, entry.Raw)
+	}
+	var c Cluster
+	from := digest.Of(32, parts...)
+	if from == last.fieldsFrom {
+		c = clusterWith(text.parse(only{"metadata": plainMetadata, "spec": {"kubeConfigSecret", "agentNamespace"}, "status": status}), last.fields)
+	} else {
+		c = summarizeCluster(text.parse(only{"status": status}))
+	}
+	c.fieldsFrom = from
+	return c
+}
+
 func summarizeCluster(object *unstructured.Unstructured) Cluster {
+	return clusterWith(object, ownershipOf(object))
+}
+
+func clusterWith(object *unstructured.Unstructured, fields ownership) Cluster {
 	var spec struct {
 		KubeconfigSecret string `json:"kubeConfigSecret"`
 		AgentNamespace   string `json:"agentNamespace"`
@@ -78,7 +106,7 @@ func summarizeCluster(object *unstructured.Unstructured) Cluster {
 	}
 	decode(object, "spec", &spec)
 	decode(object, "status", &status)
-	labels, annotations, fields := object.GetLabels(), object.GetAnnotations(), ownershipOf(object)
+	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	written := func(key string) string {
 		if !fields.states[field{inAnnotations, key}].mine {
 			return ""

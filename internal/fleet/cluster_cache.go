@@ -40,12 +40,12 @@ func NewClusters(config *rest.Config) (*Clusters, error) {
 	imports := schema.GroupVersionResource{Group: "management.cattle.io", Version: "v3", Resource: "clusters"}
 	configs := schema.GroupVersionResource{Group: "addons.cluster.x-k8s.io", Version: "v1alpha1", Resource: "fleetaddonconfigs"}
 	shared := func(resource string) *watched[sharedState] {
-		return newWatched(api, GroupVersion.WithResource(resource), "", fromParsed(summarizeShared), func(sharedState) []string { return nil })
+		return newWatched(api, GroupVersion.WithResource(resource), "", fromParsed(summarizeShared, only{"status": nil}), func(sharedState) []string { return nil })
 	}
 	return &Clusters{
-		clusters: newWatched(api, GroupVersion.WithResource("clusters"), "", fromParsed(summarizeCluster), Cluster.indexKeys),
-		imports:  newWatched(api, imports, turtlesOwnerLabel, fromParsed(summarizeImport, "managedFields"), func(i Import) []string { return []string{i.Cluster.String()} }),
-		caapf:    newWatched(api, configs, "", fromParsed(caapfAgentNamespace), func(string) []string { return nil }),
+		clusters: newWatched(api, GroupVersion.WithResource("clusters"), "", followCluster, Cluster.indexKeys),
+		imports:  newWatched(api, imports, turtlesOwnerLabel, fromParsed(summarizeImport, only{"metadata": plainMetadata, "status": nil}), func(i Import) []string { return []string{i.Cluster.String()} }),
+		caapf:    newWatched(api, configs, "", fromParsed(caapfAgentNamespace, nil), func(string) []string { return nil }),
 		shared:   map[string]*watched[sharedState]{kindGroup: shared("clustergroups"), kindMapping: shared("bundlenamespacemappings")},
 	}, nil
 }
@@ -134,7 +134,7 @@ func (c *Clusters) OnChange(callback func(cluster types.NamespacedName, agentOnl
 }
 
 func (c Cluster) withoutAgent() Cluster {
-	c.AgentLastSeen, c.AgentProblem = time.Time{}, ""
+	c.AgentLastSeen, c.AgentProblem, c.fieldsFrom = time.Time{}, "", ""
 	return c
 }
 

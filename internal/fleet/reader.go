@@ -1,22 +1,20 @@
 package fleet
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/fitout-dev/fitout/internal/jsonwatch"
 )
 
 // connection reaches the management cluster's API server.
@@ -40,13 +38,12 @@ type reader struct {
 	resource schema.GroupVersionResource
 }
 
-func (r reader) open(ctx context.Context, options metav1.ListOptions) (io.ReadCloser, error) {
-	return r.rest.Get().AbsPath("/apis", r.resource.Group, r.resource.Version, r.resource.Resource).SetHeader("Accept", runtime.ContentTypeJSON).
-		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
+func (r reader) request() *rest.Request {
+	return r.rest.Get().AbsPath("/apis", r.resource.Group, r.resource.Version, r.resource.Resource)
 }
 
 func (r reader) list(ctx context.Context, options metav1.ListOptions) (items []document, page metav1.ListMeta, err error) {
-	body, err := r.open(ctx, options)
+	body, err := jsonwatch.Stream(ctx, r.request(), options)
 	if err != nil {
 		return nil, page, err
 	}
@@ -68,35 +65,5 @@ func (r reader) list(ctx context.Context, options metav1.ListOptions) (items []d
 
 // watch gives each object to convert, and passes on what that returns.
 func (r reader) watch(ctx context.Context, options metav1.ListOptions, convert func(document) runtime.Object) (watch.Interface, error) {
-	options.Watch = true
-	body, err := r.open(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	decoder := events{body: body, lines: bufio.NewReaderSize(body, 64<<10), convert: convert}
-	return watch.NewStreamWatcher(decoder, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
+	return jsonwatch.Open(ctx, r.request(), options, func(text gjson.Result) (runtime.Object, error) { return convert(document{text}), nil })
 }
-
-// events reads a watch, which has one event to a line.
-type events struct {
-	body    io.Closer
-	lines   *bufio.Reader
-	convert func(document) runtime.Object
-}
-
-func (e events) Decode() (watch.EventType, runtime.Object, error) {
-	line, err := e.lines.ReadString('\n')
-	if err != nil {
-		return "", nil, err
-	}
-	kind, object := watch.EventType(strings.Clone(gjson.Get(line, "type").Str)), document{gjson.Get(line, "object")}
-	switch {
-	case !gjson.Valid(line) || !object.IsObject():
-		return "", nil, errors.New("a line of the watch is not an event in JSON")
-	case kind == watch.Error:
-		return kind, object.parse(), nil
-	}
-	return kind, e.convert(object), nil
-}
-
-func (e events) Close() { _ = e.body.Close() }

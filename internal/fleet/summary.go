@@ -3,6 +3,7 @@ package fleet
 import (
 	"strings"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -66,7 +67,7 @@ func identify(kind Kind, object metav1.Object) Written {
 }
 
 func summarizeWritten(text document, last Written) Written {
-	object := text.parse("managedFields", "spec")
+	object := text.parse(only{"metadata": plainMetadata, "spec": nil, "status": {"conditions"}})
 	var status struct {
 		Conditions []Condition `json:"conditions"`
 	}
@@ -78,18 +79,38 @@ func summarizeWritten(text document, last Written) Written {
 	case last.Name != "" && !last.Derived && last.uid == written.uid && last.Generation == written.Generation && last.specMark == written.specMark:
 		written.Edited, written.Paused, written.ValuesSecret = last.Edited, last.Paused, last.ValuesSecret
 	default:
-		var spec struct {
-			Spec
-			Paused bool `json:"paused"`
-		}
-		_ = utiljson.Unmarshal([]byte(text.Get("spec").Raw), &spec) // one that does not fit reads as edited
+		spec, paused := specOf(text)
 		hash, _ := spec.digest()
-		written.Edited, written.Paused = hash != written.specMark, spec.Paused
+		written.Edited, written.Paused = hash != written.specMark, paused
 		if len(spec.Helm.ValuesFrom) > 0 {
 			written.ValuesSecret = spec.Helm.ValuesFrom[0].SecretKeyRef.Name
 		}
 	}
 	return written
+}
+
+// specOf leaves the files' content in the text, so they must not be kept.
+func specOf(object document) (_ Spec, paused bool) {
+	var files []Resource
+	var rest []string
+	object.Get("spec").ForEach(func(key, text gjson.Result) bool {
+		if key.Str != "resources" {
+			rest = append(rest, key.Raw+":"+text.Raw)
+			return true
+		}
+		for _, file := range text.Array() {
+			fields := file.Map()
+			files = append(files, Resource{Name: stringOf(fields["name"]), Encoding: stringOf(fields["encoding"]), Content: stringOf(fields["content"])})
+		}
+		return true
+	})
+	var spec struct {
+		Spec
+		Paused bool `json:"paused"`
+	}
+	_ = utiljson.Unmarshal([]byte("{"+strings.Join(rest, ",")+"}"), &spec) // one that does not fit reads as edited
+	spec.Resources = files
+	return spec.Spec, spec.Paused
 }
 
 // Deployment is what the agent reports about one of fitout's Fleet objects.
@@ -121,6 +142,13 @@ type reportedObject struct {
 
 func (o reportedObject) describe() string {
 	return inventory.Ref{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.Describe()
+}
+
+// deploymentFields leave out the options, twice over, and the list of all the release's objects.
+var deploymentFields = only{
+	"metadata": plainMetadata,
+	"spec":     {"deploymentID", "stagedDeploymentID"},
+	"status":   {"appliedDeploymentID", "ready", "conditions", "nonReadyStatus", "modifiedStatus"},
 }
 
 func summarizeDeployment(object *unstructured.Unstructured) Deployment {

@@ -1,19 +1,16 @@
 package fleet
 
 import (
-	"bufio"
-	"io"
-	"strings"
 	"testing"
+	"unsafe"
 
 	. "github.com/onsi/gomega"
 	"github.com/tidwall/gjson"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/fixture"
 )
 
 func TestDeploymentSummaries(t *testing.T) {
@@ -50,7 +47,7 @@ func TestDeploymentSummaries(t *testing.T) {
 				"fitout.cluster.x-k8s.io/cluster-namespace": "prod", "cluster.x-k8s.io/cluster-name": "c",
 			})
 			c.want.Namespace, c.want.Name, c.want.Target, c.want.Cluster = "workspace", "app", "id", types.NamespacedName{Namespace: "prod", Name: "c"}
-			g.Expect(summarizeDeployment(object)).To(Equal(c.want))
+			g.Expect(summarizeDeployment(documentOf(t, object).parse(deploymentFields))).To(Equal(c.want))
 		})
 	}
 }
@@ -88,20 +85,51 @@ func TestWrittenSummaries(t *testing.T) {
 	g.Expect(next(2)).To(And(HaveField("Derived", true), HaveField("Edited", false)))
 }
 
-func TestWatchEvents(t *testing.T) {
+// A watch reuses its buffer, and a list's is large.
+func TestSummariesKeepNothingOfTheText(t *testing.T) {
 	g := NewWithT(t)
-	stream := events{convert: func(d document) runtime.Object { return d.parse("spec", "managedFields") }, lines: bufio.NewReader(strings.NewReader(
-		`{"type":"ADDED","object":{"metadata":{"generation":2,"managedFields":[]},"spec":{"a":"}\n"},"status":{"spec":1.5}}}
-{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}}
-{"type":"ADDED","object":{"metadata":
-{"type":"ADDED","object":{}`))}
-	kind, object, err := stream.Decode()
-	g.Expect([]any{kind, err}).To(HaveExactElements(watch.Added, BeNil()))
-	g.Expect(object).To(HaveField("Object", map[string]any{"metadata": map[string]any{"generation": int64(2)}, "status": map[string]any{"spec": 1.5}}))
-	_, object, _ = stream.Decode()
-	g.Expect(apierrors.IsResourceExpired(apierrors.FromObject(object))).To(BeTrue())
-	_, _, err = stream.Decode()
-	g.Expect(err).To(MatchError(ContainSubstring("not an event")))
-	_, _, err = stream.Decode()
-	g.Expect(err).To(MatchError(io.EOF), "a line that is cut off is no event")
+	object := unstructuredOf(t, mustBuild(t, inRepository, "version: v1, valuesFrom: [{secret: values}]", nil).Object)
+	object.Object["status"] = map[string]any{"namespace": "home", "conditions": []any{map[string]any{"type": "Accepted", "status": "False", "message": "no"}}}
+	summaries := func(d document) []any {
+		first := followCluster(d, Cluster{})
+		return []any{d.identity(), summarizeWritten(d, Written{}), summarizeDeployment(d.parse(deploymentFields)), first, followCluster(d, first)}
+	}
+	text, err := object.MarshalJSON()
+	g.Expect(err).To(Succeed())
+	got := summaries(document{gjson.Parse(unsafe.String(&text[0], len(text)))})
+	clear(text)
+	g.Expect(got).To(Equal(summaries(documentOf(t, object))))
+}
+
+func TestAnEditOfAFileShows(t *testing.T) {
+	g := NewWithT(t)
+	built := mustBuild(t, fixture.Step("s", fixture.ConfigMap("m", "")), "", nil).Object
+	edited := func() bool { return summarizeWritten(documentOf(t, unstructuredOf(t, built)), Written{}).Edited }
+	g.Expect(edited()).To(BeFalse())
+	built.Spec.Resources[0].Content += "#"
+	g.Expect(edited()).To(BeTrue())
+}
+
+func TestAFollowedClusterReadsAsAFreshOne(t *testing.T) {
+	object := managedCluster(t, `"f:metadata": {"f:labels": {"f:env": {}}}`, "x", "")
+	last := followCluster(documentOf(t, object), Cluster{})
+	set := func(value any, path ...string) func() {
+		return func() { NewWithT(t).Expect(unstructured.SetNestedField(object.Object, value, path...)).To(Succeed()) }
+	}
+	for i, change := range []func(){
+		set("own", "spec", "agentNamespace"),
+		set("secret", "spec", "kubeConfigSecret"),
+		set("home", "status", "namespace"),
+		set("2026-01-01T00:00:00Z", "status", "agent", "lastSeen"),
+		set("2026-01-01T00:00:00Z", "metadata", "deletionTimestamp"),
+		set("qa", "metadata", "labels", "env"),
+		set([]any{map[string]any{"manager": "x", "subresource": "status"}}, "metadata", "managedFields"),
+		set([]any{map[string]any{"manager": caapfFieldManager, "subresource": "status"}}, "metadata", "managedFields"),
+	} {
+		change()
+		before, want := last, summarizeCluster(object)
+		last = followCluster(documentOf(t, object), last)
+		want.fieldsFrom = last.fieldsFrom
+		NewWithT(t).Expect(last).To(And(Equal(want), Not(Equal(before))), "change %d", i)
+	}
 }

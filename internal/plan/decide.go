@@ -110,7 +110,7 @@ func (p *Planner) skipReason(ctx context.Context, in Input, rev *revision.Revisi
 	if problem != nil {
 		return "", problem
 	}
-	reason, err := p.text(ctx, rev.Addon.Skip, rev, v1alpha1.Target{Inputs: inputs}, nil)
+	reason, err := p.text(ctx, rev.Addon.Skip, rev, v1alpha1.Target{Inputs: inputs}, nil, "")
 	if err != nil {
 		return "", Problemf(v1alpha1.ReasonTemplateFailed, "the Addon's skip: %v", err)
 	}
@@ -172,7 +172,7 @@ func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decisio
 	if problem != nil {
 		return nil // a warning that cannot be worked out must not hold the add-on
 	}
-	text, err := p.text(ctx, rev.Addon.Warn, rev, v1alpha1.Target{Inputs: inputs, Version: d.Target.Version}, values.Public)
+	text, err := p.text(ctx, rev.Addon.Warn, rev, v1alpha1.Target{Inputs: inputs, Version: d.Target.Version}, values.Public, revision.TargetID(d.Target))
 	if err != nil {
 		text = fmt.Sprintf("the Addon's warn: %v", err)
 	}
@@ -184,12 +184,15 @@ func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decisio
 	return nil
 }
 
-func (p *Planner) text(ctx context.Context, template string, rev *revision.Revision, target v1alpha1.Target, values map[string]any) (string, error) {
-	data, err := render.TemplateData(rev, target, values)
-	if err != nil {
-		return "", err
-	}
-	return p.texts.Get(digest.Of(32, template, string(data)), func() (string, error) { return p.engine.Text(ctx, "", template, data) })
+// text runs a template. valuesID stands for the values in the cache's key, so that a repeated plan encodes nothing.
+func (p *Planner) text(ctx context.Context, template string, rev *revision.Revision, target v1alpha1.Target, values map[string]any, valuesID string) (string, error) {
+	return p.texts.Get(digest.Of(32, template, target.Inputs, target.Version, rev.ImageRegistry, valuesID), func() (string, error) {
+		data, err := render.TemplateData(rev, target, values)
+		if err != nil {
+			return "", err
+		}
+		return p.engine.Text(ctx, "", template, data)
+	})
 }
 
 // withKubernetes moves a running add-on to the cluster's new minor and changes nothing else,

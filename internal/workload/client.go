@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -183,17 +184,34 @@ func (c *Client) discover(ctx context.Context, version schema.GroupVersion) ([]m
 
 // Get reads an object. It returns nil if the object or its kind does not exist.
 func (c *Client) Get(ctx context.Context, ref inventory.Ref) (*unstructured.Unstructured, error) {
-	var object *unstructured.Unstructured
-	resource, err := c.resource(ctx, ref)
-	if err == nil {
-		object, err = resource.Get(ctx, ref.Name, metav1.GetOptions{})
-		err = c.check(ctx, err)
-	}
+	object, err := c.get(ctx, ref)
 	if errors.Is(err, errNoKind) || apierrors.IsNotFound(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", ref.Describe(), err)
+	}
+	return object, nil
+}
+
+// get does without the dynamic client, which parses each answer three times, a "not found" too.
+func (c *Client) get(ctx context.Context, ref inventory.Ref) (*unstructured.Unstructured, error) {
+	resource, namespace, err := c.locate(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	result := c.rest.Get().AbsPath(pathOf(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").
+		Resource(resource.Resource).Name(ref.Name).SetHeader("Accept", "application/json").Do(ctx)
+	body, err := result.Raw()
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, err
+	case err != nil:
+		return nil, c.check(ctx, result.Error())
+	}
+	object := &unstructured.Unstructured{}
+	if err := utiljson.Unmarshal(body, &object.Object); err != nil || object.GetKind() == "" {
+		return nil, errors.New("the answer is not an object; check what stands between fitout and the API server")
 	}
 	return object, nil
 }

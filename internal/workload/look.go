@@ -30,7 +30,7 @@ func (c *Client) Look(ctx context.Context, objects []render.Object, rivals []inv
 	for i, object := range objects {
 		refs[i] = object.Ref
 	}
-	live, err := c.GetAll(ctx, append(refs, rivals...))
+	live, err := c.getNew(ctx, append(refs, rivals...))
 	if err != nil {
 		return Findings{}, err
 	}

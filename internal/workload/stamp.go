@@ -11,9 +11,9 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// withMarks adds labels and annotations to an object's JSON. It reads no further than the metadata:
+// withMarks appends an object's JSON with labels and annotations added. It reads no further than the metadata:
 // the rest of a CRD can be a megabyte, and is the same for every cluster.
-func withMarks(object []byte, marks Marks) ([]byte, error) {
+func withMarks(to, object []byte, marks Marks) ([]byte, error) {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if _, err := decoder.Token(); err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func withMarks(object []byte, marks Marks) ([]byte, error) {
 			if err != nil {
 				return nil, err
 			}
-			return slices.Concat(object[:end-len(value)], marked, object[end:]), nil
+			return append(append(append(slices.Grow(to, len(object)+len(marked)), object[:end-len(value)]...), marked...), object[end:]...), nil
 		}
 	}
 	return nil, errors.New("it has no metadata")

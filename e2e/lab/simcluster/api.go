@@ -24,6 +24,7 @@ import (
 const (
 	cloudController = "/apis/apps/v1/namespaces/kube-system/daemonsets/aws-cloud-controller-manager"
 	calicoNode      = "/apis/apps/v1/namespaces/calico-system/daemonsets/calico-node"
+	crds            = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 	installation    = "/apis/operator.tigera.io/v1/installations/default"
 )
 
@@ -107,6 +108,8 @@ func (c *Cluster) answer(method, at string, sent posted) (any, *apierrors.Status
 		return metav1.APIResourceList{GroupVersion: version, APIResources: resources}, nil
 	case method == http.MethodPost:
 		return c.create(at+"/"+sent.Metadata.Name, sent)
+	case at == crds:
+		return c.table(at), nil
 	case path.Base(at) == "secrets":
 		return metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}, nil
 	case found == nil:
@@ -118,6 +121,17 @@ func (c *Cluster) answer(method, at string, sent posted) (any, *apierrors.Status
 		delete(c.objects, at)
 	}
 	return *found, nil
+}
+
+// table names the objects under a path.
+func (c *Cluster) table(at string) metav1.Table {
+	table := metav1.Table{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "Table"}, ColumnDefinitions: []metav1.TableColumnDefinition{{Name: "Name", Format: "name"}}}
+	for key := range c.objects {
+		if name, ok := strings.CutPrefix(key, at+"/"); ok {
+			table.Rows = append(table.Rows, metav1.TableRow{Cells: []any{name}})
+		}
+	}
+	return table
 }
 
 func (c *Cluster) create(at string, sent posted) (any, *apierrors.StatusError) {

@@ -1,0 +1,68 @@
+package clusteraddons
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fitout-dev/fitout/internal/inventory"
+)
+
+// scripted answers "healthy" twice, and then as it is told.
+type scripted struct {
+	reads atomic.Int32
+	then  func(context.Context) (string, error)
+}
+
+func (s *scripted) Unhealthy(ctx context.Context, _ []inventory.Ref, _ bool) (string, error) {
+	if s.reads.Add(1) <= 2 {
+		return "", nil
+	}
+	return s.then(ctx)
+}
+
+func (*scripted) Close() {}
+
+func TestSentry(t *testing.T) {
+	for name, c := range map[string]struct {
+		then      func(context.Context) (string, error)
+		wantAlarm bool
+	}{
+		"a fault":   {func(context.Context) (string, error) { return "is not ready", nil }, true},
+		"no answer": {func(context.Context) (string, error) { return "", errors.New("refused") }, true},
+		"a read that hangs until it is relieved": {func(ctx context.Context) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				g, key, began := NewWithT(t), types.NamespacedName{Name: "c"}, time.Now()
+				var alarms atomic.Int32
+				reader, n := &scripted{then: c.then}, &note{checkedAt: began.Add(-20 * time.Second)}
+				s := newSentries(time.Minute, func(types.NamespacedName) { alarms.Add(1) })
+				s.post(key, reader, []guarded{{note: n}})
+
+				time.Sleep(150 * time.Second)
+				g.Expect([]int32{reader.reads.Load(), alarms.Load()}).To(Equal([]int32{2, 0}), "reads are due at 40 s and 100 s")
+				time.Sleep(time.Hour)
+				s.relieve(key)
+				time.Sleep(time.Hour)
+				g.Expect(reader.reads.Load()).To(BeEquivalentTo(3))
+				if c.wantAlarm {
+					g.Expect(alarms.Load()).To(BeEquivalentTo(1))
+					g.Expect(n.checkedAt).To(BeZero(), "the pass must not trust the last good read")
+				} else {
+					g.Expect(alarms.Load()).To(BeZero())
+					g.Expect(n.checkedAt).To(BeTemporally("==", began.Add(100*time.Second)))
+				}
+			})
+		})
+	}
+}
