@@ -1,7 +1,6 @@
 version: "2"
 run:
   build-tags: [e2e, kustomize_disable_go_plugin_support]
-  timeout: 20m
 linters:
   default: standard
   enable:
