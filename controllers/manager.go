@@ -62,7 +62,7 @@ func Run(ctx context.Context, config *rest.Config, sources render.Sources, optio
 	if err := options.Registration.Validate(); err != nil {
 		return err
 	}
-	mgr, err := newManager(config, options)
+	mgr, err := newManager(withDeadline(config, requestDeadline), options)
 	if err != nil {
 		return fmt.Errorf("connect to the management cluster: %w", err)
 	}
