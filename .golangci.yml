@@ -1,6 +1,7 @@
 version: "2"
 run:
   build-tags: [e2e, kustomize_disable_go_plugin_support]
+  timeout: 20m
 linters:
   default: standard
   enable:

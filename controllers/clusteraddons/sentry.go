@@ -2,6 +2,7 @@ package clusteraddons
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -46,12 +47,7 @@ func (s *sentries) post(cluster types.NamespacedName, reader healthReader, addon
 	if len(addons) == 0 || s.closed {
 		return
 	}
-	oldest := addons[0].note.checkedAt
-	for _, addon := range addons {
-		if addon.note.checkedAt.Before(oldest) {
-			oldest = addon.note.checkedAt
-		}
-	}
+	oldest := slices.MinFunc(addons, func(a, b guarded) int { return a.note.checkedAt.Compare(b.note.checkedAt) }).note.checkedAt
 	ctx, cancel := context.WithCancel(context.Background())
 	var timer *time.Timer
 	timer = time.AfterFunc(time.Until(oldest.Add(s.interval)), func() {

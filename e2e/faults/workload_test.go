@@ -27,17 +27,26 @@ func hangClusters(w world) {
 		}
 		return hanging, abandoned
 	}
-	_, before := unanswered()
 	for _, key := range hung {
 		w.simulated.SetHung(rig.Key(key), true)
 		defer w.simulated.SetHung(rig.Key(key), false)
 	}
-	w.Eventually("the manager to wait on each of them", func(context.Context) error {
-		if hanging, _ := unanswered(); hanging < len(hung) {
-			return fmt.Errorf("it waits on %d", hanging)
-		}
-		return nil
-	})
+	awaitHanging := func(what string, abandonedAtLeast int64) (abandoned int64) {
+		w.Eventually(what, func(context.Context) error {
+			var hanging int
+			if hanging, abandoned = unanswered(); hanging < len(hung) || abandoned < abandonedAtLeast {
+				return fmt.Errorf("it waits on %d, and has given up %d requests", hanging, abandoned)
+			}
+			return nil
+		})
+		return abandoned
+	}
+	before := awaitHanging("the manager to wait on each of them", 0)
+	// Those reads are in the background, and hold no worker. A pass calls them off, and reads for itself.
+	for _, key := range hung {
+		w.Patch(w.Management, rig.Object("cluster.x-k8s.io/v1beta2", "Cluster", key), fmt.Sprintf(`{"metadata":{"annotations":{"touched":"%d"}}}`, w.value))
+	}
+	before = awaitHanging("a pass to wait on each of them", before+int64(len(hung)))
 	w.awaitNetwork(w.addSimulated(nil))
 	if _, abandoned := unanswered(); abandoned > before {
 		w.T.Error("a new cluster got its network only once the manager had given up on a hung one")

@@ -85,6 +85,13 @@ func TestWrittenSummaries(t *testing.T) {
 	g.Expect(next(2)).To(And(HaveField("Derived", true), HaveField("Edited", false)))
 }
 
+func TestParseKeepsToItsLimits(t *testing.T) {
+	text := document{gjson.Parse(`{"metadata":{"generation":2,"managedFields":[]},"spec":{"a":"}\n"},"status":{"spec":1.5}}`)}
+	NewWithT(t).Expect(text.parse(only{"metadata": plainMetadata, "spec": nil}).Object).To(Equal(map[string]any{
+		"metadata": map[string]any{"generation": int64(2)}, "spec": map[string]any{}, "status": map[string]any{"spec": 1.5},
+	}))
+}
+
 // A watch reuses its buffer, and a list's is large.
 func TestSummariesKeepNothingOfTheText(t *testing.T) {
 	g := NewWithT(t)

@@ -154,14 +154,22 @@ func (c *Client) resource(ctx context.Context, ref inventory.Ref) (dynamic.Resou
 	return c.dynamic.Resource(resource).Namespace(namespace), nil
 }
 
+// request addresses the collection that an object belongs to.
+func (c *Client) request(ctx context.Context, verb string, ref inventory.Ref) (*rest.Request, error) {
+	resource, namespace, err := c.locate(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return c.rest.Verb(verb).AbsPath(pathOf(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource), nil
+}
+
 // create sends JSON as it is, and asks for no more than the metadata in return.
 func (c *Client) create(ctx context.Context, ref inventory.Ref, object []byte) error {
-	resource, namespace, err := c.locate(ctx, ref)
+	request, err := c.request(ctx, http.MethodPost, ref)
 	if err != nil {
 		return err
 	}
-	return c.rest.Post().AbsPath(pathOf(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource).
-		Param("fieldManager", fieldManager).SetHeader("Content-Type", "application/json").
+	return request.Param("fieldManager", fieldManager).SetHeader("Content-Type", "application/json").
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").
 		Body(object).Do(ctx).Error()
 }
@@ -196,12 +204,11 @@ func (c *Client) Get(ctx context.Context, ref inventory.Ref) (*unstructured.Unst
 
 // get does without the dynamic client, which parses each answer three times, a "not found" too.
 func (c *Client) get(ctx context.Context, ref inventory.Ref) (*unstructured.Unstructured, error) {
-	resource, namespace, err := c.locate(ctx, ref)
+	request, err := c.request(ctx, http.MethodGet, ref)
 	if err != nil {
 		return nil, err
 	}
-	result := c.rest.Get().AbsPath(pathOf(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").
-		Resource(resource.Resource).Name(ref.Name).SetHeader("Accept", "application/json").Do(ctx)
+	result := request.Name(ref.Name).SetHeader("Accept", "application/json").Do(ctx)
 	body, err := result.Raw()
 	switch {
 	case apierrors.IsNotFound(err):
