@@ -7,6 +7,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - misspell
     - nilerr
@@ -14,6 +15,52 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    # Imports point one way: cli and controllers use kube and content, and all of them use core.
+    depguard:
+      rules:
+        core:
+          list-mode: lax
+          files: ["**/internal/core/**", "!$test"]
+          deny:
+            - {pkg: github.com/fitout-dev/fitout/internal/content, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/kube, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/cli, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/test, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/controllers, desc: imports point towards core}
+            - {pkg: sigs.k8s.io/controller-runtime/pkg/client, desc: only kube holds clients}
+            - {pkg: k8s.io/client-go/rest, desc: only kube holds clients}
+            - {pkg: k8s.io/client-go/dynamic, desc: only kube holds clients}
+            - {pkg: net/http, desc: core has no network}
+        content:
+          list-mode: lax
+          files: ["**/internal/content/**", "!$test"]
+          deny:
+            - {pkg: github.com/fitout-dev/fitout/internal/kube, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/cli, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/test, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/controllers, desc: imports point towards core}
+            - {pkg: sigs.k8s.io/controller-runtime/pkg/client, desc: only kube holds clients}
+            - {pkg: k8s.io/client-go/rest, desc: only kube holds clients}
+            - {pkg: k8s.io/client-go/dynamic, desc: only kube holds clients}
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/**", "!$test"]
+          deny:
+            - {pkg: github.com/fitout-dev/fitout/internal/content, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/cli, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/test, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/controllers, desc: imports point towards core}
+        controllers:
+          list-mode: lax
+          files: ["**/controllers/**", "!$test"]
+          deny:
+            - {pkg: github.com/fitout-dev/fitout/internal/cli, desc: imports point towards core}
+            - {pkg: github.com/fitout-dev/fitout/internal/test, desc: imports point towards core}
+        fleet:
+          list-mode: lax
+          files: ["$all", "!**/internal/kube/fleet/**", "!**/internal/cli/convert/**", "!**/e2e/**", "!$test"]
+          deny:
+            - {pkg: github.com/rancher/fleet, desc: only kube/fleet knows Fleet's objects}
     errcheck:
       # Nothing useful can follow a failed write to a terminal or a failed close of a reader.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (io.ReadCloser).Close]

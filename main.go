@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/fitout-dev/fitout/internal/cli"
-	"github.com/fitout-dev/fitout/internal/engine"
+	"github.com/fitout-dev/fitout/internal/content/engine"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/fitout-dev/fitout/bundles"
-	"github.com/fitout-dev/fitout/internal/input"
+	"github.com/fitout-dev/fitout/internal/cli/input"
 )
 
 func TestEveryFolderIsAnAddonOfItsName(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/fitout-dev/fitout/internal/cli"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 func TestMain(m *testing.M) {

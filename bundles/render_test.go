@@ -11,7 +11,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 const (

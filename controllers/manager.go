@@ -28,13 +28,13 @@ import (
 	"github.com/fitout-dev/fitout/controllers/clusteraddons"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/controllers/registration"
-	"github.com/fitout-dev/fitout/internal/capi"
-	"github.com/fitout-dev/fitout/internal/digest"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/render"
-	"github.com/fitout-dev/fitout/internal/store"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // Options configure the manager.

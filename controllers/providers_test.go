@@ -7,7 +7,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers"
-	"github.com/fitout-dev/fitout/internal/testenv"
+	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
 func TestNeedsNoProviderAndFollowsOneInstalledLater(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers"
 	"github.com/fitout-dev/fitout/e2e/lab"
-	"github.com/fitout-dev/fitout/internal/testenv"
+	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
 // The CRD comes while the manager runs, and then a set that writes an object of an add-on which is already delivered.

@@ -19,9 +19,9 @@ import (
 	"github.com/fitout-dev/fitout/controllers"
 	"github.com/fitout-dev/fitout/controllers/clusteraddons"
 	"github.com/fitout-dev/fitout/e2e/lab"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/source"
-	"github.com/fitout-dev/fitout/internal/testenv"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/content/source"
+	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ build_tool generate
 fresh=$(mktemp -d)
 trap 'rm -rf "$fresh"' EXIT
 bin/tools/controller-gen object crd paths=./api/... "output:object:dir=$fresh/code" "output:crd:dir=$fresh/crds"
-bin/tools/controller-gen rbac:roleName=fitout-manager paths=./controllers/... paths=./internal/capi/... "output:rbac:dir=$fresh"
+bin/tools/controller-gen rbac:roleName=fitout-manager paths=./controllers/... paths=./internal/kube/capi/... "output:rbac:dir=$fresh"
 
 mkdir -p "$out/api/v1alpha1" "$out/api/crds" "$chart/crds"
 rm -f "$out"/api/crds/*.yaml "$chart"/crds/*.yaml

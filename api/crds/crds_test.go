@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/crds"
-	"github.com/fitout-dev/fitout/internal/input"
-	"github.com/fitout-dev/fitout/internal/manifest"
-	"github.com/fitout-dev/fitout/internal/testenv"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
 // example is an object, and text that both the API server and offline validation must say of it. With none, both accept it.

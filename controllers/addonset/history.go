@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/store"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // History deletes the revisions that no set and no cluster names.

@@ -16,11 +16,11 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/revision"
-	"github.com/fitout-dev/fitout/internal/rollout"
-	"github.com/fitout-dev/fitout/internal/store"
-	"github.com/fitout-dev/fitout/internal/words"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/words"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // member is a cluster that names the set. Its record and Cluster are the cache's own, and must not be changed.

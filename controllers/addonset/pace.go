@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/cluster"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/rollout"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
 )
 
 // paced is the outcome of the rollouts of all a set's add-ons.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
-	"github.com/fitout-dev/fitout/internal/capi"
-	"github.com/fitout-dev/fitout/internal/rollout"
-	"github.com/fitout-dev/fitout/internal/store"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=addons;addonsets,verbs=get;list;watch

@@ -17,8 +17,8 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
-	"github.com/fitout-dev/fitout/internal/revision"
-	"github.com/fitout-dev/fitout/internal/store"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // gather lets the changes of many clusters share one pass over their set.

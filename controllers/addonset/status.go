@@ -12,7 +12,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
-	"github.com/fitout-dev/fitout/internal/words"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 // Published is the part of a set's status that clusters are planned from.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/words"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/words"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 func (p *pass) setConditions(status *v1alpha1.ClusterAddonsStatus) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fitout-dev/fitout/internal/inventory"
-	"github.com/fitout-dev/fitout/internal/workload"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 // goDirect puts a bootstrap add-on on the cluster without Fleet: before any agent has checked in, because under Rancher

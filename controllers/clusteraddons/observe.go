@@ -11,12 +11,12 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
-	"github.com/fitout-dev/fitout/internal/cluster"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/revision"
-	"github.com/fitout-dev/fitout/internal/store"
-	"github.com/fitout-dev/fitout/internal/workload"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 // observe reads all that the plan depends on.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/inventory"
-	"github.com/fitout-dev/fitout/internal/rollout"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // stepReady returns nil if the agent has applied the object's current content and calls it ready.

@@ -18,16 +18,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/capi"
-	"github.com/fitout-dev/fitout/internal/cluster"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/memo"
-	"github.com/fitout-dev/fitout/internal/migrate/resourceset"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/render"
-	"github.com/fitout-dev/fitout/internal/revision"
-	"github.com/fitout-dev/fitout/internal/store"
-	"github.com/fitout-dev/fitout/internal/workload"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/memo"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 // +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=clusteraddons,verbs=get;list;watch;create;update;patch;delete

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/workload"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 // readRecord reads the ClusterAddons. One that an earlier Cluster of this name left behind is deleted.

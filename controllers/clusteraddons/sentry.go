@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fitout-dev/fitout/internal/inventory"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 )
 
 // healthReader is the part of a workload client that a sentry uses.

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fitout-dev/fitout/internal/inventory"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 )
 
 // scripted answers "healthy" twice, and then as it is told.

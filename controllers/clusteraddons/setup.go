@@ -21,11 +21,11 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/addonset"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/memo"
-	"github.com/fitout-dev/fitout/internal/migrate/resourceset"
-	"github.com/fitout-dev/fitout/internal/store"
-	"github.com/fitout-dev/fitout/internal/workload"
+	"github.com/fitout-dev/fitout/internal/core/memo"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 // passesPerWorker leaves room for passes that wait on clusters which have stopped answering.

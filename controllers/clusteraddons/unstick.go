@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // unstick gets Fleet out of the states that it does not leave by itself.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 func newCluster() *clusterv1.Cluster {

@@ -10,8 +10,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fitout-dev/fitout/internal/digest"
-	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // facts is what the caches hold about one cluster.

@@ -13,7 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/lab/labtest"
 	"github.com/fitout-dev/fitout/e2e/lab/tools"
-	"github.com/fitout-dev/fitout/internal/testenv"
+	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
 // addInventory is what clusterctl init leaves behind, and clusterctl move asks for.

@@ -23,9 +23,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/capi"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/workload"
+	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 const (

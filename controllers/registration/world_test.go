@@ -26,9 +26,9 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/registration"
 	"github.com/fitout-dev/fitout/e2e/lab"
-	"github.com/fitout-dev/fitout/internal/capi"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/testenv"
+	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
 const (

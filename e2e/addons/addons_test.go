@@ -16,8 +16,8 @@ import (
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/lab/mirror"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/source/sourcetest"
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/test/sourcetest"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 const (

@@ -21,7 +21,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/source/sourcetest"
+	"github.com/fitout-dev/fitout/internal/test/sourcetest"
 )
 
 const marker = "zq7-MARKER"

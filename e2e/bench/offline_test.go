@@ -16,7 +16,7 @@ import (
 
 	"github.com/fitout-dev/fitout/e2e/lab/tools"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 // helmSample is how many clusters "helm template" is run for.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
-	"github.com/fitout-dev/fitout/internal/cluster"
-	"github.com/fitout-dev/fitout/internal/input"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 )
 
 const exampleFolder = "examples/aws-kubeadm"

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/inventory"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 )
 
 func (d *demo) report(ctx context.Context, e *example) error {

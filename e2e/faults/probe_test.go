@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/fitout-dev/fitout/internal/source/sourcetest"
+	"github.com/fitout-dev/fitout/internal/test/sourcetest"
 )
 
 // probeChart shows its version and its value in a ConfigMap. Helm's work on it lasts until its hook's Job ends.

@@ -9,7 +9,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // TestShards shows who does a cluster's work by stopping one of two shards.

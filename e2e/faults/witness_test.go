@@ -18,7 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/revision"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // witness watches every status that the manager writes, and holds each Ready against what has really been applied.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/diff"
+	"github.com/fitout-dev/fitout/internal/cli/diff"
 )
 
 func diffPredicts(t *testing.T, r *rig.Rig, w *world) {

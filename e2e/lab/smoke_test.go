@@ -21,7 +21,7 @@ import (
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/lab/labtest"
 	"github.com/fitout-dev/fitout/e2e/lab/mirror"
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 func expect(t *testing.T) *WithT {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/migrate"
+	"github.com/fitout-dev/fitout/internal/cli/migrate"
 )
 
 // toCatalog runs that step for one built-in on the first cluster.

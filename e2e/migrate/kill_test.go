@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/migrate"
+	"github.com/fitout-dev/fitout/internal/cli/migrate"
 )
 
 // killedAtEachWrite runs the command again and again, and kills it as soon as the management cluster has taken one write.

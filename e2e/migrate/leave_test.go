@@ -18,7 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/migrate"
+	"github.com/fitout-dev/fitout/internal/cli/migrate"
 )
 
 const imagePath = "spec.template.spec.containers.0.image"

@@ -19,7 +19,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/migrate"
+	"github.com/fitout-dev/fitout/internal/cli/migrate"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/lab/tools"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/inventory"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/e2e/lab"
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 // Decode parses YAML documents.

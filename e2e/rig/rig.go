@@ -17,7 +17,7 @@ import (
 	"github.com/fitout-dev/fitout/e2e/lab/labtest"
 	"github.com/fitout-dev/fitout/e2e/lab/mirror"
 	"github.com/fitout-dev/fitout/e2e/lab/process"
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 // Options shape a rig.

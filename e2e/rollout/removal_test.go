@@ -13,7 +13,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/rollout"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
 )
 
 const widgets = `apiVersion: apiextensions.k8s.io/v1

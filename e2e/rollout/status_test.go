@@ -18,7 +18,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/rig"
-	"github.com/fitout-dev/fitout/internal/revision"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 func noPods(t *testing.T, w world) {

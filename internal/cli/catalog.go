@@ -12,7 +12,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
-	"github.com/fitout-dev/fitout/internal/suggest"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 // catalogReport is the JSON of "fitout catalog".
@@ -71,7 +71,7 @@ func printCatalog(out io.Writer, format string) error {
 func printBuiltin(out io.Writer, name, format string) error {
 	addon, files, ok := bundles.Get(name)
 	if !ok {
-		return fmt.Errorf("no built-in is named %s; see \"fitout catalog\"%s", name, suggest.Hint(name, bundles.Names()))
+		return fmt.Errorf("no built-in is named %s; see \"fitout catalog\"%s", name, words.Hint(name, bundles.Names()))
 	}
 	objects := []any{addon}
 	if len(files) > 0 {

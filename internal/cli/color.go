@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/fitout-dev/fitout/internal/style"
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 // colorFlag is --color.

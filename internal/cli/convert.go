@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/convert"
-	"github.com/fitout-dev/fitout/internal/words"
+	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 type convertCommand struct {

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/fitout-dev/fitout/internal/diff"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/input"
-	"github.com/fitout-dev/fitout/internal/preview"
-	"github.com/fitout-dev/fitout/internal/suggest"
+	"github.com/fitout-dev/fitout/internal/cli/diff"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 type diffCommand struct {
@@ -189,7 +189,7 @@ func (d *diffCommand) narrow(in *diff.Input) error {
 	}
 	slices.Sort(known)
 	if in.Addon = d.addon; d.addon != "" && !slices.Contains(known, d.addon) {
-		return fmt.Errorf("neither side has the add-on %s%s", d.addon, suggest.Hint(d.addon, slices.Compact(known)))
+		return fmt.Errorf("neither side has the add-on %s%s", d.addon, words.Hint(d.addon, slices.Compact(known)))
 	}
 	return nil
 }

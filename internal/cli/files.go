@@ -13,12 +13,11 @@ import (
 	"github.com/spf13/pflag"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/fitout-dev/fitout/internal/input"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/preview"
-	"github.com/fitout-dev/fitout/internal/source"
-	"github.com/fitout-dev/fitout/internal/suggest"
-	"github.com/fitout-dev/fitout/internal/words"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/content/source"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 // fileFlags choose the input, and the clusters in it.
@@ -87,7 +86,7 @@ func pickCluster(clusters []*clusterv1.Cluster, wanted string) ([]*clusterv1.Clu
 	}
 	switch len(found) {
 	case 0:
-		return nil, fmt.Errorf("the input has no Cluster %s; name one as NAMESPACE/NAME%s", wanted, suggest.Hint(wanted, all))
+		return nil, fmt.Errorf("the input has no Cluster %s; name one as NAMESPACE/NAME%s", wanted, words.Hint(wanted, all))
 	case 1:
 		return found, nil
 	}
@@ -153,7 +152,7 @@ func (f files) checkAddon(name string) error {
 	if name == "" || slices.Contains(known, name) {
 		return nil
 	}
-	return fmt.Errorf("no AddonSet in the input has the add-on %s%s", name, suggest.Hint(name, known))
+	return fmt.Errorf("no AddonSet in the input has the add-on %s%s", name, words.Hint(name, known))
 }
 
 // sourceFlags say where charts and manifests may come from.

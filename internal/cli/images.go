@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/airgap"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/preview"
-	"github.com/fitout-dev/fitout/internal/render"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/content/airgap"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 // imagesReport is the JSON of "fitout images".
@@ -114,7 +114,7 @@ type needs struct {
 func (f *fileFlags) needs(cmd *cobra.Command, e engine.Engine, registry string) (n needs, err error) {
 	previewer := preview.New(e, nil)
 	if len(f.paths) == 0 && f.cluster == "" {
-		n.uses, n.errs = airgap.OfBuiltins(cmd.Context(), previewer, registry)
+		n.uses, n.errs = usesOfBuiltins(cmd.Context(), previewer, registry)
 		return n, nil
 	}
 	if n.in, err = f.read(cmd); err != nil {
@@ -122,7 +122,7 @@ func (f *fileFlags) needs(cmd *cobra.Command, e engine.Engine, registry string) 
 	}
 	n.in.world.UseEngine(cmd.Context(), e)
 	n.failed = n.in.reportSets(cmd)
-	n.uses, n.errs = airgap.OfClusters(cmd.Context(), previewer, n.in.world, n.in.clusters)
+	n.uses, n.errs = usesOfClusters(cmd.Context(), previewer, n.in.world, n.in.clusters)
 	return n, nil
 }
 

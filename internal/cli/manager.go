@@ -12,7 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/fitout-dev/fitout/controllers"
-	"github.com/fitout-dev/fitout/internal/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // managerGCPercent trades CPU for memory: the manager is idle most of its life, and is sized by its peak.

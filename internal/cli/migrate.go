@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/migrate"
-	"github.com/fitout-dev/fitout/internal/preview"
-	"github.com/fitout-dev/fitout/internal/render"
+	"github.com/fitout-dev/fitout/internal/cli/migrate"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 type migrateCommand struct {

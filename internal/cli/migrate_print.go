@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/migrate"
+	"github.com/fitout-dev/fitout/internal/cli/migrate"
 )
 
 // shownDifferences is how many of an object's differences the table has room for.

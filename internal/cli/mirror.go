@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/airgap"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/source"
-	"github.com/fitout-dev/fitout/internal/words"
+	"github.com/fitout-dev/fitout/internal/content/airgap"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/content/source"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 type mirrorCommand struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/manifest"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
 )
 
 // choice is a flag that takes one of a few words.

@@ -9,13 +9,13 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/fleet"
-	"github.com/fitout-dev/fitout/internal/manifest"
-	"github.com/fitout-dev/fitout/internal/memo"
-	"github.com/fitout-dev/fitout/internal/plan"
-	"github.com/fitout-dev/fitout/internal/preview"
-	"github.com/fitout-dev/fitout/internal/render"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/memo"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 type renderCommand struct {

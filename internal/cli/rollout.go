@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/steer"
+	"github.com/fitout-dev/fitout/internal/kube/steer"
 )
 
 func newRollout() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/steer"
+	"github.com/fitout-dev/fitout/internal/kube/steer"
 )
 
 func newRolloutStatus() *cobra.Command {

@@ -15,9 +15,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/fitout-dev/fitout/internal/cli"
-	"github.com/fitout-dev/fitout/internal/engine"
-	"github.com/fitout-dev/fitout/internal/source/sourcetest"
-	"github.com/fitout-dev/fitout/internal/testdata"
+	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/test/sourcetest"
+	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
 func TestMain(m *testing.M) {

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fitout-dev/fitout/internal/status"
-	"github.com/fitout-dev/fitout/internal/suggest"
+	"github.com/fitout-dev/fitout/internal/core/status"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 type statusCommand struct {
@@ -146,7 +146,7 @@ func (s *statusCommand) explainNone(cmd *cobra.Command) error {
 		return nil
 	}
 	wanted, names := s.scope.namespace+"/"+s.scope.name, clusterNames(context.WithoutCancel(cmd.Context()), s.client, s.scope.namespace)
-	hint := suggest.Hint(wanted, names)
+	hint := words.Hint(wanted, names)
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasSuffix(name, "/"+s.scope.name) }); i >= 0 {
 		hint = "; did you mean " + names[i] + "?"
 	}

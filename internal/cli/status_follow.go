@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/status"
+	"github.com/fitout-dev/fitout/internal/core/status"
 )
 
 // follow reads again until all is ready, for --wait, or the time is up or the user interrupts. It returns the last report.

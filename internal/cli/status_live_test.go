@@ -11,9 +11,9 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/internal/cli"
-	"github.com/fitout-dev/fitout/internal/revision"
-	"github.com/fitout-dev/fitout/internal/store"
-	"github.com/fitout-dev/fitout/internal/testenv"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/kube/store"
+	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
 const (

@@ -22,9 +22,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/capi"
-	"github.com/fitout-dev/fitout/internal/cluster"
-	"github.com/fitout-dev/fitout/internal/status"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/status"
+	"github.com/fitout-dev/fitout/internal/kube/capi"
 )
 
 // inspector returns a client for the commands that only read.

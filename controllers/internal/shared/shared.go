@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/words"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 // BySet indexes ClusterAddons by the sets that they name.

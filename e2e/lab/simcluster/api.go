@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/fitout-dev/fitout/internal/inventory"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 )
 
 const (

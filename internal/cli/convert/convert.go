@@ -1,0 +1,199 @@
+// Package convert turns ClusterResourceSets and Fleet's HelmApps, HelmOps and Bundles into Addons and AddonSets.
+// It has no client, network or clock of its own.
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// Note is a message about one converted object.
+type Note struct {
+	// Object is "KIND NAMESPACE/NAME".
+	Object  string
+	Message string
+	// LeftOut says that the result lacks something which the object has.
+	LeftOut bool
+	// Position is where the object is in the files, if it came from files.
+	Position input.Position
+}
+
+// Result is what objects convert to. Each has at most one set. That gives one Addon, or several if one cannot hold the content.
+type Result struct {
+	Addons []v1alpha1.Addon
+	Sets   []v1alpha1.AddonSet
+	Notes  []Note
+}
+
+// LeftOut reports whether any note says that something was left out.
+func (r Result) LeftOut() bool {
+	return slices.ContainsFunc(r.Notes, func(n Note) bool { return n.LeftOut })
+}
+
+// Convertible lists the objects of a tree that Tree converts. Of two definitions of one object, it has the last.
+func Convertible(tree *input.Tree) []*unstructured.Unstructured {
+	var found []*unstructured.Unstructured
+	for _, object := range tree.Others {
+		if !isConvertible(object) {
+			continue
+		}
+		if len(found) > 0 && keyOf(found[len(found)-1]) == keyOf(object) {
+			found = found[:len(found)-1]
+		}
+		found = append(found, object)
+	}
+	return found
+}
+
+func isConvertible(object *unstructured.Unstructured) bool {
+	return isResourceSet(object) || isFleet(object, kindBundle, "HelmApp", "HelmOp")
+}
+
+// Tree converts every object of an input, and settles what they have in common.
+func Tree(tree *input.Tree, options Options) Result {
+	var drafts []*draft
+	var fleetObjects []*fleetObject
+	clusters, libraries := clustersOf(tree), map[string]*Library{}
+	for _, object := range Convertible(tree) {
+		d := newDraft(object, options)
+		if libraries[d.key.Namespace] == nil {
+			libraries[d.key.Namespace] = libraryOf(tree, d.key.Namespace)
+		}
+		d.library, d.position = libraries[d.key.Namespace], tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
+		if isResourceSet(object) {
+			d.readResourceSet(object)
+		} else {
+			fleetObjects = append(fleetObjects, d.readFleet(object, tree, clusters))
+		}
+		drafts = append(drafts, d)
+	}
+	settle(drafts, clusters)
+	for _, f := range fleetObjects {
+		f.check()
+	}
+	for _, f := range fleetObjects {
+		f.readDependencies(fleetObjects)
+	}
+	result := Result{Notes: NearMisses(tree)}
+	for _, d := range drafts {
+		d.finish(&result)
+	}
+	return result
+}
+
+// ResourceSet converts one ClusterResourceSet, with the names that Tree gives.
+// Only a *Library shows it a Secret's type and a ConfigMap's binaryData.
+func ResourceSet(crs *unstructured.Unstructured, library revision.Library, options Options) Result {
+	d := newDraft(crs, options)
+	d.library = library
+	d.readResourceSet(crs)
+	var result Result
+	d.finish(&result)
+	return result
+}
+
+// draft is one object on its way to an add-on.
+type draft struct {
+	key      input.Key
+	position input.Position
+	options  Options
+	notes    []Note
+	// abandoned says that nothing is printed for the object.
+	abandoned bool
+	// passedOver says that nothing needs to be.
+	passedOver bool
+	// gaveUp says that another set delivers some of its objects in its place.
+	gaveUp bool
+	// narrowed says that the set selects more clusters than get its add-ons.
+	narrowed bool
+
+	library revision.Library
+	name    string
+	// addon and entry hold what all the parts share.
+	addon v1alpha1.AddonSpec
+	entry v1alpha1.Entry
+	set   v1alpha1.AddonSetSpec
+	parts []part
+	// sources are a ClusterResourceSet's. They become steps last, when it is known what other sets deliver.
+	sources []*source
+}
+
+// part is one of the add-ons that an object becomes.
+type part struct {
+	spec  v1alpha1.AddonSpec
+	entry v1alpha1.Entry
+}
+
+func newDraft(object *unstructured.Unstructured, options Options) *draft {
+	return &draft{key: keyOf(object), options: options}
+}
+
+func keyOf(object *unstructured.Unstructured) input.Key {
+	return input.Key{Kind: object.GetKind(), Namespace: cmp.Or(object.GetNamespace(), metav1.NamespaceDefault), Name: object.GetName()}
+}
+
+func (d *draft) note(leftOut bool, format string, args ...any) {
+	note := Note{Object: d.key.String(), Message: fmt.Sprintf(format, args...), LeftOut: leftOut, Position: d.position}
+	if !slices.Contains(d.notes, note) {
+		d.notes = append(d.notes, note)
+	}
+}
+
+func (d *draft) tell(format string, args ...any) { d.note(false, format, args...) }
+
+func (d *draft) leaveOut(format string, args ...any) { d.note(true, format, args...) }
+
+func (d *draft) abandon(format string, args ...any) {
+	d.abandoned = true
+	d.note(true, "not converted: "+format, args...)
+}
+
+// finish adds the draft's objects and notes to the result.
+func (d *draft) finish(result *Result) {
+	if !d.abandoned && d.key.Kind == kindResourceSet {
+		d.parts = d.pack()
+	}
+	printed := !d.abandoned && len(d.parts) > 0
+	if printed {
+		d.assemble(result)
+	}
+	for _, note := range d.notes {
+		if printed || note.LeftOut || d.passedOver { // advice on an add-on that does not exist would hide the cause
+			result.Notes = append(result.Notes, note)
+		}
+	}
+}
+
+// assemble gives each part what they all share.
+func (d *draft) assemble(result *Result) {
+	set := v1alpha1.AddonSet{TypeMeta: typeOf("AddonSet"), ObjectMeta: d.meta(d.name), Spec: d.set}
+	for i, p := range d.parts {
+		p.entry.Name, p.entry.Controls = d.partName(i), d.entry.Controls
+		p.spec.Description, p.spec.Bootstrap, p.spec.DependsOn = d.addon.Description, d.addon.Bootstrap, d.addon.DependsOn
+		if i == 0 || p.spec.Skip != "" { // a cluster takes one add-on of a role
+			p.spec.Role = d.addon.Role
+		}
+		set.Spec.Addons = append(set.Spec.Addons, p.entry)
+		result.Addons = append(result.Addons, v1alpha1.Addon{TypeMeta: typeOf("Addon"), ObjectMeta: d.meta(p.entry.Name), Spec: p.spec})
+	}
+	result.Sets = append(result.Sets, set)
+}
+
+func typeOf(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind}
+}
+
+func (d *draft) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: d.key.Namespace, Annotations: map[string]string{resourceset.FromAnnotation: d.origin()}}
+}
+
+func (d *draft) origin() string { return d.key.Kind + "/" + d.key.Name }

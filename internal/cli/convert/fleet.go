@@ -1,0 +1,184 @@
+package convert
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+)
+
+const (
+	fleetGroup   = "fleet.cattle.io"
+	fleetVersion = fleetGroup + "/v1alpha1"
+	kindBundle   = "Bundle"
+	// generatedLabel is on the Bundle that Fleet makes of a HelmApp or HelmOp.
+	generatedLabel = "fleet.cattle.io/fleet-helm-name"
+)
+
+func isFleet(object *unstructured.Unstructured, kinds ...string) bool {
+	return object.GroupVersionKind().Group == fleetGroup && slices.Contains(kinds, object.GetKind())
+}
+
+// fleetObject is a Bundle, HelmApp or HelmOp being converted.
+type fleetObject struct {
+	*draft
+	spec   fleetSpec
+	labels labels.Set
+	// resolvedVersion is the version that Fleet chose for the chart, in an object read from a cluster.
+	resolvedVersion string
+	groups          []*unstructured.Unstructured
+	clusters        []*clusterv1.Cluster
+
+	// charts and manifests are what all its add-ons run.
+	charts    []software
+	manifests []manifest.Object
+}
+
+func (d *draft) readFleet(object *unstructured.Unstructured, tree *input.Tree, clusters []*clusterv1.Cluster) *fleetObject {
+	f := &fleetObject{draft: d, clusters: clusters}
+	if reason := generatedBy(object, tree); reason != "" {
+		d.abandoned, d.passedOver = true, true
+		d.tell("passed over: %s", reason)
+		return f
+	}
+	if !d.decodeSpec(object, &f.spec) {
+		return f
+	}
+	f.labels = labels.Merge(object.GetLabels(), f.spec.Labels)
+	f.resolvedVersion, _, _ = unstructured.NestedString(object.Object, "status", "version")
+	for _, other := range tree.Others {
+		if isFleet(other, "ClusterGroup") && other.GetNamespace() == d.key.Namespace {
+			f.groups = append(f.groups, other)
+		}
+	}
+	d.chooseName()
+	d.entry.Adopt, d.entry.Paused = true, f.spec.Paused
+	f.reportUnsupported()
+	if targets := f.readTargets(); !d.abandoned {
+		f.buildParts(targets)
+	}
+	f.readRollout()
+	d.guess(f.manifests, f.charts...)
+	return f
+}
+
+// generatedBy says why a Bundle is nobody's own work, if so.
+func generatedBy(object *unstructured.Unstructured, tree *input.Tree) string {
+	switch owner := object.GetLabels()[generatedLabel]; {
+	case object.GetLabels()[v1alpha1.AddonLabel] != "":
+		return "fitout wrote it"
+	case object.GetKind() != kindBundle:
+		return ""
+	case strings.HasPrefix(object.GetName(), "fleet-agent-"):
+		return "it is Fleet's own agent"
+	case owner != "" && slices.ContainsFunc(tree.Others, func(o *unstructured.Unstructured) bool {
+		return isFleet(o, "HelmApp", "HelmOp") && o.GetName() == owner && o.GetNamespace() == object.GetNamespace()
+	}):
+		return "Fleet made it from the HelmApp or HelmOp " + owner
+	}
+	return ""
+}
+
+func (f *fleetObject) reportUnsupported() {
+	if f.spec.InsecureSkipTLSVerify {
+		f.leaveOut("spec.insecureSkipTLSVerify is left out: fitout always verifies certificates; for a private CA, name a Secret with ca.crt in the step's helm.secret")
+	}
+	if f.spec.CreateNamespace != nil && !*f.spec.CreateNamespace {
+		f.leaveOut("spec.createNamespace is left out: the release's namespace is created if it is missing")
+	}
+	if f.spec.ContentsID != "" {
+		f.abandon("spec.contentsId says that its files are in an OCI registry; put them in spec.resources")
+	}
+	if f.spec.ValuesHash != "" {
+		f.hold("its values are left out: spec.valuesHash says that they are in the Secret %s; put them in the Addon or in valuesFrom", f.key.Name)
+	}
+	if mode := f.spec.TargetCustomizationMode; mode != "" && mode != "FirstMatch" && len(f.spec.TargetRestrictions) > 0 {
+		f.abandon("spec.targetCustomizationMode %s has no equivalent; write one target for each combination", mode)
+	}
+}
+
+// hold leaves out something that the running release depends on, so the add-on must not be delivered as it is.
+func (f *fleetObject) hold(format string, args ...any) {
+	f.entry.Paused = true
+	f.leaveOut(format+"; then take paused: true off the entry", args...)
+}
+
+func (f *fleetObject) readRollout() {
+	strategy, rollout := f.spec.RolloutStrategy, v1alpha1.Rollout{}
+	if limit := strategy.MaxUnavailable; limit != nil && strings.TrimSuffix(limit.String(), "%") == "0" {
+		f.leaveOut("spec.rolloutStrategy.maxUnavailable is left out: a rollout needs at least 1; to stop one, pause the AddonSet")
+	} else {
+		rollout.MaxInFlight = limit
+	}
+	for i, partition := range strategy.Partitions {
+		selector := partition.ClusterSelector
+		if selector == nil || partition != (fleetCriteria{Name: partition.Name, ClusterSelector: selector}) ||
+			slices.ContainsFunc(requirementsOf(selector), func(r labels.Requirement) bool { return fieldOf(r.Key()) != "" }) {
+			f.leaveOut("spec.rolloutStrategy.partitions[%d] is left out: a wave selects by the Cluster's own labels alone; label those clusters and add a wave", i)
+		} else if f.checkSelector(indexed("spec.rolloutStrategy.partitions", i)+".clusterSelector", selector) {
+			if partition.Name == "" {
+				partition.Name = strings.NewReplacer("[", "-", "]", "").Replace(indexed("partition", i))
+			}
+			rollout.Waves = append(rollout.Waves, v1alpha1.Wave{Name: partition.Name, Selector: *selector})
+		}
+	}
+	if rollout.MaxInFlight != nil || rollout.Waves != nil {
+		f.set.Rollout = &rollout
+	}
+}
+
+// readDependencies runs when every object has its name.
+func (f *fleetObject) readDependencies(all []*fleetObject) {
+	for i, dependency := range f.spec.DependsOn {
+		selector, err := metav1.LabelSelectorAsSelector(dependency.Selector)
+		var names []string
+		for _, other := range all {
+			byName := dependency.Name == other.key.Name && other.key.Namespace == f.key.Namespace
+			if other != f && !other.abandoned && (byName || dependency.Name == "" && err == nil && selector.Matches(other.labels)) {
+				for part := range other.parts {
+					names = append(names, other.partName(part))
+				}
+			}
+		}
+		if len(names) == 0 {
+			wanted := dependency.Name
+			if wanted == "" {
+				wanted = metav1.FormatLabelSelector(dependency.Selector)
+			}
+			f.leaveOut("spec.dependsOn[%d] is left out: %s is not among the converted objects; convert them together, or name an add-on in the Addon's dependsOn", i, wanted)
+		}
+		f.addon.DependsOn = append(f.addon.DependsOn, names...)
+	}
+	slices.Sort(f.addon.DependsOn)
+	f.addon.DependsOn = slices.Compact(f.addon.DependsOn)
+}
+
+// check reads the result as plan will. Fleet takes names, URLs and sizes that fitout's schema does not.
+func (f *fleetObject) check() {
+	if f.abandoned {
+		return
+	}
+	var trial Result
+	f.assemble(&trial)
+	text, err := trial.YAML()
+	if err == nil {
+		_, err = input.Read([]string{"-"}, bytes.NewReader(text))
+	}
+	var problems input.Problems
+	if errors.As(err, &problems) {
+		for _, problem := range problems {
+			f.abandon("the %s would be invalid: %s: %s", problem.Object.Kind, problem.Field, problem.Message)
+		}
+	} else if err != nil {
+		f.abandon("%v", err)
+	}
+}

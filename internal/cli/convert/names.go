@@ -1,0 +1,76 @@
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fitout-dev/fitout/bundles"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+const (
+	maxName        = validation.DNS1123LabelMaxLength
+	maxDescription = 256
+	suffixLength   = 6
+)
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// chooseName keeps the object's name where it can. Any other name ends in a hash of the origin,
+// so it depends on no other converted object.
+func (d *draft) chooseName() {
+	d.name = d.key.Name
+	d.addon.Description = d.description()
+	switch {
+	case len(validation.IsDNS1123Label(d.name)) > 0:
+		d.rename("an add-on's name has at most 63 lower-case letters, digits and dashes")
+	case slices.Contains(bundles.Names(), d.name):
+		d.rename("an Addon of its own name would hide the built-in from every set in the namespace")
+	case d.nameIsTaken():
+		d.rename("another Addon or AddonSet has its name")
+	}
+}
+
+func (d *draft) rename(why string) {
+	d.name = d.hashedName("")
+	d.tell("it becomes %s, because %s", d.name, why)
+}
+
+func (d *draft) hashedName(part string) string {
+	stem := cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.ToLower(d.key.Name), "-"), "-"), "addon")
+	return digest.Suffixed(stem, part+digest.Of(suffixLength, d.origin()), maxName)
+}
+
+// partName names one of the Addons that the object becomes.
+func (d *draft) partName(index int) string {
+	if index == 0 {
+		return d.name
+	}
+	return d.hashedName(fmt.Sprintf("part%d-", index+1))
+}
+
+// nameIsTaken tells someone else's Addon from the result of an earlier conversion.
+func (d *draft) nameIsTaken() bool {
+	existing := d.library.Addons()[d.name]
+	if existing != nil && (existing.Description == d.description() || refersToAny(existing, d.sources)) {
+		return false
+	}
+	if whole, ok := d.library.(*Library); ok {
+		return whole.takenByOther(d.name, d.origin())
+	}
+	return existing != nil
+}
+
+func (d *draft) description() string {
+	text := []rune("Converted from " + d.key.Kind + " " + d.key.Name)
+	if len(text) > maxDescription {
+		return string(text[:maxDescription-1]) + words.Ellipsis
+	}
+	return string(text)
+}

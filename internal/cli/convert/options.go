@@ -1,0 +1,75 @@
+package convert
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// Options override guesses and supply what the input lacks. Their keys are the converted object's NAME or NAMESPACE/NAME.
+type Options struct {
+	// Bootstrap overrides the guess of an add-on's bootstrap.
+	Bootstrap map[string]bool
+	// Roles overrides the guess of an add-on's role. An empty one is no role.
+	Roles map[string]string
+	// ChartVersions gives a chart its exact version. The chart's name is a key too.
+	ChartVersions map[string]string
+	// ChartRepos gives a chart its repository. The chart's name is a key too.
+	ChartRepos map[string]string
+}
+
+// Check refuses an invalid option, and one that names nothing in the input.
+func (o Options) Check(tree *input.Tree) error {
+	var objects, charts []string
+	for _, object := range Convertible(tree) {
+		objects = append(objects, object.GetName(), keyOf(object).Namespace+"/"+object.GetName())
+		if !isResourceSet(object) && len(o.ChartVersions)+len(o.ChartRepos) > 0 {
+			d := newDraft(object, Options{})
+			d.library = libraryOf(tree, d.key.Namespace)
+			charts = append(charts, object.GetName(), d.key.Namespace+"/"+d.key.Name)
+			for _, chart := range d.readFleet(object, tree, nil).charts {
+				charts = append(charts, chart.name)
+			}
+		}
+	}
+	errs := []error{
+		checkNames("--bootstrap", o.Bootstrap, objects), checkNames("--role", o.Roles, objects),
+		checkNames("--chart-version", o.ChartVersions, charts), checkNames("--chart-repo", o.ChartRepos, charts),
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Roles)) {
+		if role := o.Roles[name]; role != "" && len(validation.IsDNS1123Label(role)) > 0 {
+			errs = append(errs, fmt.Errorf("--role %s=%s: a role has only lower-case letters, digits and dashes", name, role))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.ChartVersions)) {
+		if version := o.ChartVersions[name]; !isExact(version) {
+			errs = append(errs, fmt.Errorf("--chart-version %s=%s: the version is not exact; give all three numbers, as in 1.2.3", name, version))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func checkNames[T any](flag string, settings map[string]T, known []string) error {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("%s %s: nothing that it applies to has that name; use a metadata.name from the input%s", flag, name, words.Hint(name, known))
+		}
+	}
+	return nil
+}
+
+// option finds what the options say about the object, or about one of the other names.
+func option[T any](d *draft, settings map[string]T, others ...string) (value T, ok bool) {
+	for _, name := range append([]string{d.key.Namespace + "/" + d.key.Name, d.key.Name}, others...) {
+		if value, ok = settings[name]; ok {
+			break
+		}
+	}
+	return value, ok
+}

@@ -1,0 +1,172 @@
+package convert
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
+	"sigs.k8s.io/cluster-api/util/resource"
+
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+)
+
+const (
+	kindConfigMap = "ConfigMap"
+	kindSecret    = "Secret"
+	// shortestValue is how far a ClusterResourceSet peeks into each value. It fails on a shorter one.
+	shortestValue = 32
+)
+
+var listKind = regexp.MustCompile(`(?m)^kind: *["']?List\b|"kind": *"List"`)
+
+// source is one ConfigMap or Secret of a ClusterResourceSet.
+type source struct {
+	addonsv1.ResourceRef
+	namespace string
+	// objects are those that the add-on must get from it.
+	objects []manifest.Object
+	// omitted names what it holds besides. If there is any, the Addon cannot simply refer to it.
+	omitted []string
+	// repeats are its exact copies of objects that come earlier.
+	repeats []manifest.Object
+}
+
+func (s *source) String() string { return s.Kind + " " + s.namespace + "/" + s.Name }
+
+func (s *source) isSecret() bool { return s.Kind == kindSecret }
+
+func (s *source) omit(what string) {
+	if !slices.Contains(s.omitted, what) {
+		s.omitted = append(s.omitted, what)
+	}
+}
+
+// refOf names an object as the renderer will.
+func refOf(object manifest.Object) inventory.Ref {
+	ref := inventory.Ref{APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
+	switch namespaced, known := ref.BuiltinScope(); {
+	case known && !namespaced:
+		ref.Namespace = ""
+	case known && ref.Namespace == "":
+		ref.Namespace = corev1.NamespaceDefault
+	}
+	return ref
+}
+
+// fetch returns the keys that a ClusterResourceSet reads, or nil for a source that does not exist.
+func (d *draft) fetch(s *source) (map[string][]byte, error) {
+	whole, _ := d.library.(*Library)
+	if whole == nil {
+		whole = &Library{}
+	}
+	switch s.Kind {
+	case kindSecret:
+		if secret := find(whole.Secrets, s.Name); secret != nil && secret.Type != addonsv1.ClusterResourceSetSecretType {
+			return nil, fmt.Errorf("its type is not %s, so the ClusterResourceSet applies nothing at all; set that type, or take it off the list", addonsv1.ClusterResourceSetSecretType)
+		}
+		return d.library.Secret(s.Name)
+	case kindConfigMap:
+		text, err := d.library.ConfigMap(s.Name)
+		if err != nil || text == nil {
+			return nil, err
+		}
+		keys := map[string][]byte{}
+		for key, value := range text {
+			keys[key] = []byte(value)
+		}
+		if configMap := find(whole.ConfigMaps, s.Name); configMap != nil {
+			for _, key := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
+				delete(keys, key)
+				s.omit("binaryData key " + key + ", which a ClusterResourceSet does not read")
+			}
+		}
+		return keys, nil
+	}
+	return nil, errors.New("its kind must be ConfigMap or Secret")
+}
+
+// parse fills in the source's objects, and reports whether it is of any use.
+// As for a ClusterResourceSet, bad YAML spoils the whole source, a bad array its key, and a bad object only itself.
+func (d *draft) parse(s *source, keys map[string][]byte) bool {
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		text := bytes.TrimSpace(keys[key])
+		if bytes.HasPrefix(text, []byte("[")) && json.Unmarshal(text, &[]map[string]json.RawMessage{}) != nil {
+			d.leaveOut("%s, key %s is left out: it opens with [ and is not a JSON array of objects, so the ClusterResourceSet passes over it in silence; correct it", s, key)
+			s.omit("key " + key)
+			continue
+		}
+		objects, faults, err := parseKey(keys[key])
+		if err != nil {
+			if found := variable.Find(text); bytes.Equal(found, text) && !s.isSecret() {
+				err = fmt.Errorf("it is only %s; %s", found, substitute)
+			}
+			d.leaveOut("%s is left out: key %s: %v", s, key, err)
+			return false
+		}
+		for _, fault := range faults {
+			d.leaveOut("%s, key %s: a document is left out: %v", s, key, fault)
+			s.omit("a bad document in key " + key)
+		}
+		if listKind.Match(text) {
+			d.tell("%s, key %s has a List, which a ClusterResourceSet fails to create; fitout delivers its items", s, key)
+		}
+		if len(keys[key]) < shortestValue {
+			d.tell("%s, key %s has under %d bytes, so the ClusterResourceSet applies none of that %s; fitout delivers its other keys", s, key, shortestValue, s.Kind)
+		}
+		s.objects = append(s.objects, inCreationOrder(objects)...)
+	}
+	if len(s.objects) == 0 {
+		d.tell("%s holds no objects", s)
+	}
+	return true
+}
+
+func parseKey(text []byte) (objects []manifest.Object, faults []error, err error) {
+	documents, err := manifest.Split(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	encoder := &manifest.Encoder{OnDuplicate: func(*manifest.Error) {}}
+	for _, document := range documents {
+		items, err := document.Items(encoder)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, item := range items {
+			switch object, err := encoder.Object(item); {
+			case err == nil:
+				objects = append(objects, object)
+			case item.Kind != yaml.MappingNode:
+				return nil, nil, err
+			default:
+				faults = append(faults, err)
+			}
+		}
+	}
+	return objects, faults, nil
+}
+
+// inCreationOrder sorts one key's objects with Cluster API's own function, which looks at kinds alone.
+func inCreationOrder(objects []manifest.Object) []manifest.Object {
+	const place = "place"
+	stubs := make([]unstructured.Unstructured, len(objects))
+	for i, object := range objects {
+		stubs[i].Object = map[string]any{"kind": object.Kind, place: i}
+	}
+	sorted := make([]manifest.Object, 0, len(objects))
+	for _, stub := range resource.SortForCreate(stubs) {
+		if i, ok := stub.Object[place].(int); ok {
+			sorted = append(sorted, objects[i])
+		}
+	}
+	return sorted
+}

@@ -1,0 +1,222 @@
+package diff
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// content is what differs between two targets. It is shared between clusters.
+type content struct {
+	objects []*Object
+	notes   []string
+	// same says that the cluster would see no difference.
+	same bool
+	// key identifies the objects' changed lines, and context the lines around them.
+	key, context string
+}
+
+// sealed sorts the objects, the riskiest first and bulky CRDs last, and fills in the keys.
+func (found content) sealed() content {
+	found.objects = append([]*Object{}, found.objects...)
+	rank := func(o *Object) int {
+		switch {
+		case o.Change == Remove && !o.Kept:
+			return -3
+		case len(o.Immutable) > 0:
+			return -2
+		case o.RestartsPods:
+			return -1
+		case o.ref().IsCRD():
+			return o.Change.rank() + 4
+		}
+		return o.Change.rank()
+	}
+	slices.SortFunc(found.objects, func(a, b *Object) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Kind, b.Kind), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.APIVersion, b.APIVersion))
+	})
+	var keys, contexts []string
+	for _, object := range found.objects {
+		keys, contexts = append(keys, object.key), append(contexts, object.context)
+	}
+	found.key, found.context = digest.Of(32, keys...), digest.Of(32, contexts...)
+	return found
+}
+
+// installed lists the objects of a first install.
+func (c *comparison) installed(decision plan.Decision, arrived *arrival) content {
+	found, _ := c.contents.Get(revision.TargetID(decision.Target), func() (content, error) {
+		var found content
+		for _, release := range arrived.releases {
+			for _, object := range release.Objects {
+				if c.Content {
+					found.objects = append(found.objects, c.compareObjects(nil, object))
+				} else {
+					found.objects = append(found.objects, named(object.Ref, Add).sealed())
+				}
+			}
+		}
+		return found.sealed(), nil
+	})
+	return found
+}
+
+// updated compares what runs with a new target.
+func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival) content {
+	spared := c.spared(ctx, was, decision, arrived)
+	key := digest.Of(32, append([]string{revision.TargetID(was.Target), revision.TargetID(decision.Target)}, spared...)...)
+	found, _ := c.contents.Get(key, func() (content, error) { return c.compareTargets(ctx, was, decision, arrived, spared).sealed(), nil })
+	return found
+}
+
+func (c *comparison) compareTargets(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival, spared []string) content {
+	var found content
+	for _, ref := range arrived.replacement.Leaving {
+		if !renders(arrived.releases, ref) {
+			found.objects = append(found.objects, removed(ref, slices.Contains(spared, ref.Key())))
+		}
+	}
+	before, err := c.before(ctx, was)
+	if err != nil {
+		found.notes = []string{words.Line("the objects cannot be compared, because what runs now cannot be rendered: " + err.Error())}
+		return found
+	}
+	found.objects = append(found.objects, c.compareReleases(before, arrived.releases)...)
+	found.notes = slices.Concat(
+		releaseNotes(before, arrived.releases, len(found.objects) == 0),
+		settingNotes(c.running[was.Name], decision.Revision), operatorNotes(decision.Revision.Addon, found.objects))
+	found.same = len(found.objects)+len(found.notes) == 0
+	return found
+}
+
+// spared lists the objects that leave the add-on and stay on the cluster.
+func (c *comparison) spared(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival) []string {
+	if len(arrived.replacement.Leaving) == 0 {
+		return nil
+	}
+	var keys []string
+	for _, old := range c.releasesOf(ctx, was) {
+		abandoned := !decision.Controls.Prune && !slices.ContainsFunc(arrived.releases, func(r render.Release) bool {
+			return r.Step == old.Step || r.Name == old.Name && r.Namespace == old.Namespace
+		})
+		for _, ref := range inventory.Of(old) {
+			if abandoned || slices.Contains(arrived.replacement.Protect, ref) || c.takenOver(was.Name, ref) {
+				keys = append(keys, ref.Key())
+			}
+		}
+	}
+	return keys
+}
+
+func renders(releases []render.Release, ref inventory.Ref) bool {
+	return slices.ContainsFunc(releases, func(r render.Release) bool {
+		return slices.ContainsFunc(r.Objects, func(o render.Object) bool { return o.Name == ref.Name && o.Key() == ref.Key() })
+	})
+}
+
+// compareReleases returns the objects that are new or changed.
+func (c *comparison) compareReleases(before, after []render.Release) []*Object {
+	had := map[string]*render.Object{}
+	for _, release := range before {
+		for i := range release.Objects {
+			had[release.Objects[i].Key()] = &release.Objects[i]
+		}
+	}
+	var objects []*Object
+	for _, release := range after {
+		for _, object := range release.Objects {
+			old := had[object.Key()]
+			if old != nil && bytes.Equal(old.JSON, object.JSON) {
+				continue
+			}
+			if changed := c.compareObjects(old, object); len(changed.Diff) > 0 {
+				objects = append(objects, changed)
+			}
+		}
+	}
+	return objects
+}
+
+// releaseNotes names what differs around the objects.
+func releaseNotes(before, after []render.Release, sameObjects bool) []string {
+	steps := func(releases []render.Release) string {
+		var names []string
+		for _, release := range releases {
+			names = append(names, release.Step)
+		}
+		return cmp.Or(strings.Join(names, ", "), "none")
+	}
+	notes := setting("steps", steps(before), steps(after))
+	for _, now := range after {
+		i := slices.IndexFunc(before, func(r render.Release) bool { return r.Step == now.Step })
+		if i < 0 {
+			continue
+		}
+		old := before[i]
+		notes = append(notes, setting("the release of step "+now.Step, old.Namespace+"/"+old.Name, now.Namespace+"/"+now.Name)...)
+		switch {
+		case !sameObjects || old.Chart == nil && now.Chart == nil:
+		case old.Chart == nil || now.Chart == nil || old.Chart.Digest != now.Chart.Digest || old.Chart.Source.Repo != now.Chart.Source.Repo:
+			notes = append(notes, "the chart of step "+now.Step+" changes, and no object does")
+		case len(old.Chart.Values)+len(now.Chart.Values) > 0 && !reflect.DeepEqual(old.Chart.Values, now.Chart.Values):
+			notes = append(notes, "the values of step "+now.Step+" change, and no object does: is a key misspelt?")
+		}
+	}
+	return notes
+}
+
+// settingNotes names the changes in how an add-on is delivered and judged.
+func settingNotes(before, after *revision.Revision) []string {
+	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
+	checks := func(rev *revision.Revision) string {
+		var names []string
+		for _, check := range rev.Addon.HealthChecks {
+			names = append(names, inventory.Ref(check).Describe())
+		}
+		return list(names)
+	}
+	ignored := func(rev *revision.Revision) string {
+		var names []string
+		for _, fields := range rev.Addon.IgnoreDrift {
+			names = append(names, inventory.Ref(fields.ObjectReference).Describe()+" "+strings.Join(fields.Paths, " "))
+		}
+		return list(names)
+	}
+	return slices.Concat(
+		setting("driftPolicy", cmp.Or(before.Entry.DriftPolicy, v1alpha1.DriftCorrect), cmp.Or(after.Entry.DriftPolicy, v1alpha1.DriftCorrect)),
+		setting("chartDelivery", cmp.Or(before.Entry.ChartDelivery, v1alpha1.ChartReference), cmp.Or(after.Entry.ChartDelivery, v1alpha1.ChartReference)),
+		setting("bootstrap", before.Addon.Bootstrap, after.Addon.Bootstrap),
+		setting("dependsOn", list(before.Addon.DependsOn), list(after.Addon.DependsOn)),
+		setting("healthChecks", checks(before), checks(after)),
+		setting("ignoreDrift", ignored(before), ignored(after)))
+}
+
+// operatorNotes warns of restarts that no manifest shows: a workload in the health checks is one that an operator runs.
+func operatorNotes(addon v1alpha1.AddonSpec, objects []*Object) []string {
+	var run []string
+	for _, check := range addon.HealthChecks {
+		if ref := inventory.Ref(check); ref.IsWorkload() {
+			run = append(run, ref.Describe())
+		}
+	}
+	steers := slices.ContainsFunc(objects, func(o *Object) bool {
+		_, builtin := o.ref().BuiltinScope()
+		return o.Change == Update && (!builtin || o.RestartsPods)
+	})
+	if len(run) == 0 || !steers {
+		return nil
+	}
+	return []string{fmt.Sprintf("its operator may restart the pods of %s", words.Some(run))}
+}

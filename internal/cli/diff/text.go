@@ -1,0 +1,245 @@
+package diff
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/style"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// limits say where lists are cut.
+type limits struct{ clusters, names, lines, crdLines int }
+
+func limitsOf(full bool) limits {
+	if full {
+		const all = 1 << 30
+		return limits{all, all, all, all}
+	}
+	return limits{clusters: 8, names: 25, lines: 120, crdLines: 12}
+}
+
+// line is one line of a report. Its mark is "+", "-", "!" or a space, and stays in the first column.
+type line struct {
+	mark string
+	tone style.Tone
+	text string
+}
+
+// Text writes the report for a terminal. Its errors and warnings are left to the caller.
+func (r *Report) Text(out io.Writer, paint style.Painter, full bool) error {
+	w := bufio.NewWriter(out)
+	for _, group := range r.Groups {
+		fmt.Fprintln(w, paint.Paint(style.Bold, group.title()))
+		for _, l := range group.lines(limitsOf(full)) {
+			fmt.Fprintln(w, paint.Paint(l.tone, strings.TrimRight(l.mark+" "+l.text, " ")))
+		}
+		fmt.Fprintln(w)
+	}
+	fmt.Fprintln(w, paint.Paint(style.Bold, r.Summary()))
+	return w.Flush()
+}
+
+// Summary is the report in one sentence.
+func (r *Report) Summary() string {
+	counts, clusters := map[string]int{}, map[string]bool{}
+	for _, change := range r.Changes {
+		counts[string(change.Change)+string(change.Removal)]++
+		clusters[change.Cluster] = true
+	}
+	var parts []string
+	for _, kind := range [][2]string{
+		{string(Remove) + string(Uninstalled), "to uninstall"}, {string(Remove) + string(Kept), "to remove with objects kept"},
+		{string(Remove) + string(ClusterGone), "gone with a cluster"}, {string(Update), "to update"}, {string(Add), "to add"},
+	} {
+		if counts[kind[0]] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[kind[0]], kind[1]))
+		}
+	}
+	summary := fmt.Sprintf("No changes on %s.", words.Count(r.Clusters, "cluster"))
+	if len(parts) > 0 {
+		summary = fmt.Sprintf("Add-ons change on %d of %s: %s.", len(clusters), words.Count(r.Clusters, "cluster"), strings.Join(parts, ", "))
+	}
+	if len(r.Errors) > 0 {
+		summary += fmt.Sprintf(" %s: an add-on with an error stays as it is.", words.Count(len(r.Errors), "error"))
+	}
+	return summary
+}
+
+// String names the add-on, the clusters and the problem.
+func (p Problem) String() string {
+	switch {
+	case len(p.Clusters) > 0:
+		return p.Addon + " on " + words.Some(p.Clusters) + ": " + p.Message
+	case p.Addon != "":
+		return p.Addon + ": " + p.Message
+	}
+	return p.Message
+}
+
+func (g *Group) verb() string {
+	switch {
+	case g.Removal == Uninstalled:
+		return "Uninstall"
+	case g.Change == None:
+		return "Unchanged"
+	}
+	return string(g.Change)
+}
+
+func (g *Group) versions() string {
+	if g.FromVersion != "" && g.ToVersion != "" && g.FromVersion != g.ToVersion {
+		return g.FromVersion + " → " + g.ToVersion
+	}
+	return cmp.Or(g.ToVersion, g.FromVersion)
+}
+
+func (g *Group) title() string {
+	title := strings.TrimSpace(g.verb() + " " + g.Addon + " " + g.versions())
+	if len(g.Clusters) == 1 {
+		title += " on " + g.Clusters[0]
+	} else {
+		title += fmt.Sprintf(", the same on %d clusters", len(g.Clusters))
+	}
+	if flags := g.flags(); len(flags) > 0 {
+		title += " (" + strings.Join(flags, "; ") + ")"
+	}
+	return title
+}
+
+func (g *Group) flags() []string {
+	var flags []string
+	for _, flag := range []struct {
+		set  bool
+		text string
+	}{
+		{g.Removal == Uninstalled, "its objects are deleted"},
+		{g.Removal == Kept, "its objects are kept, unmanaged"},
+		{g.Removal == ClusterGone, "the Cluster itself is removed"},
+		{g.Change == Update && slices.ContainsFunc(g.Objects, func(o *Object) bool { return o.Change == Remove && !o.Kept }), "deletes objects"},
+		{g.Immutable, "changes an immutable field"},
+		{g.RestartsPods, "restarts pods"},
+		{g.Held != "", "held"},
+	} {
+		if flag.set {
+			flags = append(flags, flag.text)
+		}
+	}
+	return flags
+}
+
+// lines is all of a group but its title.
+func (g *Group) lines(limit limits) []line {
+	lines := g.waves(limit.clusters)
+	if g.Held != "" {
+		lines = append(lines, line{"!", style.Yellow, "it waits while " + g.Held})
+	}
+	for _, note := range g.Notes {
+		lines = append(lines, line{" ", style.Plain, note})
+	}
+	if g.ContextVaries {
+		lines = append(lines, line{" ", style.Faint, "unchanged lines are those of " + g.Clusters[0]})
+	}
+	names := 0
+	for _, object := range g.Objects {
+		if len(object.Diff) == 0 || object.ref().IsCRD() && len(object.Diff) > limit.crdLines {
+			if object.Change != Remove || object.Kept { // a deletion is never left out
+				if names++; names > limit.names {
+					continue
+				}
+			}
+		}
+		lines = append(lines, object.lines(limit)...)
+	}
+	if names > limit.names {
+		lines = append(lines, line{" ", style.Faint, "… and " + words.Count(names-limit.names, "more object") + "; --full shows all"})
+	}
+	return lines
+}
+
+// waves lists the clusters in the order in which they change.
+func (g *Group) waves(limit int) []line {
+	when := func(c Change) string {
+		switch {
+		case c.AtOnce:
+			return "at once"
+		case c.wave == 0 && c.Wave == rollout.LastWave:
+			return "by rollout" // the set has no waves
+		}
+		return "wave " + c.Wave
+	}
+	position := func(c Change) int {
+		if c.AtOnce {
+			return -1
+		}
+		return c.wave
+	}
+	var order []string
+	clusters := map[string][]string{}
+	for _, change := range slices.SortedStableFunc(slices.Values(g.changes), func(a, b Change) int { return position(a) - position(b) }) {
+		if clusters[when(change)] == nil {
+			order = append(order, when(change))
+		}
+		clusters[when(change)] = append(clusters[when(change)], change.Cluster)
+	}
+	var lines []line
+	for _, name := range order {
+		text := name + ": " + strings.Join(clusters[name][:min(len(clusters[name]), limit)], ", ")
+		if more := len(clusters[name]) - limit; more > 0 {
+			text += fmt.Sprintf(", %d more", more)
+		}
+		lines = append(lines, line{" ", style.Plain, text})
+	}
+	return lines
+}
+
+func (o *Object) lines(limit limits) []line {
+	head := line{"!", style.Yellow, o.ref().Describe()}
+	switch {
+	case o.Kept:
+		head = line{" ", style.Plain, head.text + " (kept on the cluster)"}
+	case o.Change == Remove:
+		head = line{"-", style.Red, head.text + " (deleted)"}
+	case o.Change == Add:
+		head.mark, head.tone = "+", style.Green
+	}
+	if o.RestartsPods {
+		head.text += " (restarts pods)"
+	}
+	if o.Masked {
+		head.text += " (content hidden)"
+	}
+	shown := o.Diff[:min(len(o.Diff), limit.lines)]
+	if o.ref().IsCRD() && len(o.Diff) > limit.crdLines {
+		head.text, shown = head.text+" ("+tally(o.Diff)+")", nil
+	}
+	lines := []line{head}
+	if len(o.Immutable) > 0 {
+		lines = append(lines, line{"!", style.Red, "  immutable: " + strings.Join(o.Immutable, ", ") + "; the update fails unless the object is deleted first"})
+	}
+	tones := map[byte]style.Tone{'+': style.Green, '-': style.Red}
+	for _, text := range shown {
+		if text[0] == '@' {
+			lines = append(lines, line{" ", style.Cyan, "  " + text})
+		} else {
+			lines = append(lines, line{text[:1], tones[text[0]], "  " + text[1:]})
+		}
+	}
+	if len(shown) > 0 && len(shown) < len(o.Diff) {
+		lines = append(lines, line{" ", style.Faint, "  … and " + tally(o.Diff[len(shown):]) + "; --full shows all"})
+	}
+	return lines
+}
+
+func tally(diff []string) string {
+	counts := map[byte]int{}
+	for _, text := range diff {
+		counts[text[0]]++
+	}
+	return fmt.Sprintf("+%d -%d lines", counts['+'], counts['-'])
+}

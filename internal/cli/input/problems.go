@@ -1,0 +1,182 @@
+package input
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+)
+
+// Bounds on what one run reports. Reading stops at maxProblems.
+const (
+	maxProblems = 1000
+	maxWarnings = 100
+)
+
+// Problem is one mistake in the input.
+type Problem struct {
+	Position Position
+	// Object is zero for a mistake outside any object.
+	Object Key
+	// Field is a path such as spec.addons[0].name, or empty.
+	Field string
+	// Message is the cause and the next step.
+	Message string
+}
+
+// String returns "file:line: Kind namespace/name: field: cause; next step", always as one line.
+func (p Problem) String() string {
+	parts := []string{p.Position.String(), p.Object.String(), p.Field, p.Message}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+}
+
+// Problems are all the mistakes of one run, sorted by position.
+type Problems []Problem
+
+func (p Problems) Error() string {
+	return strings.Join(p.lines(), "\n")
+}
+
+func (p Problems) lines() []string {
+	var lines []string
+	for _, problem := range p {
+		lines = append(lines, problem.String())
+	}
+	return lines
+}
+
+func (p Problems) sorted() Problems {
+	slices.SortFunc(p, func(a, b Problem) int {
+		if order := comparePositions(a.Position, b.Position); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.String(), b.String())
+	})
+	return slices.Compact(p)
+}
+
+func comparePositions(a, b Position) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+}
+
+// textProblem places an error of package manifest in a file.
+func textProblem(file string, err error) Problem {
+	var mistake *manifest.Error
+	if errors.As(err, &mistake) {
+		return Problem{Position: Position{file, mistake.Line}, Message: mistake.Message}
+	}
+	return Problem{Position: Position{File: file}, Message: err.Error()}
+}
+
+func isLimit(err error) bool {
+	var mistake *manifest.Error
+	return errors.As(err, &mistake) && mistake.Limit
+}
+
+// report gathers the problems and warnings of a run.
+type report struct {
+	problems     Problems
+	warnings     Problems
+	moreWarnings int
+	// stopped says that a limit ended the reading.
+	stopped bool
+}
+
+func (r *report) fail(problems ...Problem) {
+	for _, problem := range problems {
+		if len(r.problems) == maxProblems {
+			r.stopped = true
+			return
+		}
+		r.problems = append(r.problems, problem)
+	}
+}
+
+func (r *report) warn(problems ...Problem) {
+	kept := min(len(problems), maxWarnings-len(r.warnings))
+	r.warnings = append(r.warnings, problems[:kept]...)
+	r.moreWarnings += len(problems) - kept
+}
+
+func (r *report) err() error {
+	if len(r.problems) == 0 {
+		return nil
+	}
+	full := len(r.problems) == maxProblems
+	problems := r.problems.sorted()
+	if full {
+		problems = append(problems, Problem{Message: fmt.Sprintf("stopped after %d mistakes; fix these and run again", maxProblems)})
+	}
+	return problems
+}
+
+func (r *report) warningLines() []string {
+	lines := r.warnings.sorted().lines()
+	if r.moreWarnings > 0 {
+		lines = append(lines, fmt.Sprintf("%d more warnings are not shown", r.moreWarnings))
+	}
+	return lines
+}
+
+// fieldPath is the keys and list indexes that lead to a field.
+type fieldPath []string
+
+func (p fieldPath) String() string {
+	var text strings.Builder
+	for i, name := range p {
+		if _, err := strconv.ParseUint(name, 10, 32); err == nil || strings.ContainsAny(name, "./") {
+			fmt.Fprintf(&text, "[%.320s]", name)
+			continue
+		}
+		if i > 0 {
+			text.WriteByte('.')
+		}
+		fmt.Fprintf(&text, "%.320s", name)
+	}
+	return text.String()
+}
+
+func (p fieldPath) child(names ...string) fieldPath {
+	return append(slices.Clip(p), names...)
+}
+
+func (p fieldPath) last() string {
+	if len(p) == 0 {
+		return ""
+	}
+	return p[len(p)-1]
+}
+
+func (p fieldPath) within(prefix ...string) bool {
+	return len(p) >= len(prefix) && slices.Equal([]string(p[:len(prefix)]), prefix)
+}
+
+// parsePath reads a path as the API server prints it.
+func parsePath(text string) fieldPath {
+	if text == "<nil>" {
+		return nil
+	}
+	var path fieldPath
+	for text != "" {
+		var name string
+		if text[0] == '[' {
+			name, text, _ = strings.Cut(text[1:], "]")
+		} else if end := strings.IndexAny(text, ".["); end >= 0 {
+			name, text = text[:end], text[end:]
+		} else {
+			name, text = text, ""
+		}
+		path, text = append(path, name), strings.TrimPrefix(text, ".")
+	}
+	return path
+}

@@ -1,0 +1,111 @@
+package input
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+)
+
+var (
+	typeKey      = regexp.MustCompile(`(?m)(^[ \t-]*|[{,"'] ?)(apiVersion|kind)["']?[ \t]*:`)
+	topLevelType = regexp.MustCompile(`(?m)^(apiVersion|kind): *["']?([\w./-]+)`)
+)
+
+// addText reads one file. In a folder, a file without any Kubernetes object is somebody else's.
+func (r *reader) addText(f file, text []byte) {
+	documents, err := manifest.Split(text)
+	if err != nil {
+		r.fail(textProblem(f.name, err))
+		return
+	}
+	var strays, unreadable Problems
+	kubernetes := f.named
+	for _, document := range documents {
+		if r.stopped {
+			return
+		}
+		items, err := r.items(f.name, document)
+		if err != nil {
+			kubernetes = kubernetes || typeKey.Match(document.Text)
+			unreadable = r.addUnreadable(unreadable, textProblem(f.name, err), document)
+		}
+		for i, item := range items {
+			at := place{Position{f.name, item.Line}, document, i}
+			if claimsType(item) {
+				kubernetes = true
+				r.addObject(item, origin{at.Position, []place{at}})
+			} else if len(strays) < maxProblems {
+				strays = append(strays, strayProblem(at.Position, item))
+			}
+		}
+	}
+	if kubernetes {
+		r.fail(slices.Concat(strays, unreadable)...)
+	} else if len(unreadable) > 0 {
+		unreadable[0].Message = "skipped, as it shows no Kubernetes object: " + unreadable[0].Message
+		r.warn(unreadable[0])
+	}
+}
+
+func (r *reader) items(name string, document manifest.Document) ([]*yaml.Node, error) {
+	r.encoder.OnDuplicate = func(err *manifest.Error) { r.fail(textProblem(name, err)) }
+	items, err := document.Items(&r.encoder)
+	if err == nil {
+		r.locator.remember(document, items)
+	}
+	return items, err
+}
+
+// addUnreadable lets off a document that a ${VAR} breaks, if it is plainly of a kind that may be unrelated.
+func (r *reader) addUnreadable(unreadable Problems, problem Problem, document manifest.Document) Problems {
+	if bytes.Contains(document.Text, []byte("${")) {
+		header := map[string]string{}
+		matches := topLevelType.FindAllSubmatch(document.Text, 3)
+		for _, match := range matches {
+			header[string(match[1])] = string(match[2])
+		}
+		class, mistake := classify(header["apiVersion"], header["kind"])
+		if len(matches) == 2 && len(header) == 2 && mistake == nil && !class.essential() && !bytes.Contains(document.Text, []byte("\nitems:")) {
+			if class == classProvider {
+				r.skipped = append(r.skipped, Problem{Position: problem.Position, Object: Key{Kind: header["kind"]}, Message: problem.Message})
+			}
+			problem.Message = "skipped this " + header["kind"] + ": " + problem.Message
+			r.warn(problem)
+			return unreadable
+		}
+	}
+	if len(unreadable) < maxProblems {
+		return append(unreadable, problem)
+	}
+	return unreadable
+}
+
+// claimsType reports whether a document means to be a Kubernetes object. Chart.yaml, with only an apiVersion, does not.
+func claimsType(node *yaml.Node) bool {
+	if node.Kind != yaml.MappingNode {
+		return false
+	}
+	has := func(key string) bool {
+		value, _ := manifest.Find(node, key)
+		return value != nil
+	}
+	if has("apiVersion") && has("kind") {
+		return true
+	}
+	return (has("apiVersion") || has("kind")) && (has("metadata") || has("spec"))
+}
+
+func strayProblem(at Position, node *yaml.Node) Problem {
+	message := "the document has no apiVersion and kind; add them, or remove the document or the --- before it"
+	switch {
+	case placeholder.MatchString(node.Value):
+		message = "the document is an unsubstituted ${...}; " + substituteAdvice
+	case node.Kind != yaml.MappingNode:
+		message = "the document is " + manifest.Describe(node) + ", not a Kubernetes object; remove it"
+	}
+	return Problem{Position: at, Message: message}
+}

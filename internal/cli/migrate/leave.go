@@ -1,0 +1,257 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// departure is one cluster leaving one ClusterResourceSet.
+type departure struct {
+	*Move
+	*successor
+	set *resourceSet
+	// revisions has, by add-on, what the cluster was compared with.
+	revisions map[string]string
+}
+
+// Leave compares each cluster with its ClusterResourceSets' sources and, with Apply, hands it to fitout.
+// A blocked cluster is passed over; one that fails ends the handing over.
+func (m *Migrator) Leave(ctx context.Context) (Report, error) {
+	report := Report{Clusters: []ClusterReport{}}
+	clusters, err := m.chosenClusters(ctx)
+	if err != nil {
+		return report, err
+	}
+	sets, err := m.chosenSets(ctx)
+	if err != nil {
+		return report, err
+	}
+	halted := false
+	for _, c := range clusters {
+		selecting := slices.DeleteFunc(slices.Clone(sets), func(set *resourceSet) bool { return set.Namespace != c.Namespace || !set.Selects(c.Labels) })
+		if len(selecting) == 0 {
+			continue
+		}
+		result := ClusterReport{Namespace: c.Namespace, Name: c.Name, Moves: make([]Move, len(selecting))}
+		departures, err := m.assess(ctx, c, selecting, result.Moves)
+		if err == nil && m.Apply && !halted {
+			err = m.depart(ctx, c, departures, result.has(Blocked))
+			m.forget()
+		}
+		if err != nil {
+			return report, err
+		}
+		if halted {
+			result.notStarted()
+		}
+		halted = halted || result.has(Failed)
+		report.Clusters = append(report.Clusters, result)
+	}
+	if m.Apply && !halted && len(m.Clusters) == 0 {
+		err = m.succeedUnused(ctx, sets, clusters)
+	}
+	return report, err
+}
+
+// succeedUnused converts the sets that select no cluster yet, so that they can be retired.
+func (m *Migrator) succeedUnused(ctx context.Context, sets []*resourceSet, clusters []*clusterv1.Cluster) error {
+	for _, set := range sets {
+		if len(selectedBy(set, clusters)) > 0 {
+			continue
+		}
+		n, err := m.namespace(ctx, set.Namespace)
+		if err != nil {
+			return err
+		}
+		if s := n.successorOf(set); s.fault != nil {
+			m.say("%s %s selects no cluster, and is passed over: %v", resourceset.Kind, keyOf(set), s.fault)
+		} else if err := m.create(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func selectedBy(set *resourceSet, clusters []*clusterv1.Cluster) []*clusterv1.Cluster {
+	return slices.DeleteFunc(slices.Clone(clusters), func(c *clusterv1.Cluster) bool { return c.Namespace != set.Namespace || !set.Selects(c.Labels) })
+}
+
+// assess fills in a move for each set. It writes nothing.
+func (m *Migrator) assess(ctx context.Context, c *clusterv1.Cluster, sets []*resourceSet, moves []Move) ([]departure, error) {
+	n, err := m.namespace(ctx, c.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	record, err := m.record(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	departures := make([]departure, len(sets))
+	for i, set := range sets {
+		s := n.successorOf(set)
+		moves[i] = Move{ResourceSet: set.Name, Addons: append([]string{}, s.addons...), State: Pending}
+		departures[i] = departure{Move: &moves[i], successor: s, set: set, revisions: map[string]string{}}
+	}
+	result, err := m.preview(ctx, c, func(name string, library *convert.Library) {
+		for _, d := range departures {
+			if name == c.Namespace && d.fault == nil {
+				library.OwnAddons, library.Sets = append(library.OwnAddons, d.newAddons...), append(library.Sets, d.newSets...)
+			}
+		}
+	})
+	for _, d := range departures {
+		switch {
+		case err != nil:
+			return nil, err
+		case !d.set.Holds(c.Labels) && len(d.addons) > 0 && len(d.newAddons)+len(d.newSets) == 0:
+			d.State = Migrated
+			err = d.settle(ready(record, d.addons...), Moving)
+		default:
+			err = d.settle(m.examine(ctx, c, d, result), Blocked)
+		}
+	}
+	return departures, err
+}
+
+func (m *Migrator) examine(ctx context.Context, c *clusterv1.Cluster, d departure, result preview.Result) error {
+	switch {
+	case d.fault != nil:
+		return d.fault
+	case cluster.Paused(c):
+		return obstaclef("the Cluster is paused; unpause it")
+	case d.set.DeletionTimestamp != nil:
+		return obstaclef("the ClusterResourceSet is being deleted; finish that with --retire")
+	}
+	if err := canPause(d.set); err != nil && d.set.Reconciles() {
+		return err
+	}
+	var releases []render.Release
+	for _, addon := range d.addons {
+		decision := result.Plan.Addon(addon)
+		if err := deliverable(addon, decision); err != nil {
+			return err
+		}
+		d.revisions[addon], releases = decision.Target.Revision, append(releases, result.Releases[addon]...)
+	}
+	connection, err := m.connect(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	objects, err := m.inspect(ctx, connection, releases)
+	if err != nil {
+		return err
+	}
+	d.Objects = append(objects, uncovered(d.objects, objectsOf(releases))...)
+	return verdict(*d.Move, m.AcceptDifferences)
+}
+
+// deliverable returns an obstacle unless the manager would adopt with that add-on.
+func deliverable(addon string, decision *plan.Decision) error {
+	switch {
+	case decision == nil:
+		return obstaclef("no AddonSet gives %s to this cluster; check its selector", addon)
+	case decision.Action != plan.Deliver:
+		return obstaclef("%s: %s", addon, decision.Message)
+	case !decision.Controls.Adopt:
+		return obstaclef("set adopt: true on %s in AddonSet %s", addon, decision.Set)
+	case decision.Controls.Paused:
+		return obstaclef("%s is paused for this cluster; resume it in AddonSet %s", addon, decision.Set)
+	}
+	return nil
+}
+
+// depart hands a cluster over and waits for it. A blocked cluster only finishes what was started before.
+func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures []departure, blocked bool) error {
+	for _, d := range departures {
+		if d.State == Pending && blocked {
+			d.Reason = "it waits for this cluster's other ClusterResourceSets; --resource-set moves it alone"
+		} else if d.State == Pending {
+			if err := m.create(ctx, d.successor); err != nil {
+				return err
+			}
+		}
+	}
+	for _, d := range departures {
+		var err error
+		if d.State == Pending && !blocked {
+			if err = m.awaitRecord(ctx, c, d.awaited); err == nil {
+				err = m.handOver(ctx, c, d.set)
+			}
+			d.State = Moving
+		} else if d.State == Moving || d.State == Migrated {
+			err = m.serveTheRest(ctx, d.set)
+		}
+		if err := d.settle(err, Failed); err != nil || d.State == Failed {
+			return err
+		}
+	}
+	for _, d := range departures {
+		if d.State != Moving {
+			continue
+		}
+		d.State, d.Reason = Migrated, ""
+		err := m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return ready(record, d.addons...) })
+		if isObstacle(err) {
+			err = obstaclef("%v; run this again to go on waiting, or with --revert to give the cluster back", err)
+		}
+		if err := d.settle(err, Failed); err != nil {
+			return err
+		}
+		m.say("%s: %s: %s", keyOf(c), d.ResourceSet, d.State)
+	}
+	return nil
+}
+
+// awaited returns nil once the manager holds ready exactly the content that the cluster was compared with.
+func (d departure) awaited(record *v1alpha1.ClusterAddons) error {
+	for _, addon := range d.addons {
+		assignment := record.Spec.Addon(addon)
+		switch {
+		case assignment == nil || record.Status.Addon(addon) == nil:
+			return unreported(addon)
+		case revision.Base(assignment.Revision) != revision.Base(d.revisions[addon]):
+			return obstaclef("%s would get other content than was compared; let the rollout of AddonSet %s finish", addon, assignment.Set)
+		}
+	}
+	return nil
+}
+
+// create writes the Addons and AddonSets that Git has not. The manager keeps them off each cluster until its turn.
+func (m *Migrator) create(ctx context.Context, s *successor) error {
+	var objects []client.Object
+	for i := range s.newAddons {
+		objects = append(objects, s.newAddons[i].DeepCopy())
+	}
+	for i := range s.newSets {
+		objects = append(objects, s.newSets[i].DeepCopy())
+	}
+	for i, object := range objects {
+		kind := "AddonSet"
+		if i < len(s.newAddons) {
+			kind = "Addon"
+		}
+		if err := m.Client.Create(ctx, object, client.FieldOwner(fieldManager)); meta.IsNoMatchError(err) {
+			return fmt.Errorf("create %s %s: %w; install fitout first", kind, keyOf(object), err)
+		} else if err != nil {
+			return fmt.Errorf("create %s %s: %w", kind, keyOf(object), err)
+		}
+		m.say("created %s %s", kind, keyOf(object))
+	}
+	s.newAddons, s.newSets = nil, nil
+	return nil
+}

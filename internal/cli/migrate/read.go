@@ -1,0 +1,240 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/words"
+	"github.com/fitout-dev/fitout/internal/kube/capi"
+)
+
+// list reads a kind at the version that the API server prefers. A kind that is not installed has no objects.
+func (m *Migrator) list(ctx context.Context, group, kind string, options ...client.ListOption) ([]*unstructured.Unstructured, error) {
+	mapping, err := m.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind})
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	list := &unstructured.UnstructuredList{}
+	if err == nil {
+		list.SetGroupVersionKind(mapping.GroupVersionKind.GroupVersion().WithKind(kind + "List"))
+		err = m.Client.List(ctx, list, options...)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list each %s on the management cluster: %w", kind, err)
+	}
+	objects := make([]*unstructured.Unstructured, len(list.Items))
+	for i := range list.Items {
+		objects[i] = &list.Items[i]
+	}
+	slices.SortFunc(objects, func(a, b *unstructured.Unstructured) int { return strings.Compare(keyOf(a), keyOf(b)) })
+	return objects, nil
+}
+
+func keyOf(object metav1.Object) string { return object.GetNamespace() + "/" + object.GetName() }
+
+// pick keeps the objects that were asked for, and refuses a name that matches none or several.
+func pick[T metav1.Object](kind string, all []T, wanted []string) ([]T, error) {
+	if len(wanted) == 0 {
+		return all, nil
+	}
+	var keys, chosen []string
+	for _, object := range all {
+		keys = append(keys, keyOf(object))
+	}
+	for _, name := range wanted {
+		matching := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key != name && !strings.HasSuffix(key, "/"+name) })
+		if len(matching) == 0 {
+			return nil, fmt.Errorf("there is no %s %s; name one as NAMESPACE/NAME%s", kind, name, words.Hint(name, keys))
+		}
+		if len(matching) > 1 {
+			return nil, fmt.Errorf("several of kind %s are named %s (%s); add the namespace", kind, name, words.Some(matching))
+		}
+		chosen = append(chosen, matching[0])
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(object T) bool { return !slices.Contains(chosen, keyOf(object)) }), nil
+}
+
+// clustersIn lists a namespace's Clusters, less those being deleted.
+func (m *Migrator) clustersIn(ctx context.Context, namespace string) ([]*clusterv1.Cluster, error) {
+	objects, err := m.list(ctx, clusterv1.GroupVersion.Group, clusterv1.ClusterKind, client.InNamespace(namespace))
+	var clusters []*clusterv1.Cluster
+	for _, object := range objects {
+		c, err := cluster.Decode(object)
+		if err != nil {
+			return nil, fmt.Errorf("read Cluster %s: %w", keyOf(object), err)
+		}
+		if c.DeletionTimestamp == nil {
+			clusters = append(clusters, c)
+		}
+	}
+	return clusters, err
+}
+
+func (m *Migrator) chosenClusters(ctx context.Context) ([]*clusterv1.Cluster, error) {
+	all, err := m.clustersIn(ctx, m.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return pick(clusterv1.ClusterKind, all, m.Clusters)
+}
+
+// resourceSet is a ClusterResourceSet as it was last read.
+type resourceSet struct {
+	resourceset.Set
+	object *unstructured.Unstructured
+}
+
+func (m *Migrator) resourceSetsIn(ctx context.Context, namespace string) ([]*resourceSet, error) {
+	objects, err := m.list(ctx, resourceset.Group, resourceset.Kind, client.InNamespace(namespace))
+	var sets []*resourceSet
+	for _, object := range objects {
+		set, err := resourceset.Decode(object)
+		if err != nil {
+			return nil, err
+		}
+		sets = append(sets, &resourceSet{set, object})
+	}
+	return sets, err
+}
+
+// originals leaves out the stand-ins, which go with the sets that they stand in for.
+func (m *Migrator) originals(ctx context.Context) ([]*resourceSet, error) {
+	all, err := m.resourceSetsIn(ctx, m.Namespace)
+	return slices.DeleteFunc(all, func(set *resourceSet) bool { return set.Annotations[resourceset.StandInAnnotation] != "" }), err
+}
+
+func (m *Migrator) chosenSets(ctx context.Context) ([]*resourceSet, error) {
+	all, err := m.originals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pick(resourceset.Kind, all, m.ResourceSets)
+}
+
+// namespace is one namespace's Addons and AddonSets, with the sources that they and its ClusterResourceSets name.
+type namespace struct {
+	convert.Library
+	labels map[string]string
+	// successors is by the ClusterResourceSet's name.
+	successors map[string]*successor
+}
+
+// namespace reads a namespace once, until forget.
+func (m *Migrator) namespace(ctx context.Context, name string) (*namespace, error) {
+	if known := m.namespaces[name]; known != nil {
+		return known, nil
+	}
+	var addons v1alpha1.AddonList
+	var sets v1alpha1.AddonSetList
+	for _, list := range []client.ObjectList{&addons, &sets} {
+		if err := m.Client.List(ctx, list, client.InNamespace(name)); err != nil && !meta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("list the Addons and AddonSets of namespace %s: %w", name, err)
+		}
+	}
+	var object corev1.Namespace
+	if err := m.Client.Get(ctx, types.NamespacedName{Name: name}, &object); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("read namespace %s: %w", name, err)
+	}
+	n := &namespace{Library: convert.Library{OwnAddons: addons.Items, Sets: sets.Items}, labels: object.Labels, successors: map[string]*successor{}}
+	if err := m.readSources(ctx, name, n); err != nil {
+		return nil, err
+	}
+	if m.namespaces == nil {
+		m.namespaces = map[string]*namespace{}
+	}
+	m.namespaces[name] = n
+	return n, nil
+}
+
+func (m *Migrator) forget() { clear(m.namespaces) }
+
+func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) error {
+	resourceSets, err := m.resourceSetsIn(ctx, name)
+	if err != nil {
+		return err
+	}
+	wanted := map[revision.Reference]bool{}
+	for _, set := range resourceSets {
+		for _, source := range set.Spec.Sources {
+			wanted[revision.Reference{Name: source.Name, Secret: source.Kind == "Secret"}] = true
+		}
+	}
+	for i := range n.OwnAddons {
+		for _, ref := range revision.References(v1alpha1.Entry{}, &n.OwnAddons[i].Spec) {
+			wanted[revision.Reference{Name: ref.Name, Secret: ref.Secret}] = true
+		}
+	}
+	for _, set := range n.Sets {
+		for _, entry := range set.Spec.Addons {
+			for _, ref := range revision.References(entry, &v1alpha1.AddonSpec{}) {
+				wanted[revision.Reference{Name: ref.Name, Secret: ref.Secret}] = true
+			}
+		}
+	}
+	for ref := range wanted {
+		key := types.NamespacedName{Namespace: name, Name: ref.Name}
+		if ref.Secret {
+			n.Secrets, err = appendFound(ctx, m.Client, key, n.Secrets)
+		} else {
+			n.ConfigMaps, err = appendFound(ctx, m.Client, key, n.ConfigMaps)
+		}
+		if err != nil {
+			return fmt.Errorf("read the source %s: %w", key, err)
+		}
+	}
+	return nil
+}
+
+func appendFound[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, c client.Client, key types.NamespacedName, found []T) ([]T, error) {
+	var object T
+	if err := c.Get(ctx, key, P(&object)); err != nil {
+		return found, client.IgnoreNotFound(err)
+	}
+	return append(found, object), nil
+}
+
+// preview plans and renders a cluster as the manager would. edit may first change a copy of each namespace in reach.
+func (m *Migrator) preview(ctx context.Context, c *clusterv1.Cluster, edit func(name string, library *convert.Library)) (preview.Result, error) {
+	world := &preview.World{
+		Describe:        func(c *clusterv1.Cluster) cluster.View { return cluster.Describe(c, capi.NewReader(ctx, m.Client)) },
+		NamespaceLabels: map[string]map[string]string{},
+	}
+	names := []string{c.Namespace}
+	if class, ok := cluster.ClassOf(c); ok && class.Namespace != c.Namespace {
+		names = append(names, class.Namespace)
+	}
+	for _, name := range names {
+		n, err := m.namespace(ctx, name)
+		if err != nil {
+			return preview.Result{}, err
+		}
+		library := n.Library
+		library.OwnAddons, library.Sets = slices.Clone(n.OwnAddons), slices.Clone(n.Sets)
+		edit(name, &library)
+		world.NamespaceLabels[name] = n.labels
+		for i := range library.Sets {
+			world.Sets = append(world.Sets, preview.Resolve(&library.Sets[i], &library, nil))
+		}
+	}
+	return m.Previewer.Cluster(ctx, world, c), ctx.Err()
+}

@@ -1,0 +1,138 @@
+package migrate
+
+import (
+	"context"
+	"slices"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
+)
+
+// Revert gives clusters back to their ClusterResourceSets. It deletes nothing on them.
+func (m *Migrator) Revert(ctx context.Context) (Report, error) {
+	report := Report{Clusters: []ClusterReport{}}
+	clusters, err := m.chosenClusters(ctx)
+	if err != nil {
+		return report, err
+	}
+	sets, err := m.chosenSets(ctx)
+	if err != nil {
+		return report, err
+	}
+	for _, c := range clusters {
+		result := ClusterReport{Namespace: c.Namespace, Name: c.Name}
+		for _, set := range sets {
+			if set.Namespace != c.Namespace || !set.Selects(c.Labels) {
+				continue
+			}
+			move := Move{ResourceSet: set.Name, Addons: []string{}, State: Reverted}
+			if err := move.settle(m.giveBack(ctx, c, set, &move), Failed); err != nil {
+				return report, err
+			}
+			result.Moves = append(result.Moves, move)
+		}
+		if len(result.Moves) > 0 {
+			report.Clusters = append(report.Clusters, result)
+		}
+	}
+	return report, nil
+}
+
+func (m *Migrator) giveBack(ctx context.Context, c *clusterv1.Cluster, set *resourceSet, move *Move) error {
+	n, err := m.namespace(ctx, c.Namespace)
+	if err != nil {
+		return err
+	}
+	s, label := n.successorOf(set), resourceset.Label(set.Name)
+	move.Addons = append(move.Addons, s.addons...)
+	value, labelled := c.Labels[label]
+	switch {
+	case set.DeletionTimestamp != nil:
+		move.State, move.Reason = Blocked, "the ClusterResourceSet is being deleted; finish that with --retire"
+		return nil
+	case !m.Apply && labelled:
+		move.State = Pending
+		return nil
+	case !m.Apply:
+		return nil
+	case !labelled:
+		return m.restore(ctx, set)
+	case value != resourceset.Returning:
+		if err := m.patchCluster(ctx, c, "labels", label, resourceset.Returning); err != nil {
+			return err
+		}
+	}
+	if err := m.await(ctx, keyOf(c), func() error { return m.hasLetGo(ctx, c, s.addons) }); err != nil {
+		return err
+	}
+	if err := m.unmark(ctx, c, s); isObstacle(err) {
+		move.Notes = append(move.Notes, "Helm's and Fleet's annotations stay on its objects: "+err.Error())
+	} else if err != nil {
+		return err
+	}
+	if err := m.patchCluster(ctx, c, "labels", label, ""); err != nil {
+		return err
+	}
+	m.say("%s: back on %s %s", keyOf(c), resourceset.Kind, set.Name)
+	return m.restore(ctx, set)
+}
+
+// hasLetGo returns an obstacle while the agent may still write one of the add-ons.
+func (m *Migrator) hasLetGo(ctx context.Context, c *clusterv1.Cluster, addons []string) error {
+	record, err := m.record(ctx, c)
+	if err != nil {
+		return err
+	}
+	for _, addon := range addons {
+		if a := record.Spec.Addon(addon); a != nil && a.Removal != v1alpha1.RemovalKept {
+			if status := record.Status.Addon(addon); len(a.Releases) > 0 || status == nil || status.Reason != v1alpha1.ReasonResourceSetActive && !status.Held {
+				return obstaclef("the manager has not let go of %s; check that it runs, that it reaches the cluster and that the Cluster is not paused", addon)
+			}
+		}
+		deployments, err := m.list(ctx, fleet.GroupVersion.Group, "BundleDeployment",
+			client.MatchingLabels{v1alpha1.ClusterNamespaceLabel: c.Namespace, v1alpha1.ClusterNameLabel: c.Name, v1alpha1.AddonLabel: addon})
+		if err != nil {
+			return err
+		}
+		if len(deployments) > 0 {
+			return obstaclef("Fleet has not deleted BundleDeployment %s", keyOf(deployments[0]))
+		}
+	}
+	return nil
+}
+
+func (m *Migrator) unmark(ctx context.Context, c *clusterv1.Cluster, s *successor) error {
+	connection, err := m.connect(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	if err := connection.Unmark(ctx, s.objects); err != nil && ctx.Err() == nil {
+		return obstaclef("%v", err)
+	}
+	return ctx.Err()
+}
+
+// restore resumes the set itself once no cluster is away, and until then keeps its stand-in running.
+func (m *Migrator) restore(ctx context.Context, set *resourceSet) error {
+	if !set.pausedByMigrate() {
+		return nil
+	}
+	clusters, err := m.clustersIn(ctx, set.Namespace)
+	if err != nil {
+		return err
+	}
+	away := func(c *clusterv1.Cluster) bool { return c.Labels[resourceset.Label(set.Name)] != "" }
+	if set.Reconciles() && slices.ContainsFunc(selectedBy(set, clusters), away) {
+		return m.serveTheRest(ctx, set)
+	}
+	if err := m.dropStandIn(ctx, set); err != nil {
+		return err
+	}
+	m.say("%s %s runs again", resourceset.Kind, keyOf(set))
+	return m.resume(ctx, set)
+}

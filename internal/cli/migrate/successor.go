@@ -1,0 +1,84 @@
+package migrate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+)
+
+// successor is what takes a ClusterResourceSet's place.
+type successor struct {
+	addons []string
+	// newAddons and newSets do not exist yet.
+	newAddons []v1alpha1.Addon
+	newSets   []v1alpha1.AddonSet
+	// objects are what the ClusterResourceSet delivers.
+	objects []inventory.Ref
+	// fault is why it cannot be used.
+	fault error
+}
+
+// successorOf takes what has been applied from Git as it is, and converts the rest.
+func (n *namespace) successorOf(set *resourceSet) *successor {
+	if known := n.successors[set.Name]; known != nil {
+		return known
+	}
+	s := &successor{}
+	n.successors[set.Name] = s
+	objects, err := convert.Objects(set.object, &n.Library)
+	if err != nil {
+		s.fault = obstaclef("%v", err)
+	}
+	for _, object := range objects {
+		s.objects = append(s.objects, resourceset.RefOf(object))
+	}
+	for i := range n.OwnAddons {
+		if resourceset.ConvertedFrom(&n.OwnAddons[i]) == set.Name {
+			s.addons = append(s.addons, n.OwnAddons[i].Name)
+		}
+	}
+	if len(s.addons) == 0 || !slices.ContainsFunc(n.Sets, s.isGivenBy) {
+		s.convert(n, set)
+	}
+	return s
+}
+
+func (s *successor) isGivenBy(set v1alpha1.AddonSet) bool {
+	return slices.ContainsFunc(set.Spec.Addons, func(entry v1alpha1.Entry) bool { return slices.Contains(s.addons, entry.Name) })
+}
+
+func (s *successor) convert(n *namespace, set *resourceSet) {
+	result := convert.ResourceSet(set.object, &n.Library, convert.Options{})
+	var lost []string
+	for _, note := range result.Notes {
+		if note.LeftOut {
+			lost = append(lost, note.Message)
+		}
+	}
+	if len(lost) > 0 {
+		s.fault = obstaclef(`it does not convert whole: %s; or apply what "fitout convert" prints, to go ahead without that`, strings.Join(lost, "; "))
+		return
+	}
+	for _, addon := range result.Addons {
+		if slices.Contains(s.addons, addon.Name) {
+			continue
+		}
+		if n.Addons()[addon.Name] != nil {
+			s.fault = obstaclef("Addon %s exists and lacks the annotation %s: %s/%s; add that, or rename it", addon.Name, resourceset.FromAnnotation, resourceset.Kind, set.Name)
+		}
+		s.addons, s.newAddons = append(s.addons, addon.Name), append(s.newAddons, addon)
+	}
+	if slices.ContainsFunc(n.Sets, s.isGivenBy) {
+		return
+	}
+	for _, converted := range result.Sets {
+		if slices.ContainsFunc(n.Sets, func(other v1alpha1.AddonSet) bool { return other.Name == converted.Name }) {
+			s.fault = obstaclef("AddonSet %s does not give %s; keep that entry until the ClusterResourceSet is retired", converted.Name, strings.Join(s.addons, ", "))
+		}
+		s.newSets = append(s.newSets, converted)
+	}
+}

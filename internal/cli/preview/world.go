@@ -1,0 +1,160 @@
+// Package preview runs the controller's planner and renderer over many clusters without writing anything.
+package preview
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// World is the clusters and sets of one input.
+type World struct {
+	// Clusters are sorted by namespace and name.
+	Clusters []*clusterv1.Cluster
+	Sets     []plan.Set
+	// Describe returns a cluster's view. It is called from several goroutines.
+	Describe        func(*clusterv1.Cluster) cluster.View
+	NamespaceLabels map[string]map[string]string
+	// Records are the ClusterAddons. A cluster without one counts as new.
+	Records map[types.NamespacedName]v1alpha1.ClusterAddonsSpec
+	// Stored returns the revision that a recorded target names, or nil.
+	Stored func(v1alpha1.Target) *revision.Revision
+
+	templater cluster.Templater
+}
+
+// Key is a cluster's namespace and name.
+func Key(c *clusterv1.Cluster) types.NamespacedName {
+	return types.NamespacedName{Namespace: c.Namespace, Name: c.Name}
+}
+
+// FromTree builds the world that files describe.
+func FromTree(tree *input.Tree) (*World, error) {
+	index := cluster.NewIndex(tree.Others)
+	libraries := librariesOf(tree)
+	w := &World{
+		NamespaceLabels: map[string]map[string]string{},
+		Records:         map[types.NamespacedName]v1alpha1.ClusterAddonsSpec{},
+		Stored: func(target v1alpha1.Target) *revision.Revision {
+			stored, _ := revision.Decode(target.RevisionNamespace, target.Revision, libraries.of(target.RevisionNamespace).Secret) // files seldom hold it
+			return stored
+		},
+	}
+	w.Describe = func(c *clusterv1.Cluster) cluster.View { return cluster.DeriveWith(c, index, w.templater) }
+	for _, object := range tree.Others {
+		if object.GetKind() != "Cluster" || object.GroupVersionKind().Group != clusterv1.GroupVersion.Group {
+			continue
+		}
+		c, err := cluster.Decode(object)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", tree.Position("Cluster", object.GetNamespace(), object.GetName()), err)
+		}
+		w.Clusters = append(w.Clusters, c)
+	}
+	slices.SortFunc(w.Clusters, func(a, b *clusterv1.Cluster) int { return strings.Compare(Key(a).String(), Key(b).String()) })
+	for _, namespace := range tree.Namespaces {
+		w.NamespaceLabels[namespace.Name] = namespace.Labels
+	}
+	for _, record := range tree.ClusterAddons {
+		w.Records[types.NamespacedName{Namespace: record.Namespace, Name: record.Name}] = record.Spec
+	}
+	for i := range tree.Sets {
+		w.Sets = append(w.Sets, Resolve(&tree.Sets[i], libraries.of(tree.Sets[i].Namespace), nil))
+	}
+	return w, nil
+}
+
+// Resolve freezes each entry of a set. frozen has, by add-on, the revisions whose built-ins the set stays on.
+func Resolve(set *v1alpha1.AddonSet, library revision.Library, frozen map[string]*revision.Revision) plan.Set {
+	resolved := plan.Set{AddonSet: set, UsesSecrets: revision.UsesSecrets(set, library.Addons()), Entries: map[string]plan.Resolved{}}
+	for _, entry := range set.Spec.Addons {
+		rev, err := revision.Resolve(set, entry, library, frozen[entry.Name])
+		if err != nil {
+			resolved.Entries[entry.Name] = plan.Resolved{Problem: plan.Problemf(v1alpha1.ReasonInvalidEntry, "%v", err)}
+		} else {
+			resolved.Entries[entry.Name] = plan.Resolved{Revision: rev}
+		}
+	}
+	return resolved
+}
+
+// library is one namespace of a tree.
+type library struct {
+	namespace  string
+	addons     map[string]*v1alpha1.AddonSpec
+	configMaps map[string]map[string]string
+	secrets    map[string]map[string][]byte
+	broken     map[input.Key]string
+}
+
+type libraries struct {
+	byNamespace map[string]*library
+	broken      map[input.Key]string
+}
+
+func (l libraries) of(namespace string) *library {
+	if found := l.byNamespace[namespace]; found != nil {
+		return found
+	}
+	return &library{
+		namespace: namespace, broken: l.broken,
+		addons: map[string]*v1alpha1.AddonSpec{}, configMaps: map[string]map[string]string{}, secrets: map[string]map[string][]byte{},
+	}
+}
+
+func librariesOf(tree *input.Tree) libraries {
+	all := libraries{byNamespace: map[string]*library{}, broken: tree.Broken}
+	in := func(namespace string) *library {
+		all.byNamespace[namespace] = all.of(namespace)
+		return all.byNamespace[namespace]
+	}
+	for i := range tree.Addons {
+		in(tree.Addons[i].Namespace).addons[tree.Addons[i].Name] = &tree.Addons[i].Spec
+	}
+	for _, configMap := range tree.ConfigMaps {
+		in(configMap.Namespace).configMaps[configMap.Name] = revision.TextOf(&configMap)
+	}
+	for _, secret := range tree.Secrets {
+		in(secret.Namespace).secrets[secret.Name] = orEmpty(secret.Data)
+	}
+	return all
+}
+
+// LibraryOf returns one namespace's Addons, ConfigMaps and Secrets.
+func LibraryOf(tree *input.Tree, namespace string) revision.Library {
+	return librariesOf(tree).of(namespace)
+}
+
+func orEmpty[T any](data map[string]T) map[string]T {
+	if data == nil {
+		return map[string]T{}
+	}
+	return data
+}
+
+func (l *library) Addons() map[string]*v1alpha1.AddonSpec { return l.addons }
+
+func (l *library) ConfigMap(name string) (map[string]string, error) {
+	return l.configMaps[name], l.fault("ConfigMap", name)
+}
+
+func (l *library) Secret(name string) (map[string][]byte, error) {
+	return l.secrets[name], l.fault("Secret", name)
+}
+
+func (l *library) fault(kind, name string) error {
+	if message, ok := l.broken[input.Key{Kind: kind, Namespace: l.namespace, Name: name}]; ok {
+		return errors.New(message)
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/bundles"
+	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/content/airgap"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// usesOfClusters lists what the clusters get, each target once, and the add-ons that have an error.
+func usesOfClusters(ctx context.Context, previewer *preview.Previewer, w *preview.World, clusters []*clusterv1.Cluster) (uses []airgap.Use, errs []error) {
+	seen := map[string]bool{}
+	for result := range previewer.Each(ctx, w, clusters) {
+		for _, d := range result.Plan.Addons {
+			subject := fmt.Sprintf("Cluster %s: %s", preview.Key(result.View.Cluster), d.Name)
+			switch id := revision.TargetID(d.Target); {
+			case d.Action == plan.Error:
+				errs = append(errs, fmt.Errorf("%s: %s", subject, d.Message))
+			case d.Action == plan.Deliver && d.Revision != nil && !seen[id]:
+				seen[id], uses = true, append(uses, airgap.Use{Subject: subject, Revision: d.Revision, Target: d.Target})
+			}
+		}
+	}
+	return uses, errs
+}
+
+// usesOfBuiltins lists each built-in at each of its versions, with its default values, on a cluster that gets them all.
+func usesOfBuiltins(ctx context.Context, previewer *preview.Previewer, registry string) (uses []airgap.Use, errs []error) {
+	c := sampleCluster()
+	view := cluster.Derive(c, cluster.NewIndex(nil))
+	library := preview.LibraryOf(&input.Tree{}, c.Namespace)
+	for _, name := range bundles.Names() {
+		addon, _, _ := bundles.Get(name)
+		for _, row := range addon.Spec.Versions {
+			set := &v1alpha1.AddonSet{ObjectMeta: c.ObjectMeta}
+			set.Spec = v1alpha1.AddonSetSpec{Addons: []v1alpha1.Entry{{Name: name, Version: row.Version}}, ImageRegistry: registry}
+			w := &preview.World{Sets: []plan.Set{preview.Resolve(set, library, nil)}, Describe: func(*clusterv1.Cluster) cluster.View { return view }}
+			subject, d := name+" "+row.Version, previewer.Cluster(ctx, w, c).Plan.Addons[0]
+			if d.Action == plan.Deliver {
+				uses = append(uses, airgap.Use{Subject: subject, Revision: d.Revision, Target: d.Target})
+			} else {
+				errs = append(errs, fmt.Errorf("%s: %s", subject, d.Message))
+			}
+		}
+	}
+	return uses, errs
+}
+
+// sampleCluster has facts on which no built-in skips.
+func sampleCluster() *clusterv1.Cluster {
+	c := &clusterv1.Cluster{}
+	c.Namespace, c.Name, c.Annotations = "default", "sample", map[string]string{}
+	for fact, value := range map[string]string{
+		"KubernetesMinor": "1.34", "PodCIDRs": "10.0.0.0/16", "Infrastructure": "aws", "Region": "us-east-1", "CNI": "none", "CCM": "none",
+	} {
+		c.Annotations[cluster.AnnotationFor(fact)] = value
+	}
+	return c
+}

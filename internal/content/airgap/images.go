@@ -1,0 +1,170 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// Image is a container image that an add-on uses.
+type Image struct {
+	// Source is where it comes from without imageRegistry.
+	Source string `json:"source"`
+	// Destination is where the clusters pull it. It is empty without imageRegistry, and Source if that does not move it.
+	Destination string   `json:"destination,omitempty"`
+	Addons      []string `json:"addons"`
+}
+
+// Lister finds images.
+type Lister struct {
+	Renderer *render.Renderer
+	// ShowSecrets lists the images whose names come from a Secret. Otherwise render.Mask stands for them.
+	ShowSecrets bool
+}
+
+// Images lists the images of the uses, sorted and each once, and the uses that cannot be rendered.
+func (l Lister) Images(ctx context.Context, uses []Use) (images []Image, errs []error) {
+	users := map[[2]string][]string{}
+	for _, use := range uses {
+		destinations, err := l.destinationsOf(ctx, use)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", use.Subject, err))
+		}
+		for from, to := range destinations {
+			if key := [2]string{from, to}; !slices.Contains(users[key], use.Revision.Entry.Name) {
+				users[key] = append(users[key], use.Revision.Entry.Name)
+			}
+		}
+	}
+	images = []Image{}
+	for key, addons := range users {
+		images = append(images, Image{key[0], key[1], slices.Sorted(slices.Values(addons))})
+	}
+	slices.SortFunc(images, func(a, b Image) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination))
+	})
+	return images, errs
+}
+
+// InAny reports whether an image is in the imageRegistry of one of the uses.
+func InAny(uses []Use, image string) bool {
+	return slices.ContainsFunc(uses, func(use Use) bool { return strings.HasPrefix(image, use.Revision.ImageRegistry+"/") })
+}
+
+// destinationsOf renders with and without the registry, so that it reports what really moves.
+func (l Lister) destinationsOf(ctx context.Context, use Use) (map[string]string, error) {
+	registry, content := use.Revision.ImageRegistry, use.Revision.Content
+	pulled, err := l.imagesOf(ctx, use)
+	if err != nil {
+		return nil, err
+	}
+	destinations := map[string]string{}
+	if registry == "" {
+		for image := range pulled {
+			destinations[image] = ""
+		}
+		return destinations, nil
+	}
+	content.ImageRegistry = ""
+	if use.Revision, err = revision.New(use.Revision.Namespace, content); err != nil {
+		return nil, err
+	}
+	use.Target.Revision = use.Revision.Name
+	original, err := l.imagesOf(ctx, use)
+	if err != nil {
+		return nil, fmt.Errorf("without imageRegistry: %w", err)
+	}
+	unexplained := maps.Clone(pulled)
+	for _, image := range slices.Sorted(maps.Keys(original)) {
+		if moved := render.InRegistry(image, registry); pulled[moved] && !pulled[image] {
+			destinations[image] = moved
+			delete(unexplained, moved)
+		}
+	}
+	for image := range unexplained {
+		destinations[image] = image
+	}
+	return destinations, nil
+}
+
+// imagesOf returns the images in the rendered objects, and those that the Addon lists with a tag.
+func (l Lister) imagesOf(ctx context.Context, use Use) (map[string]bool, error) {
+	releases, err := l.Renderer.Addon(ctx, use.Revision, use.Target)
+	if err != nil {
+		return nil, err
+	}
+	found := finder{images: map[string]bool{}}
+	for i, image := range use.Revision.Addon.Images {
+		applies, err := render.InRange(use.Target.Version, image.Versions)
+		if err != nil {
+			return nil, fmt.Errorf("images[%d].versions: %w", i, err)
+		}
+		repository := render.InRegistry(image.Repository, use.Revision.ImageRegistry)
+		found.listed = append(found.listed, regexp.MustCompile(`(?:^|[^-\w./])(`+regexp.QuoteMeta(repository)+`(?::\w[-\w.]*(?:@sha256:\w+)?|@sha256:\w+))`))
+		if applies && image.Tag != "" {
+			found.images[repository+":"+render.WithVersion(image.Tag, use.Target.Version)] = true
+		}
+	}
+	for _, release := range releases {
+		for _, object := range release.Objects {
+			for image := range found.in(object) {
+				if object.Secret && !l.ShowSecrets && render.Redact(use.Revision, image) != image {
+					image = render.Mask
+				}
+				found.images[image] = true
+			}
+		}
+	}
+	return found.images, nil
+}
+
+// reference is the form of an image's name. Outside a container, a field "image" counts only with a tag or digest.
+var reference = regexp.MustCompile(`^[a-z0-9][-\w.]*(:[0-9]+)?(/[a-z0-9][-\w.]*)*(:\w[-\w.]*)?(@sha256:[0-9a-f]{64})?$`)
+
+// finder collects images from containers, from custom resources' image fields and from wherever a listed repository stands with a tag.
+type finder struct {
+	images map[string]bool
+	listed []*regexp.Regexp
+}
+
+// in returns one object's images.
+func (f finder) in(object render.Object) map[string]bool {
+	f.images = map[string]bool{}
+	var decoded any
+	if !object.IsCRD() && !object.IsSecret() && json.Unmarshal(object.JSON, &decoded) == nil {
+		f.walk(decoded, "")
+	}
+	return f.images
+}
+
+func (f finder) walk(value any, key string) {
+	switch typed := value.(type) {
+	case map[string]any:
+		image, _ := typed["image"].(string)
+		inContainer := strings.HasSuffix(strings.ToLower(key), "containers")
+		if image != "" && (inContainer || reference.MatchString(image) && strings.ContainsAny(image, ":@")) {
+			f.images[image] = true
+		}
+		for name, child := range typed {
+			f.walk(child, name)
+		}
+	case []any:
+		for _, child := range typed {
+			f.walk(child, key)
+		}
+	case string:
+		for _, listed := range f.listed {
+			for _, match := range listed.FindAllStringSubmatch(typed, -1) {
+				f.images[match[1]] = true
+			}
+		}
+	}
+}

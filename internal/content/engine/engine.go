@@ -1,0 +1,78 @@
+// Package engine runs tenants' content: Go templates, Helm charts and kustomizations.
+// None of the three can be cancelled, so a Sandbox runs them in child processes that can be killed.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
+)
+
+// Engine is what the renderer needs, and runs ClusterClass patches too.
+type Engine interface {
+	render.Engine
+	// ClassPatch runs the template of a ClusterClass's patch with the functions and the leniency that Cluster API gives it.
+	ClassPatch(ctx context.Context, text string, variables []byte) ([]byte, error)
+}
+
+// The limits that apply where Limits leaves one at zero.
+const (
+	DefaultTimeout     = 15 * time.Second
+	DefaultMemoryBytes = 512 << 20
+	DefaultOutputBytes = 32 << 20
+	DefaultWorkers     = 4
+)
+
+// Limits bounds what a Sandbox spends.
+type Limits struct {
+	// Timeout is for one request, from when a worker takes it.
+	Timeout time.Duration
+	// MemoryBytes is for one worker, and OutputBytes for one result.
+	MemoryBytes, OutputBytes int64
+	// Workers is the most requests that run at once.
+	Workers int
+	// Usual is how many run at once while none is slow, and how many processes are kept. By default it is Workers.
+	Usual int
+}
+
+func (l Limits) withDefaults() Limits {
+	if l.Timeout <= 0 {
+		l.Timeout = DefaultTimeout
+	}
+	if l.MemoryBytes <= 0 {
+		l.MemoryBytes = DefaultMemoryBytes
+	}
+	if l.OutputBytes <= 0 {
+		l.OutputBytes = DefaultOutputBytes
+	}
+	if l.Workers <= 0 {
+		l.Workers = DefaultWorkers
+	}
+	if l.Usual <= 0 {
+		l.Usual = l.Workers
+	}
+	return l
+}
+
+// ErrLimit matches the errors of content that took too much time, memory or space.
+var ErrLimit = errors.New("limit exceeded")
+
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+func (limitError) Is(target error) bool { return target == ErrLimit }
+
+func outputTooBig(limit int64) error {
+	return limitError(fmt.Sprintf("the output is over the limit of %s; make it smaller or split the step", size(limit)))
+}
+
+func size(bytes int64) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	}
+	return fmt.Sprintf("%d bytes", bytes)
+}

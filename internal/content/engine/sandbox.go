@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
+)
+
+// slowAfter is how long a request may keep others waiting before one more process is started for them.
+const slowAfter = time.Second
+
+var errClosed = errors.New("the sandbox is closed")
+
+// Sandbox is an Engine that works in child processes, which are started when needed and then reused.
+// One that passes a limit is killed and replaced. The program must call ServeIfChild.
+type Sandbox struct {
+	limits Limits
+	// slots has a place for each process, and brisk for each that is wanted while no request is slow.
+	slots, brisk chan struct{}
+	open         context.Context
+	cancel       context.CancelFunc
+
+	mu      sync.Mutex
+	idle    []*worker
+	running sync.WaitGroup
+}
+
+var _ Engine = (*Sandbox)(nil)
+
+// NewSandbox returns a Sandbox that has started nothing yet.
+func NewSandbox(limits Limits) *Sandbox {
+	limits = limits.withDefaults()
+	open, cancel := context.WithCancel(context.Background())
+	return &Sandbox{limits: limits, slots: make(chan struct{}, limits.Workers), brisk: make(chan struct{}, limits.Usual), open: open, cancel: cancel}
+}
+
+// Close ends the requests that are running and waits until every child process is gone.
+func (s *Sandbox) Close() {
+	s.mu.Lock()
+	s.cancel()
+	s.mu.Unlock()
+	s.running.Wait()
+	for w := s.takeIdle(); w != nil; w = s.takeIdle() {
+		w.stop()
+	}
+}
+
+// Text implements Engine.
+func (s *Sandbox) Text(ctx context.Context, name, text string, data []byte) (string, error) {
+	answer, err := s.do(ctx, name, request{Operation: opText, Name: name, Text: text, Data: data})
+	return string(answer.Output), err
+}
+
+// YAML implements Engine.
+func (s *Sandbox) YAML(ctx context.Context, name, text string, data []byte) ([]byte, error) {
+	answer, err := s.do(ctx, name, request{Operation: opYAML, Name: name, Text: text, Data: data})
+	return answer.Output, err
+}
+
+// Helm implements Engine.
+func (s *Sandbox) Helm(ctx context.Context, chart render.HelmRequest) (render.HelmResult, error) {
+	chart.Digest = digestOr(chart.Digest, chart.Archive)
+	answer, err := s.do(ctx, "render the chart", request{Operation: opHelm, Chart: chart})
+	return render.HelmResult{Name: answer.Name, Version: answer.Version, Manifests: answer.Output}, err
+}
+
+// Kustomize implements Engine.
+func (s *Sandbox) Kustomize(ctx context.Context, files map[string]string) ([]byte, error) {
+	answer, err := s.do(ctx, "kustomize", request{Operation: opKustomize, Files: files})
+	return answer.Output, err
+}
+
+// ChartFiles implements Engine.
+func (s *Sandbox) ChartFiles(ctx context.Context, archive []byte) (map[string][]byte, error) {
+	answer, err := s.do(ctx, "unpack the chart", request{Operation: opChartFiles, Data: archive})
+	return answer.Files, err
+}
+
+// ChartCRDs implements Engine.
+func (s *Sandbox) ChartCRDs(ctx context.Context, archive []byte, digest string, values []byte) ([]byte, error) {
+	chart := render.HelmRequest{Archive: archive, Digest: digestOr(digest, archive), Values: values}
+	answer, err := s.do(ctx, "read the chart's CRDs", request{Operation: opChartCRDs, Chart: chart})
+	return answer.Output, err
+}
+
+// do names subject in the errors that the worker could not word itself.
+func (s *Sandbox) do(ctx context.Context, subject string, next request) (response, error) {
+	if err := s.enter(ctx); err != nil {
+		return response{}, named(subject, err)
+	}
+	defer s.running.Done()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.open, func() { cancel(errClosed) })()
+	select {
+	case s.brisk <- struct{}{}:
+	case <-ctx.Done():
+		return response{}, named(subject, context.Cause(ctx))
+	}
+	stepAside := sync.OnceFunc(func() { <-s.brisk })
+	defer stepAside()
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return response{}, named(subject, context.Cause(ctx))
+	}
+	defer time.AfterFunc(slowAfter, stepAside).Stop()
+	answer, err := s.dispatch(ctx, next)
+	if err != nil {
+		return response{}, named(subject, err)
+	}
+	return answer, answer.err()
+}
+
+func (s *Sandbox) enter(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open.Err() != nil {
+		return errClosed
+	}
+	s.running.Add(1)
+	return nil
+}
+
+func (s *Sandbox) dispatch(ctx context.Context, next request) (response, error) {
+	if used := s.takeIdle(); used != nil {
+		// A used worker may die of what earlier requests left in it, so only a new one's death counts against this request.
+		if answer, err := s.runOn(ctx, used, next); !errors.As(err, new(crash)) {
+			return answer, err
+		}
+	}
+	fresh, err := startWorker(ctx, s.limits)
+	if err != nil {
+		return response{}, fmt.Errorf("start the rendering process: %w", err)
+	}
+	return s.runOn(ctx, fresh, next)
+}
+
+func (s *Sandbox) runOn(ctx context.Context, w *worker, next request) (response, error) {
+	answer, err := w.do(ctx, next)
+	if err == nil && !s.keepIdle(w) {
+		w.stop()
+	}
+	return answer, err
+}
+
+// keepIdle keeps a worker for later, unless the usual number are waiting already.
+func (s *Sandbox) keepIdle(w *worker) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted := len(s.idle) < s.limits.Usual
+	if wanted {
+		s.idle = append(s.idle, w)
+	}
+	return wanted
+}
+
+// takeIdle returns the worker that was used last, whose caches are the warmest, or nil.
+func (s *Sandbox) takeIdle() *worker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.idle) == 0 {
+		return nil
+	}
+	last := s.idle[len(s.idle)-1]
+	s.idle = s.idle[:len(s.idle)-1]
+	return last
+}

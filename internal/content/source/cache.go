@@ -1,0 +1,152 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/fitout-dev/fitout/internal/content/sizedcache"
+)
+
+const fetchTimeout = 2 * time.Minute
+
+// cacheKey includes the credentials, so that nobody gets from a cache what the source would refuse them.
+func cacheKey(credentials Credentials, parts ...string) string {
+	return newArtefact(fmt.Appendf(nil, "%q %q %q %q", parts, credentials.Username, credentials.Password, credentials.CA)).Digest
+}
+
+// memo runs one fetch at a time for a key and remembers its outcome, a failure only briefly.
+type memo[V any] struct {
+	outcomes *sizedcache.Cache[outcome[V]]
+	flights  singleflight.Group
+	// lifetime is how long a value is good. Zero is for ever.
+	lifetime time.Duration
+	size     func(V) int
+	now      func() time.Time
+}
+
+type outcome[V any] struct {
+	value V
+	err   error
+	at    time.Time
+}
+
+func newMemo[V any](capacity int64, lifetime time.Duration, size func(V) int) *memo[V] {
+	return &memo[V]{outcomes: sizedcache.New[outcome[V]](capacity), lifetime: lifetime, size: size, now: time.Now}
+}
+
+func (m *memo[V]) get(ctx context.Context, key string, fetch func(context.Context) (V, error)) (value V, err error) {
+	if known, ok := m.lookup(key); ok {
+		return known.value, known.err
+	}
+	if err := ctx.Err(); err != nil {
+		return value, err
+	}
+	flight := m.flights.DoChan(key, func() (any, error) {
+		if known, ok := m.lookup(key); ok {
+			return known, nil
+		}
+		// Others wait for this fetch too, so the first caller's giving up must not end it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
+		defer cancel()
+		var fetched outcome[V]
+		if value, err := fetch(ctx); err != nil {
+			fetched.err = err
+		} else {
+			fetched.value = value
+		}
+		fetched.at = m.now()
+		m.outcomes.Add(key, fetched, int64(m.size(fetched.value)))
+		return fetched, nil
+	})
+	select {
+	case result := <-flight:
+		fetched := result.Val.(outcome[V])
+		return fetched.value, fetched.err
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+}
+
+func (m *memo[V]) lookup(key string) (outcome[V], bool) {
+	known, ok := m.outcomes.Get(key)
+	lifetime := m.lifetime
+	if known.err != nil {
+		lifetime = recheckAfter
+	}
+	return known, ok && (lifetime == 0 || m.now().Sub(known.at) < lifetime)
+}
+
+// diskCache is a folder, or empty for none. Each file is a digest, a newline and the data.
+type diskCache string
+
+func (d diskCache) unless(skip bool) diskCache {
+	if skip {
+		return ""
+	}
+	return d
+}
+
+// get returns only what passes verify, from the folder or else from download.
+func (d diskCache) get(key string, verify func(Artefact) error, download func() (Artefact, error)) (Artefact, error) {
+	if stored, ok := d.read(key); ok && verify(stored) == nil {
+		return stored, nil
+	}
+	fetched, err := download()
+	if err != nil {
+		return Artefact{}, err
+	}
+	if err := verify(fetched); err != nil {
+		return Artefact{}, err
+	}
+	// A full or read-only cache costs only another download.
+	_ = d.write(key, fetched)
+	return fetched, nil
+}
+
+func (d diskCache) read(key string) (Artefact, bool) {
+	if d == "" {
+		return Artefact{}, false
+	}
+	content, err := os.ReadFile(filepath.Join(string(d), key))
+	digest, data, _ := bytes.Cut(content, []byte("\n"))
+	stored := newArtefact(data)
+	return stored, err == nil && stored.Digest == string(digest)
+}
+
+func (d diskCache) write(key string, artefact Artefact) error {
+	if d == "" {
+		return nil
+	}
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return err
+	}
+	staged, err := stage(string(d), slices.Concat([]byte(artefact.Digest+"\n"), artefact.Data))
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(staged, filepath.Join(string(d), key)); err != nil {
+		return errors.Join(err, os.Remove(staged))
+	}
+	return nil
+}
+
+// stage writes data to a hidden file in folder, ready to be renamed into place.
+func stage(folder string, data []byte) (string, error) {
+	file, err := os.CreateTemp(folder, ".partial-*")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return file.Name(), nil
+}

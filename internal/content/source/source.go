@@ -1,0 +1,151 @@
+// Package source downloads charts and files, verifies them, caches them and mirrors them.
+package source
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
+)
+
+// MaxArtefactBytes bounds one downloaded chart or file.
+const MaxArtefactBytes = 32 << 20
+
+const (
+	artefactCacheBytes = 128 << 20
+	indexCacheBytes    = 16 << 20
+	// recheckAfter is how long a failure or a repository's index is remembered.
+	recheckAfter = 15 * time.Second
+)
+
+// What is downloaded is named in the renderer's terms.
+type (
+	// Chart names a chart.
+	Chart = render.ChartSource
+	// File names a file.
+	File = render.FileSource
+	// Credentials are for one source.
+	Credentials = render.Credentials
+	// Artefact is a verified download.
+	Artefact = render.Artefact
+)
+
+func newArtefact(data []byte) Artefact {
+	sum := sha256.Sum256(data)
+	return Artefact{Data: data, Digest: hex.EncodeToString(sum[:])}
+}
+
+// Options configure a Store.
+type Options struct {
+	// Mirror is a folder or a URL. When it is set nothing else is contacted, and Allow plays no part.
+	Mirror string
+	// CacheDir keeps public downloads of a fixed version between runs. Left empty, only memory is used.
+	CacheDir string
+	// Allow lists the hosts (example.com, example.com:8443, *.example.com) and URL prefixes that may be
+	// contacted, redirects' targets included. Left empty, all may.
+	Allow []string
+	// AllowLinkLocal permits link-local addresses, where clouds serve their instances' credentials.
+	AllowLinkLocal bool
+}
+
+// Store fetches artefacts. It is safe for concurrent use.
+type Store struct {
+	network   *network
+	mirror    *mirror
+	disk      diskCache
+	artefacts *memo[Artefact]
+	indexes   *memo[[]indexEntry]
+}
+
+// New checks the options and returns a Store. It contacts nothing.
+func New(options Options) (*Store, error) {
+	allowed, err := parseAllowList(options.Allow)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{
+		network:   newNetwork(allowed, options.AllowLinkLocal),
+		disk:      diskCache(options.CacheDir),
+		artefacts: newMemo(artefactCacheBytes, 0, func(a Artefact) int { return len(a.Data) }),
+		indexes:   newMemo(indexCacheBytes, recheckAfter, indexSize),
+	}
+	if options.Mirror != "" {
+		if s.mirror, err = newMirror(options.Mirror, s.network); err != nil {
+			return nil, err
+		}
+		s.disk = ""
+	}
+	return s, nil
+}
+
+// Chart returns a chart's archive, checked to be the chart and version that were asked for.
+func (s *Store) Chart(ctx context.Context, chart Chart) (Artefact, error) {
+	ref, err := parseChart(chart)
+	if err != nil {
+		return Artefact{}, err
+	}
+	key := cacheKey(chart.Credentials, "chart", ref.url.String(), ref.name, ref.version, ref.manifestDigest)
+	artefact, err := s.artefacts.get(ctx, key, func(ctx context.Context) (Artefact, error) {
+		if s.mirror != nil {
+			return s.mirror.chart(ctx, ref)
+		}
+		if err := s.network.allowed.check(ref.url); err != nil {
+			return Artefact{}, err
+		}
+		return s.disk.unless(ref.version == "" || chart.Credentials.Private()).get(key, ref.verify, func() (Artefact, error) {
+			return s.downloadChart(ctx, ref, chart.Credentials)
+		})
+	})
+	if err != nil {
+		return Artefact{}, fmt.Errorf("chart %s: %w", ref, err)
+	}
+	return artefact, nil
+}
+
+func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials Credentials) (Artefact, error) {
+	switch ref.kind {
+	case inRegistry:
+		return s.network.pull(ctx, ref, credentials)
+	case inRepository:
+		return s.fromRepository(ctx, ref, credentials)
+	}
+	data, err := s.network.get(ctx, ref.url, ref.url, credentials, MaxArtefactBytes)
+	return newArtefact(data), err
+}
+
+// File returns a file, checked against its SHA256 if it has one.
+func (s *Store) File(ctx context.Context, file File) (Artefact, error) {
+	address, err := parseURL(file.URL, "http", "https")
+	if err != nil {
+		return Artefact{}, err
+	}
+	key := cacheKey(file.Credentials, "file", file.URL, file.SHA256, file.Addon, file.Version)
+	artefact, err := s.artefacts.get(ctx, key, func(ctx context.Context) (Artefact, error) {
+		if s.mirror != nil {
+			return s.mirror.file(ctx, file)
+		}
+		if err := s.network.allowed.check(address); err != nil {
+			return Artefact{}, err
+		}
+		fixed := file.SHA256 != "" || file.Version != "" && strings.Contains(file.URL, file.Version)
+		return s.disk.unless(!fixed || file.Credentials.Private()).get(key, func(got Artefact) error { return verifyFile(file, got) }, func() (Artefact, error) {
+			data, err := s.network.get(ctx, address, address, file.Credentials, MaxArtefactBytes)
+			return newArtefact(data), err
+		})
+	})
+	if err != nil {
+		return Artefact{}, fmt.Errorf("file %s: %w", display(address), err)
+	}
+	return artefact, nil
+}
+
+func verifyFile(f File, got Artefact) error {
+	if f.SHA256 != "" && !strings.EqualFold(f.SHA256, got.Digest) {
+		return fmt.Errorf("its sha256 is %s, not %s; find out why it differs before you change sha256", got.Digest, f.SHA256)
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"encoding/json"
+	"slices"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// Current reports whether an assignment is what an entry gives the cluster now, going by the revision that the set's
+// status names. It reads no Secret, so anyone who may see a status can tell that it is out of date.
+func Current(a *v1alpha1.Assignment, set *v1alpha1.AddonSet, entry v1alpha1.Entry, c *clusterv1.Cluster) bool {
+	own, problem := applyOverrides(entry, c)
+	controls := entry.Controls
+	controls.Paused = own.paused || set.Spec.Paused
+	if a.Controls != controls {
+		return false
+	}
+	if entry.SyncPolicy == v1alpha1.SyncOnce && a.Installed {
+		return true
+	}
+	i := slices.IndexFunc(set.Status.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == entry.Name })
+	return problem == nil && i >= 0 && set.Status.Addons[i].Error == "" && revision.Base(set.Status.Addons[i].Revision) == revision.Base(a.Revision) &&
+		a.Pinned == (own.version != "") && (own.version == "" || own.version == a.Version) && slices.EqualFunc(own.values, a.Overrides, sameJSON)
+}
+
+func sameJSON(a, b string) bool {
+	normal := func(text string) string {
+		var value any
+		if utiljson.Unmarshal([]byte(text), &value) != nil {
+			return text
+		}
+		encoded, _ := json.Marshal(value) // it was decoded from JSON
+		return string(encoded)
+	}
+	return a == b || normal(a) == normal(b)
+}

@@ -1,0 +1,248 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+const minorFact = "Facts.KubernetesMinor"
+
+// decide plans one entry of a set that selects the cluster.
+func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.Entry) Decision {
+	resolved, recorded := set.Entries[entry.Name], in.Recorded.Addon(entry.Name)
+	own, problem := applyOverrides(entry, in.View.Cluster)
+	if problem == nil {
+		problem = resolved.Problem
+	} else if recorded != nil {
+		own.paused = own.paused || recorded.Paused // a mistake in one override must not end a pause that another gives
+	}
+	var d Decision
+	if problem != nil {
+		d.Fail(problem)
+	} else {
+		d = p.against(ctx, in, resolved.Revision, recorded)
+	}
+	d.Name, d.Set, d.Controls = entry.Name, set.Key(), entry.Controls
+	d.Controls.Paused = own.paused || set.Spec.Paused
+
+	if problem := changedPodCIDRs(d, recorded); problem != nil {
+		d.Fail(problem)
+		return d
+	}
+	switch {
+	case d.Action == Skip:
+	case recorded == nil || !recorded.Installed:
+		d.Now = p.firstInstall(ctx, in, set, d, recorded)
+	case entry.SyncPolicy == v1alpha1.SyncOnce:
+		d.Action, d.Problem, d.Target, d.Revision = Deliver, Problem{}, recorded.Target, runningRevision(in, *recorded, d)
+	default:
+		d.Now = p.withKubernetes(ctx, in, *recorded, d)
+	}
+	return d
+}
+
+// changedPodCIDRs guards a running network: a CNI deletes the pool that it no longer sees.
+func changedPodCIDRs(d Decision, recorded *v1alpha1.Assignment) *Problem {
+	if d.Action != Deliver || d.Controls.Prune || d.Controls.SyncPolicy == v1alpha1.SyncOnce || recorded == nil || len(recorded.Releases) == 0 ||
+		len(recorded.PodCIDRs) == 0 || slices.Equal(recorded.PodCIDRs, d.Target.PodCIDRs) {
+		return nil
+	}
+	return Problemf(v1alpha1.ReasonConsentNeeded, "the pod CIDRs changed from %v to %v, which can cut off running pods; change them back, or set prune: true on the entry",
+		recorded.PodCIDRs, d.Target.PodCIDRs)
+}
+
+// firstInstall never waits for a rollout, and never takes a revision that a rollout has yet to prove.
+func (p *Planner) firstInstall(ctx context.Context, in Input, set Set, wanted Decision, recorded *v1alpha1.Assignment) *v1alpha1.Target {
+	lastGood := set.Entries[wanted.Name].LastGood
+	inReach := lastGood != nil && (len(lastGood.Secrets) == 0 || set.Namespace == in.View.Cluster.Namespace || set.Spec.Clusters.NamespaceSelector != nil)
+	if inReach {
+		if d := p.against(ctx, in, lastGood, recorded); d.Action == Deliver {
+			return &d.Target
+		}
+	}
+	if wanted.Action != Deliver {
+		return nil
+	}
+	return &wanted.Target
+}
+
+// against plans an add-on from one revision.
+func (p *Planner) against(ctx context.Context, in Input, rev *revision.Revision, recorded *v1alpha1.Assignment) Decision {
+	d := Decision{Action: Deliver, Revision: rev}
+	used, err := p.readsOf(rev)
+	if err != nil {
+		d.Fail(Problemf(v1alpha1.ReasonTemplateFailed, "%s", render.Redact(rev, err.Error())))
+		return d
+	}
+	d.Warnings = unsure(in.View, slices.Concat(used.skip, used.render))
+	reason, problem := p.skipReason(ctx, in, rev, used)
+	switch {
+	case problem != nil:
+	case reason != "":
+		d.Action, d.Problem = Skip, Problem{Reason: v1alpha1.ReasonSkipped, Message: reason}
+	default:
+		if problem = p.aim(in, used, recorded, &d); problem == nil {
+			problem = p.evaluate(ctx, in, used, &d)
+		}
+	}
+	if problem != nil {
+		d.Fail(problem)
+	}
+	return d
+}
+
+func (p *Planner) skipReason(ctx context.Context, in Input, rev *revision.Revision, used reads) (string, *Problem) {
+	if rev.Addon.Skip == "" {
+		return "", nil
+	}
+	inputs, problem := project(in.View, used.skip)
+	if problem != nil {
+		return "", problem
+	}
+	reason, err := p.text(ctx, rev.Addon.Skip, rev, v1alpha1.Target{Inputs: inputs}, nil, "")
+	if err != nil {
+		return "", Problemf(v1alpha1.ReasonTemplateFailed, "the Addon's skip: %v", err)
+	}
+	return strings.Join(strings.Fields(reason), " "), nil
+}
+
+// aim fills in the decision's target.
+func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *Decision) *Problem {
+	rev, facts := d.Revision, in.View.Facts
+	own, problem := applyOverrides(rev.Entry, in.View.Cluster)
+	if problem != nil {
+		return problem
+	}
+	d.Target = v1alpha1.Target{Revision: rev.Name, RevisionNamespace: rev.Namespace, Pinned: own.version != "", Overrides: own.values}
+	var running v1alpha1.Target
+	if recorded != nil {
+		running = recorded.Target
+	}
+
+	minor := facts.KubernetesMinor
+	if why, unknown := in.View.Unknown[minorFact]; unknown || minor == "" {
+		if !d.Target.Pinned && dependsOnMinor(rev.Addon.Versions) {
+			return Problemf(v1alpha1.ReasonFactUnknown, "the cluster's Kubernetes version is not known, so no version can be chosen: %s", cmp.Or(why, "pin one"))
+		}
+		minor = running.Kubernetes
+	}
+	if rev.HasCharts() || dependsOnMinor(rev.Addon.Versions) {
+		d.Target.Kubernetes = minor
+	}
+	chosen, problem := chooseVersion(rev, own.version, running.Version, minor)
+	if problem != nil {
+		return problem
+	}
+	d.Target.Version, d.NoNextVersion = chosen.version, chosen.noNext
+	if chosen.warning != "" {
+		d.Warnings = append(d.Warnings, chosen.warning)
+	}
+	if rev.Addon.Role == v1alpha1.RoleCNI {
+		if why, unknown := in.View.Unknown["Facts.PodCIDRs"]; unknown {
+			return Problemf(v1alpha1.ReasonFactUnknown, ".Facts.PodCIDRs is not known: %s", why)
+		}
+		d.Target.PodCIDRs = append([]string(nil), facts.PodCIDRs...)
+	}
+	d.Target.Inputs, problem = project(in.View, used.render)
+	return problem
+}
+
+// evaluate runs the values and the warnings, so that their faults show before anything is recorded.
+func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decision) *Problem {
+	rev := d.Revision
+	values, err := p.renderer.Values(ctx, rev, d.Target)
+	if err != nil {
+		return Problemf(v1alpha1.ReasonTemplateFailed, "%s", render.Redact(rev, err.Error()))
+	}
+	if rev.Addon.Warn == "" {
+		return nil
+	}
+	inputs, problem := project(in.View, used.warn)
+	if problem != nil {
+		return nil // a warning that cannot be worked out must not hold the add-on
+	}
+	text, err := p.text(ctx, rev.Addon.Warn, rev, v1alpha1.Target{Inputs: inputs, Version: d.Target.Version}, values.Public, revision.TargetID(d.Target))
+	if err != nil {
+		text = fmt.Sprintf("the Addon's warn: %v", err)
+	}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && len(d.Warnings) < 16 {
+			d.Warnings = append(d.Warnings, line)
+		}
+	}
+	return nil
+}
+
+// text runs a template. valuesID stands for the values in the cache's key, so that a repeated plan encodes nothing.
+func (p *Planner) text(ctx context.Context, template string, rev *revision.Revision, target v1alpha1.Target, values map[string]any, valuesID string) (string, error) {
+	return p.texts.Get(digest.Of(32, template, target.Inputs, target.Version, rev.ImageRegistry, valuesID), func() (string, error) {
+		data, err := render.TemplateData(rev, target, values)
+		if err != nil {
+			return "", err
+		}
+		return p.engine.Text(ctx, "", template, data)
+	})
+}
+
+// withKubernetes moves a running add-on to the cluster's new minor and changes nothing else,
+// so that an upgrade of Kubernetes neither waits for a rollout nor slips a queued change through.
+func (p *Planner) withKubernetes(ctx context.Context, in Input, recorded v1alpha1.Assignment, wanted Decision) *v1alpha1.Target {
+	minor, rev := in.View.Facts.KubernetesMinor, runningRevision(in, recorded, wanted)
+	if _, unknown := in.View.Unknown[minorFact]; unknown || minor == "" || rev == nil {
+		return nil
+	}
+	moved := *recorded.Target.DeepCopy()
+	moved.Inputs = withMinor(moved.Inputs, minor)
+	if moved.Kubernetes != "" && moved.Kubernetes != minor {
+		pin := ""
+		if moved.Pinned {
+			pin = moved.Version
+		}
+		chosen, problem := chooseVersion(rev, pin, moved.Version, minor)
+		if problem != nil {
+			return nil
+		}
+		moved.Kubernetes, moved.Version = minor, chosen.version
+	}
+	if revision.TargetID(moved) == revision.TargetID(recorded.Target) {
+		return nil
+	}
+	if _, err := p.renderer.Values(ctx, rev, moved); err != nil {
+		return nil
+	}
+	return &moved
+}
+
+// runningRevision is the revision that a cluster runs, or nil if that is not at hand.
+func runningRevision(in Input, recorded v1alpha1.Assignment, wanted Decision) *revision.Revision {
+	if wanted.Revision != nil && revision.Base(wanted.Revision.Name) == revision.Base(recorded.Revision) {
+		return wanted.Revision
+	}
+	return in.Running[recorded.Name]
+}
+
+// withMinor replaces the minor in recorded inputs, if they hold one.
+func withMinor(inputs, minor string) string {
+	var data map[string]any
+	if !strings.Contains(inputs, `"KubernetesMinor"`) || utiljson.Unmarshal([]byte(inputs), &data) != nil {
+		return inputs
+	}
+	facts, _ := data["Facts"].(map[string]any)
+	if _, recorded := facts["KubernetesMinor"]; !recorded {
+		return inputs
+	}
+	facts["KubernetesMinor"] = minor
+	encoded, _ := json.Marshal(data) // it was decoded from JSON
+	return string(encoded)
+}

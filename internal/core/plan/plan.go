@@ -1,0 +1,164 @@
+// Package plan decides which add-ons a cluster gets, at which version and from which inputs.
+// It has no client, network or clock of its own: the controller and the command line both call it.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/memo"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// Action is what a cluster gets of an add-on.
+type Action string
+
+// The actions.
+const (
+	Deliver Action = "Deliver"
+	Skip    Action = "Skip"
+	// Error leaves the add-on as it is on that cluster.
+	Error Action = "Error"
+)
+
+// Problem is why an add-on cannot go ahead.
+type Problem struct {
+	// Reason is one of the API's reasons.
+	Reason string
+	// Message names the object, the cause and the next step.
+	Message string
+}
+
+// Problemf formats a Problem.
+func Problemf(reason, format string, args ...any) *Problem {
+	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Set is an AddonSet with its entries resolved.
+type Set struct {
+	*v1alpha1.AddonSet
+	UsesSecrets bool
+	Entries     map[string]Resolved
+}
+
+// Key is the set's NAMESPACE/NAME.
+func (s Set) Key() string { return s.Namespace + "/" + s.Name }
+
+// Resolved is an entry's revision, or why it has none.
+type Resolved struct {
+	Revision *revision.Revision
+	// LastGood is what a new cluster gets while Revision is unproven. It is nil if there is no other.
+	LastGood *revision.Revision
+	Problem  *Problem
+}
+
+// Input is all that a cluster's plan depends on.
+type Input struct {
+	View            cluster.View
+	NamespaceLabels map[string]string
+	// Sets may hold sets that do not select the cluster.
+	Sets []Set
+	// Recorded is empty for a new cluster.
+	Recorded v1alpha1.ClusterAddonsSpec
+	// Running has the revisions that Recorded names, by add-on, where they are known.
+	Running map[string]*revision.Revision
+}
+
+// Decision is the plan for one add-on on one cluster.
+type Decision struct {
+	Name, Set string
+	Action    Action
+	// Problem says why, for Skip and Error.
+	Problem
+	Warnings []string
+	Controls v1alpha1.Controls
+	// Revision is nil if the entry could not be resolved, or if the add-on stays at one that is not at hand.
+	Revision *revision.Revision
+	// Target is what the cluster should end up at. It is set for Deliver.
+	Target v1alpha1.Target
+	// Now is where the cluster goes without waiting for a rollout: a first install, or a move with its Kubernetes minor.
+	Now *v1alpha1.Target
+	// NoNextVersion says that the version table has nothing for the next Kubernetes minor.
+	NoNextVersion bool
+}
+
+// Fail turns the decision into an error.
+func (d *Decision) Fail(problem *Problem) {
+	d.Action, d.Problem, d.Now = Error, *problem, nil
+}
+
+// Miss says why a set does not select a cluster.
+type Miss struct {
+	Set    string `json:"set"`
+	Reason string `json:"reason"`
+}
+
+// Plan is what one cluster gets.
+type Plan struct {
+	// Addons come after the ones that they depend on.
+	Addons []Decision
+	// Sets select the cluster.
+	Sets   []string
+	Misses []Miss
+}
+
+// Addon returns the decision about that add-on, or nil.
+func (p *Plan) Addon(name string) *Decision {
+	for i := range p.Addons {
+		if p.Addons[i].Name == name {
+			return &p.Addons[i]
+		}
+	}
+	return nil
+}
+
+// Planner makes plans. It is safe for concurrent use.
+type Planner struct {
+	engine   render.Engine
+	renderer *render.Renderer
+	reads    *memo.Cache[reads]
+	texts    *memo.Cache[string]
+}
+
+// New returns a Planner.
+func New(e render.Engine, renderer *render.Renderer) *Planner {
+	return &Planner{engine: e, renderer: renderer, reads: memo.New[reads](1024), texts: memo.New[string](8192)}
+}
+
+// For plans one cluster. A fault in one add-on leaves the others alone.
+func (p *Planner) For(ctx context.Context, in Input) Plan {
+	var result Plan
+	offers := map[string][]Decision{}
+	for _, set := range slices.SortedFunc(slices.Values(in.Sets), func(a, b Set) int { return strings.Compare(a.Key(), b.Key()) }) {
+		match := Match(set.AddonSet, set.UsesSecrets, in.View.Cluster, in.NamespaceLabels)
+		if match.Selected {
+			result.Sets = append(result.Sets, set.Key())
+		} else {
+			result.Misses = append(result.Misses, Miss{Set: set.Key(), Reason: match.Reason})
+		}
+		for _, entry := range set.Spec.Addons {
+			recorded := in.Recorded.Addon(entry.Name)
+			switch {
+			case match.Selected:
+				offers[entry.Name] = append(offers[entry.Name], p.decide(ctx, in, set, entry))
+			case match.Faulty && recorded != nil && recorded.Set == set.Key() && recorded.Removal == "":
+				// A mistake in the set must not pass for a removal.
+				held := Decision{Name: entry.Name, Set: set.Key(), Controls: recorded.Controls}
+				held.Fail(Problemf(v1alpha1.ReasonInvalidEntry, "AddonSet %s: %s", set.Key(), match.Reason))
+				offers[entry.Name] = append(offers[entry.Name], held)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(offers)) {
+		result.Addons = append(result.Addons, oneOffer(offers[name], in.Recorded.Addon(name)))
+	}
+	refuseSharedRoles(result.Addons, in.Recorded)
+	result.Addons = inDependencyOrder(result.Addons)
+	return result
+}

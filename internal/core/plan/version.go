@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+type versionChoice struct {
+	version, warning string
+	// noNext says that nothing which could be chosen fits the next minor.
+	noNext bool
+}
+
+// chooseVersion lets a pin win, else keeps what runs while it fits, else takes the first that fits.
+func chooseVersion(rev *revision.Revision, pin, running, minor string) (versionChoice, *Problem) {
+	table := rev.Addon.Versions
+	if len(table) == 0 {
+		return versionChoice{version: pin}, nil
+	}
+	fitting, problem := versionsFor(table, minor)
+	if problem != nil {
+		return versionChoice{}, problem
+	}
+	next, _ := versionsFor(table, nextMinor(minor))
+	choice := versionChoice{noNext: len(next) == 0}
+	switch {
+	case pin != "":
+		listed, _ := versionsFor(table, "")
+		choice.version, choice.noNext = pin, slices.Contains(listed, pin) && !slices.Contains(next, pin)
+		if !slices.Contains(listed, pin) {
+			choice.warning = fmt.Sprintf("the pinned version %s is not in the add-on's table%s", pin, words.Hint(pin, listed))
+		} else if !slices.Contains(fitting, pin) {
+			choice.warning = fmt.Sprintf("the pinned version %s is not listed for Kubernetes %s", pin, minor)
+		}
+	case slices.Contains(fitting, running):
+		choice.version = running
+	case len(fitting) > 0:
+		choice.version = fitting[0]
+	default:
+		return choice, Problemf(v1alpha1.ReasonNoCompatibleVersion,
+			"%s has no version for Kubernetes %s; pin one with version on the entry or in an override", rev.Entry.Name, minor)
+	}
+	return choice, nil
+}
+
+// versionsFor lists the versions that fit a minor, in order of preference. With no minor, all do.
+func versionsFor(table []v1alpha1.Version, minor string) ([]string, *Problem) {
+	var fitting []string
+	for i, row := range table {
+		fits := true
+		if minor != "" {
+			var err error
+			if fits, err = render.InRange(minor, row.Kubernetes); err != nil {
+				return nil, Problemf(v1alpha1.ReasonInvalidEntry, "the Addon's versions[%d].kubernetes: %v", i, err)
+			}
+		}
+		if fits {
+			fitting = append(fitting, row.Version)
+		}
+	}
+	return fitting, nil
+}
+
+func dependsOnMinor(table []v1alpha1.Version) bool {
+	return slices.ContainsFunc(table, func(row v1alpha1.Version) bool { return row.Kubernetes != "" })
+}
+
+func nextMinor(minor string) string {
+	parsed, err := semver.NewVersion(minor)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor()+1)
+}

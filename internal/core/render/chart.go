@@ -1,0 +1,161 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// Chart is a release's chart with its values.
+type Chart struct {
+	// Source is where the Addon says that the chart is. It holds no credentials.
+	Source ChartSource
+	// Name and Version are the chart's own.
+	Name, Version string
+	// Private says that the download needs a Secret, which the cluster is never given.
+	Private bool
+	Digest  string
+	Files   map[string][]byte
+	Values  map[string]any
+}
+
+// chartContent is what is known of an archive whatever the values.
+type chartContent struct {
+	files        map[string][]byte
+	hasSubcharts bool
+	readsValues  bool
+}
+
+// ChartOf is the download that a helm step stands for at a version.
+func ChartOf(rev *revision.Revision, version string, from v1alpha1.HelmSource) (ChartSource, error) {
+	chart := ChartSource{Repo: from.Repo, Name: from.Chart, Version: cmp.Or(from.Version, version), Credentials: credentials(rev, from.Secret)}
+	if from.Repo == "" && !strings.HasPrefix(from.Chart, "oci://") {
+		// The URL of an archive is exact by itself.
+		chart.Name, chart.Version = WithVersion(from.Chart, version), from.Version
+		return chart, needsVersion(from.Chart, version)
+	}
+	if chart.Version == "" {
+		return chart, errors.New("the chart has no version; set helm.version, the Addon's versions or the entry's version")
+	}
+	if _, err := semver.StrictNewVersion(strings.TrimPrefix(chart.Version, "v")); err != nil {
+		return chart, fmt.Errorf("chart version %q is not exact; give all three numbers, as in 1.2.3", chart.Version)
+	}
+	return chart, nil
+}
+
+func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Release) error {
+	ref, err := ChartOf(j.rev, j.target.Version, from)
+	if err != nil {
+		return err
+	}
+	chart := &Chart{Source: ChartSource{Repo: ref.Repo, Name: ref.Name, Version: ref.Version}, Private: from.Secret != "", Values: j.values.All}
+	release.Chart, release.Secret = chart, j.values.Secret
+	if j.sources == nil {
+		release.Partial = true
+		return nil
+	}
+	archive, err := j.sources.Chart(ctx, ref)
+	if err != nil {
+		return SourceError{err}
+	}
+	content, err := j.charts.Get(archive.Digest, func() (*chartContent, error) { return j.unpack(ctx, archive) })
+	if err != nil {
+		return err
+	}
+	chart.Digest, chart.Files = archive.Digest, content.files
+	chart.Values = content.withoutSpentNulls(chart.Values, j.values.addon)
+	if !content.readsValues {
+		// A chart of CRDs is then not upgraded whenever its neighbour's values change.
+		chart.Values, release.Secret = nil, false
+	}
+	objects, err := j.template(ctx, archive, content, release, chart.Values)
+	if err != nil {
+		return fmt.Errorf("chart %s: %w", strings.TrimSpace(cmp.Or(ref.Name, ref.Repo)+" "+ref.Version), err)
+	}
+	if release.Secret {
+		release.Objects = markChanged(objects, j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
+			return j.template(ctx, archive, content, release, content.withoutSpentNulls(values, j.values.addon))
+		}))
+	} else {
+		release.Objects = marked(objects, false)
+	}
+	return nil
+}
+
+func (r *Renderer) unpack(ctx context.Context, archive Artefact) (*chartContent, error) {
+	files, err := r.engine.ChartFiles(ctx, archive.Data)
+	if err != nil {
+		return nil, err
+	}
+	content := &chartContent{files: files}
+	for name, data := range files {
+		content.hasSubcharts = content.hasSubcharts || strings.HasPrefix(name, "charts/")
+		isTemplate := strings.HasPrefix(name, "templates/") && name != "templates/NOTES.txt"
+		content.readsValues = content.readsValues || name == "values.schema.json" || isTemplate && bytes.Contains(data, []byte("{{"))
+	}
+	content.readsValues = content.readsValues || content.hasSubcharts
+	return content, nil
+}
+
+// template returns the chart's CRDs and then its other objects, and fills in the chart's own name and version.
+func (j job) template(ctx context.Context, archive Artefact, content *chartContent, release *Release, values map[string]any) ([]manifest.Object, error) {
+	encoded := []byte("{}")
+	if len(values) > 0 {
+		var err error
+		if encoded, err = json.Marshal(values); err != nil {
+			return nil, err
+		}
+	}
+	key := digest.Of(64, archive.Digest, release.Name, release.Namespace, j.target.Kubernetes, string(encoded))
+	cache := j.templated
+	if !content.readsValues {
+		cache = j.constant
+	}
+	output, err := cache.Get(key, func() (chartOutput, error) {
+		result, err := j.engine.Helm(ctx, HelmRequest{
+			Archive: archive.Data, Digest: archive.Digest,
+			Release: release.Name, Namespace: release.Namespace, Kubernetes: j.target.Kubernetes, Values: encoded,
+		})
+		if err != nil {
+			return chartOutput{}, err
+		}
+		objects, err := j.parse("", result.Manifests)
+		return chartOutput{name: result.Name, version: result.Version, objects: objects}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	release.Chart.Name, release.Chart.Version = output.name, output.version
+
+	// Only a subchart's condition lets values change the CRDs.
+	key = "crds/" + archive.Digest
+	if content.hasSubcharts {
+		key += digest.Of(32, string(encoded))
+	}
+	crds, err := j.large.Get(key, func() ([]manifest.Object, error) {
+		text, err := j.engine.ChartCRDs(ctx, archive.Data, archive.Digest, encoded)
+		if err != nil {
+			return nil, err
+		}
+		return j.parse("", text)
+	})
+	return slices.Concat(crds, output.objects), err
+}
+
+// chartOutput is what a chart's templates print.
+type chartOutput struct {
+	name, version string
+	objects       []manifest.Object
+}

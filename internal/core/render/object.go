@@ -1,0 +1,179 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+)
+
+// Object is one rendered object. Its Ref has the namespace that it will land in; its JSON is as it was written.
+type Object struct {
+	inventory.Ref
+	JSON []byte
+	// Secret says that it holds content which must not be shown.
+	Secret bool
+	// needsNamespace says that JSON lacks a namespace which the object is known to get.
+	needsNamespace bool
+}
+
+// Unstructured decodes the object, with the namespace that it lands in where that is known.
+func (o Object) Unstructured() (*unstructured.Unstructured, error) {
+	decoded := &unstructured.Unstructured{}
+	if err := decoded.UnmarshalJSON(o.JSON); err != nil {
+		return nil, fmt.Errorf("%s cannot be decoded", o.Describe())
+	}
+	if o.needsNamespace {
+		decoded.SetNamespace(o.Namespace)
+	}
+	return decoded, nil
+}
+
+func marked(parsed []manifest.Object, secret bool) []Object {
+	objects := make([]Object, len(parsed))
+	for i, p := range parsed {
+		objects[i] = Object{Ref: inventory.Ref{APIVersion: p.APIVersion, Kind: p.Kind, Namespace: p.Namespace, Name: p.Name}, JSON: p.JSON}
+		objects[i].Secret = secret || objects[i].IsSecret() && hasData(p.JSON)
+	}
+	return objects
+}
+
+// markChanged marks as secret each object that comes out differently without the secret values.
+// That finds them however a template encodes them.
+func markChanged(parsed, public []manifest.Object) []Object {
+	objects := marked(parsed, false)
+	for i := range objects {
+		same := slices.ContainsFunc(public, func(p manifest.Object) bool { return bytes.Equal(p.JSON, objects[i].JSON) })
+		objects[i].Secret = objects[i].Secret || !same
+	}
+	return objects
+}
+
+func hasData(secret []byte) bool {
+	var fields struct{ Data, StringData map[string]string }
+	if json.Unmarshal(secret, &fields) != nil {
+		return true
+	}
+	for _, data := range []map[string]string{fields.Data, fields.StringData} {
+		for _, value := range data {
+			if value != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// identify gives each object the namespace that it lands in, drops exact repeats and refuses other ones.
+func identify(releases []Release) error {
+	scopes := customScopes(releases)
+	type place struct {
+		step string
+		json []byte
+	}
+	seen := map[string]place{}
+	names := map[string]string{}
+	for r := range releases {
+		release := &releases[r]
+		for _, name := range []string{"the name " + release.Step, "release " + release.Namespace + "/" + release.Name} {
+			if other, taken := names[name]; taken {
+				return fmt.Errorf("steps %s and %s both have %s; rename one", other, release.Step, name)
+			}
+			names[name] = release.Step
+		}
+		kept := release.Objects[:0]
+		for _, object := range release.Objects {
+			object.place(release.Namespace, scopes)
+			first, repeated := seen[object.Key()]
+			if !repeated {
+				seen[object.Key()] = place{release.Step, object.JSON}
+				kept = append(kept, object)
+			} else if release.Chart != nil && first.step != release.Step || !bytes.Equal(first.json, object.JSON) && release.Chart == nil {
+				return fmt.Errorf("%s is rendered twice, by step %s and by step %s; remove one", object.Describe(), first.step, release.Step)
+			}
+		}
+		release.Objects = kept
+	}
+	return nil
+}
+
+func (o *Object) place(defaultNamespace string, customScopes map[string]bool) {
+	namespaced, known := customScopes[o.Group()+"/"+o.Kind]
+	if !known {
+		namespaced, known = o.BuiltinScope()
+	}
+	switch {
+	case known && !namespaced:
+		o.Namespace = ""
+	case o.Namespace == "":
+		// For a kind of unknown scope this is a guess, which the API server ignores if it is wrong.
+		o.Namespace, o.needsNamespace = defaultNamespace, known
+	}
+}
+
+// customScopes says, for each kind that the add-on defines and uses, whether it is namespaced.
+func customScopes(releases []Release) map[string]bool {
+	var crds, custom []Object
+	for _, release := range releases {
+		for _, object := range release.Objects {
+			if object.IsCRD() {
+				crds = append(crds, object)
+			} else if _, builtin := object.BuiltinScope(); !builtin {
+				custom = append(custom, object)
+			}
+		}
+	}
+	scopes := map[string]bool{}
+	for _, object := range custom {
+		for _, crd := range crds {
+			if !strings.HasSuffix(crd.Name, "."+object.Group()) {
+				continue
+			}
+			if kind, namespaced := definedBy(crd.JSON); kind == object.Kind {
+				scopes[object.Group()+"/"+kind] = namespaced
+			}
+		}
+	}
+	return scopes
+}
+
+// definedBy reads a CRD's kind and scope. Keys are sorted, so it can stop before the large schemas under "versions".
+func definedBy(crd []byte) (kind string, namespaced bool) {
+	decoder := json.NewDecoder(bytes.NewReader(crd))
+	var names struct{ Kind string }
+	var scope string
+	_, err := decoder.Token()
+	for err == nil && scope == "" && decoder.More() {
+		var key json.Token
+		if key, err = decoder.Token(); err != nil {
+			break
+		}
+		switch key {
+		case "spec":
+			_, err = decoder.Token()
+		case "names":
+			err = decoder.Decode(&names)
+		case "scope":
+			err = decoder.Decode(&scope)
+		default:
+			err = decoder.Decode(&json.RawMessage{})
+		}
+	}
+	return names.Kind, scope != "Cluster"
+}
+
+// Inventory lists the objects of a release as ClusterAddons records them.
+func (r Release) Inventory() []string {
+	lines := make([]string, len(r.Objects))
+	for i, object := range r.Objects {
+		lines[i] = object.String()
+	}
+	slices.Sort(lines)
+	return lines
+}

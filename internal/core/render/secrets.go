@@ -1,0 +1,149 @@
+package render
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// Mask stands for hidden content.
+const Mask = "***"
+
+// shortestSecret keeps words such as "true" and "v1" readable in messages.
+const shortestSecret = 5
+
+// Redact hides, in a message from Helm, Fleet or an API server, whatever it quotes from the revision's Secrets.
+func Redact(rev *revision.Revision, message string) string {
+	if rev == nil || len(rev.Secrets) == 0 || message == "" {
+		return message
+	}
+	var secrets []string
+	for _, data := range rev.Secrets {
+		for _, content := range data {
+			// A password can look like a YAML comment or mapping, so the whole counts too.
+			for _, text := range append(secretTexts(content), strings.TrimSpace(string(content))) {
+				secrets = append(secrets, text, strings.Join(strings.Fields(text), " "))
+			}
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int {
+		if len(a) != len(b) {
+			return len(b) - len(a)
+		}
+		return strings.Compare(a, b)
+	})
+	for _, secret := range slices.Compact(secrets) {
+		if len(secret) < shortestSecret {
+			break
+		}
+		quoted, _ := json.Marshal(secret) // a string always encodes
+		for _, form := range []string{secret, unquote(string(quoted)), unquote(strconv.Quote(secret)), base64.StdEncoding.EncodeToString([]byte(secret))} {
+			message = maskCut(strings.ReplaceAll(message, form, Mask), form)
+		}
+	}
+	return message
+}
+
+func unquote(quoted string) string { return quoted[1 : len(quoted)-1] }
+
+// maskCut hides the start of a secret at the end of a message that was shortened.
+func maskCut(message, secret string) string {
+	body, cut := strings.CutSuffix(message, words.Ellipsis)
+	for length := min(len(secret), len(body)); cut && length >= shortestSecret; length-- {
+		if rest, found := strings.CutSuffix(body, secret[:length]); found {
+			return rest + Mask + words.Ellipsis
+		}
+	}
+	return message
+}
+
+// secretTexts lists the strings in a Secret's key. Objects' kinds and names are not secret: status lists them.
+func secretTexts(content []byte) []string {
+	if objects, err := manifest.ParseLenient(content); err == nil {
+		var texts, public []string
+		for _, object := range objects {
+			var decoded any
+			if json.Unmarshal(object.JSON, &decoded) == nil {
+				texts = appendLeaves(texts, decoded)
+			}
+			public = append(public, object.APIVersion, object.Kind, object.Namespace, object.Name)
+		}
+		return slices.DeleteFunc(texts, func(text string) bool { return slices.Contains(public, text) })
+	}
+	if values, err := manifest.ParseValues(content); err == nil {
+		return appendLeaves(nil, values)
+	}
+	fields := strings.Fields(string(content))
+	return append(fields, strings.FieldsFunc(string(content), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"',{}[]`, r) })...)
+}
+
+func appendLeaves(texts []string, value any) []string {
+	switch typed := value.(type) {
+	case map[string]any:
+		for _, child := range typed {
+			texts = appendLeaves(texts, child)
+		}
+	case []any:
+		for _, child := range typed {
+			texts = appendLeaves(texts, child)
+		}
+	case string:
+		texts = append(texts, typed)
+		if strings.Contains(typed, "\n") {
+			for line := range strings.Lines(typed) {
+				texts = append(texts, strings.TrimSpace(line))
+			}
+		}
+		if plain, err := base64.StdEncoding.DecodeString(typed); err == nil {
+			texts = append(texts, string(plain))
+		}
+	case int64, float64:
+		texts = append(texts, fmt.Sprint(typed))
+	}
+	return texts
+}
+
+// Masked decodes the object with every value hidden if it is secret. Its identity and its keys stay.
+func (o Object) Masked() (*unstructured.Unstructured, error) {
+	decoded, err := o.Unstructured()
+	if err != nil || !o.Secret {
+		return decoded, err
+	}
+	namespace, secretType := decoded.GetNamespace(), decoded.Object["type"]
+	maskLeaves(decoded.Object)
+	decoded.SetAPIVersion(o.APIVersion)
+	decoded.SetKind(o.Kind)
+	decoded.SetNamespace(namespace)
+	decoded.SetName(o.Name)
+	if o.IsSecret() && secretType != nil {
+		decoded.Object["type"] = secretType
+	}
+	return decoded, nil
+}
+
+func maskLeaves(value any) any {
+	switch typed := value.(type) {
+	case map[string]any:
+		for key, child := range typed {
+			typed[key] = maskLeaves(child)
+		}
+	case []any:
+		for i, child := range typed {
+			typed[i] = maskLeaves(child)
+		}
+	case nil:
+	default:
+		return Mask
+	}
+	return value
+}

@@ -1,0 +1,44 @@
+package render
+
+import "context"
+
+// Sources downloads charts and manifests.
+type Sources interface {
+	Chart(context.Context, ChartSource) (Artefact, error)
+	File(context.Context, FileSource) (Artefact, error)
+}
+
+// SourceError is a download that failed, and may work later.
+type SourceError struct{ error }
+
+func (e SourceError) Unwrap() error { return e.error }
+
+// Credentials are for one source. CA holds PEM certificates that are trusted besides the system's.
+type Credentials struct {
+	Username, Password string
+	CA                 []byte
+}
+
+// Private reports whether they hold a login.
+func (c Credentials) Private() bool { return c.Username != "" || c.Password != "" }
+
+// ChartSource names a chart in one of four ways: a Helm repository in Repo, with Name; an oci:// Repo, to which Name is
+// appended if given; an oci:// reference in Name; or the URL of a .tgz in Name, for which Version is optional.
+type ChartSource struct {
+	Repo, Name, Version string
+	Credentials         Credentials
+}
+
+// FileSource names a download. SHA256 is optional. Addon and Version give its place in a mirror.
+type FileSource struct {
+	URL, SHA256, Addon, Version string
+	Credentials                 Credentials
+}
+
+// Artefact is a verified download.
+type Artefact struct {
+	// Data is shared between callers and must not be changed.
+	Data []byte
+	// Digest is the SHA-256 of Data in hex.
+	Digest string
+}

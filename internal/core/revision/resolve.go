@@ -1,0 +1,209 @@
+package revision
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/bundles"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// DefaultValuesKey is the key that valuesFrom reads when none is given.
+const DefaultValuesKey = "values.yaml"
+
+// Library is one namespace's Addons, ConfigMaps and Secrets. A source that does not exist is nil, with no error.
+type Library interface {
+	Addons() map[string]*v1alpha1.AddonSpec
+	ConfigMap(name string) (map[string]string, error)
+	Secret(name string) (map[string][]byte, error)
+}
+
+// TextOf returns a ConfigMap's keys, never nil. kubectl puts a file that is not UTF-8, such as one saved as UTF-16, in binaryData.
+func TextOf(configMap *corev1.ConfigMap) map[string]string {
+	text := map[string]string{}
+	maps.Copy(text, configMap.Data)
+	for key, content := range configMap.BinaryData {
+		if decoded, err := manifest.Normalize(content); err == nil {
+			content = decoded
+		}
+		// Stored text must be valid. YAML allows no NUL, so whoever reads such a key still gets an error.
+		text[key] = strings.ToValidUTF8(string(content), "\x00")
+	}
+	return text
+}
+
+// Resolve freezes one entry of a set. If frozen holds a built-in, that one is used and not this binary's,
+// so that upgrading fitout moves nothing.
+func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, frozen *Revision) (*Revision, error) {
+	content := Content{Entry: withoutControls(entry), ImageRegistry: strings.TrimSuffix(set.Spec.ImageRegistry, "/")}
+	switch own := library.Addons()[entry.Name]; {
+	case own != nil:
+		content.Addon = *own.DeepCopy()
+	case frozen != nil && frozen.Builtin != "":
+		content.Addon, content.Files, content.Builtin = *frozen.Addon.DeepCopy(), frozen.Files, frozen.Builtin
+	default:
+		carried, ok := builtins()[entry.Name]
+		if !ok {
+			known := append(slices.Sorted(maps.Keys(library.Addons())), bundles.Names()...)
+			return nil, fmt.Errorf("no Addon %s/%s and no built-in of that name; create it or see \"fitout catalog\"%s",
+				set.Namespace, entry.Name, words.Hint(entry.Name, known))
+		}
+		content.Addon, content.Files, content.Builtin = *carried.Addon.DeepCopy(), carried.Files, carried.Builtin
+	}
+	if err := errors.Join(content.normalizeValues(), content.readSources(set.Namespace, library)); err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	return New(set.Namespace, content)
+}
+
+// withoutControls drops what takes effect at once, so that pausing or consenting starts no rollout.
+func withoutControls(entry v1alpha1.Entry) v1alpha1.Entry {
+	entry = *entry.DeepCopy()
+	entry.Controls = v1alpha1.Controls{}
+	if entry.DriftPolicy == v1alpha1.DriftCorrect {
+		entry.DriftPolicy = ""
+	}
+	if entry.ChartDelivery == v1alpha1.ChartReference {
+		entry.ChartDelivery = ""
+	}
+	entry.Overrides = slices.DeleteFunc(entry.Overrides, func(o v1alpha1.Override) bool {
+		return o.Version == "" && o.Values == nil
+	})
+	for i := range entry.Overrides {
+		entry.Overrides[i].Paused = nil
+	}
+	return entry
+}
+
+// normalizeValues gives equal values equal bytes, whether they came from a file or from the API server.
+func (c *Content) normalizeValues() error {
+	all := []*runtime.RawExtension{c.Addon.Values, c.Entry.Values}
+	for _, override := range c.Entry.Overrides {
+		all = append(all, override.Values)
+	}
+	for _, values := range all {
+		if values == nil || len(values.Raw) == 0 {
+			continue
+		}
+		var decoded map[string]any
+		err := utiljson.Unmarshal(values.Raw, &decoded)
+		if err == nil {
+			values.Raw, err = json.Marshal(decoded)
+		}
+		if err != nil {
+			return fmt.Errorf("values must be a mapping: %w", err)
+		}
+	}
+	return nil
+}
+
+// Reference is a ConfigMap or Secret that an entry needs.
+type Reference struct {
+	Secret bool
+	Name   string
+	// Key is the only key that is used, if not all are.
+	Key string
+	// Field is where the reference stands.
+	Field string
+}
+
+// References lists what an entry and, unless it is nil, its own Addon refer to.
+func References(entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) []Reference {
+	var refs []Reference
+	add := func(secret bool, name, key, field string) {
+		if name != "" {
+			refs = append(refs, Reference{Secret: secret, Name: name, Key: key, Field: field})
+		}
+	}
+	for i, from := range entry.ValuesFrom {
+		field := fmt.Sprintf("valuesFrom[%d]", i)
+		add(false, from.ConfigMap, ValuesKey(from), field)
+		add(true, from.Secret, ValuesKey(from), field)
+	}
+	if addon == nil {
+		return refs
+	}
+	for _, step := range addon.Steps {
+		for i, source := range step.Manifests {
+			field := fmt.Sprintf("step %s: manifests[%d]", step.Name, i)
+			add(false, source.ConfigMap, "", field)
+			add(true, source.Secret, "", field)
+			add(true, source.Credentials, "", field+".credentials")
+		}
+		if step.Helm != nil {
+			add(true, step.Helm.Secret, "", "step "+step.Name+": helm.secret")
+		}
+	}
+	return refs
+}
+
+// UsesSecrets reports whether any entry of the set refers to a Secret, present or not.
+func UsesSecrets(set *v1alpha1.AddonSet, addons map[string]*v1alpha1.AddonSpec) bool {
+	return slices.ContainsFunc(set.Spec.Addons, func(entry v1alpha1.Entry) bool {
+		return slices.ContainsFunc(References(entry, addons[entry.Name]), func(ref Reference) bool { return ref.Secret })
+	})
+}
+
+// ValuesKey is the key that a valuesFrom item reads.
+func ValuesKey(from v1alpha1.ValuesSource) string {
+	if from.Key == "" {
+		return DefaultValuesKey
+	}
+	return from.Key
+}
+
+func (c *Content) readSources(namespace string, library Library) error {
+	own := &c.Addon
+	if c.Builtin != "" {
+		own = nil
+	}
+	var errs []error
+	for _, ref := range References(c.Entry, own) {
+		var err error
+		if ref.Secret {
+			err = copySource(&c.Secrets, "Secret", namespace, ref, library.Secret)
+		} else {
+			err = copySource(&c.ConfigMaps, "ConfigMap", namespace, ref, library.ConfigMap)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", ref.Field, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func copySource[T any](into *map[string]map[string]T, kind, namespace string, ref Reference, read func(string) (map[string]T, error)) error {
+	data, err := read(ref.Name)
+	if err != nil {
+		return err
+	}
+	if data == nil {
+		return fmt.Errorf("%s %s/%s does not exist; create it in the set's namespace", kind, namespace, ref.Name)
+	}
+	if ref.Key != "" {
+		value, ok := data[ref.Key]
+		if !ok {
+			return fmt.Errorf("%s %s/%s has no key %q; add it or set key%s",
+				kind, namespace, ref.Name, ref.Key, words.Hint(ref.Key, slices.Sorted(maps.Keys(data))))
+		}
+		data = map[string]T{ref.Key: value}
+	}
+	if *into == nil {
+		*into = map[string]map[string]T{}
+	}
+	if (*into)[ref.Name] == nil {
+		(*into)[ref.Name] = map[string]T{}
+	}
+	maps.Copy((*into)[ref.Name], data)
+	return nil
+}

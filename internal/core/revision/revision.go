@@ -1,0 +1,83 @@
+// Package revision freezes everything that an add-on renders from, cluster aside, and stores it.
+package revision
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+)
+
+// hashVersion opens every name. A new way to hash needs a new prefix and must still read the old.
+const hashVersion = "v1"
+
+// Content is what a revision stores. A new field must be omitted when empty, or every name would change.
+type Content struct {
+	Entry v1alpha1.Entry     `json:"entry"`
+	Addon v1alpha1.AddonSpec `json:"addon"`
+	// Builtin identifies the built-in that Addon and Files came from.
+	Builtin       string                       `json:"builtin,omitempty"`
+	Files         map[string]string            `json:"files,omitempty"`
+	ImageRegistry string                       `json:"imageRegistry,omitempty"`
+	ConfigMaps    map[string]map[string]string `json:"configMaps,omitempty"`
+	Secrets       map[string]map[string][]byte `json:"secrets,omitempty"`
+}
+
+// Revision is named Content. It is shared between goroutines and never changed.
+type Revision struct {
+	Content
+	Namespace string
+	// Name is v1-<hash of all but the overrides>, then -<hash of the overrides> if there are any.
+	// The two parts let a cluster ignore a change to overrides that do not match it.
+	Name string
+}
+
+// New names the content.
+func New(namespace string, content Content) (*Revision, error) {
+	base := content
+	base.Entry.Overrides = nil
+	encoded, err := json.Marshal(base)
+	if err != nil {
+		return nil, fmt.Errorf("encode the revision of %s: %w", content.Entry.Name, err)
+	}
+	name := hashVersion + "-" + digest.Of(20, string(encoded))
+	if len(content.Entry.Overrides) > 0 {
+		if encoded, err = json.Marshal(content.Entry.Overrides); err != nil {
+			return nil, fmt.Errorf("encode the overrides of %s: %w", content.Entry.Name, err)
+		}
+		name += "-" + digest.Of(12, string(encoded))
+	}
+	return &Revision{Content: content, Namespace: namespace, Name: name}, nil
+}
+
+// Base is the part of a revision's name that leaves out the overrides.
+func Base(name string) string {
+	parts := strings.SplitN(name, "-", 3)
+	return strings.Join(parts[:min(2, len(parts))], "-")
+}
+
+// TargetID identifies what a target renders to. Targets with one ID are the same to the cluster.
+func TargetID(target v1alpha1.Target) string {
+	parts := []string{Base(target.Revision), target.Version, target.Kubernetes, target.Inputs}
+	return digest.Of(20, append(parts, target.Overrides...)...)
+}
+
+// HasCharts reports whether any step is a chart.
+func (r *Revision) HasCharts() bool {
+	for _, step := range r.Addon.Steps {
+		if step.Helm != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// ManifestFiles returns the keys of a ConfigMap that a step names. A built-in's own files stand in for one.
+func (r *Revision) ManifestFiles(configMap string) map[string]string {
+	if r.Builtin != "" {
+		return r.Files
+	}
+	return r.ConfigMaps[configMap]
+}

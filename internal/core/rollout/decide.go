@@ -1,0 +1,133 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// Input is one add-on of one set.
+type Input struct {
+	Policy  Policy
+	Members []Member
+	// Status has the current revision, and the last good one and the failure as they were last recorded.
+	Status v1alpha1.EntryStatus
+	// Hold admits no more clusters.
+	Hold bool
+	// ResumedAt forgives the failures up to then.
+	ResumedAt time.Time
+	// WatchedSince is when the manager started. Until it has been over the clusters, their status may be from long before.
+	WatchedSince time.Time
+	Now          time.Time
+}
+
+// Change is an assignment to be written.
+type Change struct {
+	Cluster    string
+	Assignment v1alpha1.Assignment
+}
+
+// Outcome is what to write. Changes are in the order of writing, and any prefix of them is safe.
+type Outcome struct {
+	Changes []Change
+	Status  v1alpha1.EntryStatus
+	// RecheckIn is when time alone may change the outcome. Zero is never.
+	RecheckIn time.Duration
+	// Settling says that the status is about to change again: a change is still being queued, or its trials closed.
+	Settling bool
+}
+
+type round struct {
+	Input
+	Outcome
+	members []*member
+	// admitted are written last, after the results that made room for them.
+	admitted []*member
+	// vouched says that a cluster has been seen to run the last good revision. A new set's is only assumed to be good.
+	vouched bool
+}
+
+// Decide judges the running trials, then halts, rolls back or admits.
+func Decide(in Input) Outcome {
+	r := &round{Input: in, Outcome: Outcome{Status: *in.Status.DeepCopy()}}
+	for _, m := range in.Members {
+		r.members = append(r.members, study(m))
+	}
+	slices.SortFunc(r.members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Cluster, b.Cluster)) })
+	r.vouched = r.any(r.vouches)
+	for _, m := range r.members {
+		if !m.Frozen {
+			r.spare(m)
+			r.forgive(m)
+			r.judge(m)
+		}
+	}
+	if r.Outcome.Status.Failure = r.failure(); r.Outcome.Status.Failure != nil {
+		r.halt()
+	} else {
+		r.admit()
+		r.progress()
+	}
+	r.tally()
+	for _, m := range r.members {
+		if m.changed && !slices.Contains(r.admitted, m) {
+			r.Changes = append(r.Changes, Change{m.Cluster, *m.Assignment})
+		}
+	}
+	for _, m := range r.admitted {
+		r.Changes = append(r.Changes, Change{m.Cluster, *m.Assignment})
+	}
+	return r.Outcome
+}
+
+// until reports whether a moment is still to come, and asks to be called again then.
+func (r *round) until(moment time.Time) bool {
+	left := moment.Sub(r.Now)
+	if left > 0 && (r.RecheckIn == 0 || left < r.RecheckIn) {
+		r.RecheckIn = left
+	}
+	return left > 0
+}
+
+func (r *round) those(test func(*member) bool) []*member { return keep(r.members, test) }
+
+func keep(members []*member, test func(*member) bool) []*member {
+	var found []*member
+	for _, m := range members {
+		if test(m) {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+func (r *round) any(test func(*member) bool) bool { return slices.ContainsFunc(r.members, test) }
+
+// awaited reports whether a cluster may yet queue a change, and is still waited for.
+func (r *round) awaited(m *member) bool {
+	changedAt := r.Input.Status.ChangedAt
+	return m.undecided && !m.Frozen && m.Assignment.Installed && changedAt != nil && r.until(changedAt.Add(undecidedWait))
+}
+
+func (r *round) tally() {
+	status := &r.Outcome.Status
+	status.Clusters, status.Ready, status.Queued = int32(len(r.members)), 0, 0
+	for _, m := range r.members {
+		if m.queued != nil {
+			status.Queued++
+		} else if m.health == v1alpha1.StateReady && m.Status.State == v1alpha1.StateReady && !m.undecided {
+			status.Ready++
+		}
+	}
+}
+
+func names(members []*member) string {
+	clusters := make([]string, len(members))
+	for i, m := range members {
+		clusters[i] = m.Cluster
+	}
+	return words.Some(clusters)
+}

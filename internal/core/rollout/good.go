@@ -1,0 +1,76 @@
+package rollout
+
+import (
+	"cmp"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// vouches reports whether a cluster has come to rest at the last good revision.
+func (r *round) vouches(m *member) bool {
+	return m.Assignment.Installed && m.trial() == nil && r.isGood(m.Assignment.Target)
+}
+
+func (r *round) isGood(target v1alpha1.Target) bool {
+	return revision.Base(target.Revision) == revision.Base(r.Input.Status.LastGoodRevision)
+}
+
+// proven reports whether a move between two revisions only joins the clusters that run the last good one.
+func (r *round) proven(from, to string) bool {
+	good := r.Input.Status.LastGoodRevision
+	return r.vouched && (to == good && from != good || revision.Base(to) == revision.Base(good) && revision.Base(from) != revision.Base(good))
+}
+
+// established reports whether a cluster's trial is of a change that has since become the last good revision.
+func (r *round) established(m *member) bool {
+	return m.Assignment.Previous != nil && r.proven(m.Assignment.Previous.Revision, m.trial().Revision)
+}
+
+// withdraw stops calling a revision good that is undone, or that failed with no cluster to vouch for it.
+// One late cluster's failure does not take it away from those that run it.
+func (r *round) withdraw(undone bool) {
+	status := &r.Outcome.Status
+	if status.LastGoodRevision != status.Revision || r.vouched && !undone {
+		return
+	}
+	for _, m := range r.those(r.failed) {
+		if a := m.Assignment; a.Previous != nil && a.Previous.RevisionNamespace == a.RevisionNamespace {
+			status.LastGoodRevision = a.Previous.Revision
+			return
+		}
+	}
+}
+
+// fallback is where a rollback of the cluster's next change goes.
+func (r *round) fallback(m *member) *v1alpha1.Target {
+	a := m.Assignment
+	// A target from a rollout that never finished, or that was undone, is not known to be good.
+	if a.Previous != nil && (a.Trial != nil && !m.has(v1alpha1.TrialRolledBack) || r.isGood(*a.Previous) && !r.isGood(a.Target)) {
+		return a.Previous
+	}
+	return a.Target.DeepCopy()
+}
+
+// CommonRevision is the revision that most targets have, where a lost status has to be rebuilt from them.
+func CommonRevision(targets []v1alpha1.Target, namespace string) string {
+	counts, best := map[string]int{}, ""
+	for _, target := range targets {
+		if target.RevisionNamespace != namespace {
+			continue
+		}
+		counts[target.Revision]++
+		if cmp.Or(cmp.Compare(counts[target.Revision], counts[best]), cmp.Compare(target.Revision, best)) > 0 {
+			best = target.Revision
+		}
+	}
+	return best
+}
+
+// LastGood is the target that a cluster had before the rollout under way, if one is.
+func LastGood(a *v1alpha1.Assignment) v1alpha1.Target {
+	if a.Trial != nil && a.Previous != nil && a.Trial.Change == revision.TargetID(a.Target) {
+		return *a.Previous
+	}
+	return a.Target
+}

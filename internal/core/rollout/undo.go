@@ -1,0 +1,81 @@
+package rollout
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+const undoCause = "undone on request"
+
+// Undo returns the one write that makes Decide take the present or the last rollout back, or false if there is nothing to take back.
+// Being one write, it cannot be left half done. assignments are by cluster, and at comes from After.
+func Undo(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStatus, at time.Time) (Change, bool) {
+	var clusters []string
+	origins := map[string]int{}
+	for _, cluster := range slices.Sorted(maps.Keys(assignments)) {
+		if a := assignments[cluster]; undoable(a, status) {
+			clusters = append(clusters, cluster)
+			origins[revision.Base(a.Previous.Revision)]++
+		}
+	}
+	if len(clusters) == 0 {
+		return Change{}, false
+	}
+	cluster := slices.MaxFunc(clusters, func(x, y string) int {
+		a, b := assignments[x], assignments[y]
+		return cmp.Or(cmp.Compare(recency(a), recency(b)), cmp.Compare(origins[revision.Base(a.Previous.Revision)], origins[revision.Base(b.Previous.Revision)]))
+	})
+	a := assignments[cluster].DeepCopy()
+	if a.Trial == nil {
+		a.Trial = &v1alpha1.Trial{Change: revision.TargetID(a.Target), Revision: a.Revision, StartedAt: metav1.NewTime(at)}
+	}
+	a.Trial.Result, a.Trial.Undo, a.Trial.FailedAt, a.Trial.Cause = v1alpha1.TrialFailed, true, &metav1.Time{Time: at}, cmp.Or(a.Trial.Cause, undoCause)
+	return Change{cluster, *a}, true
+}
+
+func undoable(a *v1alpha1.Assignment, status v1alpha1.EntryStatus) bool {
+	switch {
+	case a.Previous == nil || a.Removal != "" || revision.TargetID(*a.Previous) == revision.TargetID(a.Target):
+		return false
+	case a.Trial != nil:
+		return a.Trial.Result != v1alpha1.TrialRolledBack && revision.Base(a.Revision) == revision.Base(status.Revision)
+	}
+	return status.Phase == v1alpha1.RolloutComplete && a.Revision == status.Revision && a.Previous.Revision != a.Revision
+}
+
+// recency ranks a cluster's last change. One of overrides alone came after the change that every cluster took.
+func recency(a *v1alpha1.Assignment) int {
+	switch {
+	case a.Trial != nil && a.Trial.FailedAt != nil:
+		return 3
+	case a.Trial != nil:
+		return 2
+	case revision.Base(a.Previous.Revision) == revision.Base(a.Revision):
+		return 1
+	}
+	return 0
+}
+
+// undone returns a cluster that carries the request to undo, or nil. Each that goes back carries it on.
+func (r *round) undone() *member {
+	for _, m := range r.members {
+		if trial := m.trial(); trial != nil && trial.Undo && m.Assignment.Previous != nil &&
+			(r.failed(m) || m.has(v1alpha1.TrialRolledBack) && trial.Revision == r.Input.Status.Revision && !trial.StartedAt.Before(&r.Outcome.Status.Failure.At)) {
+			return m
+		}
+	}
+	return nil
+}
+
+// sameChange reports whether a cluster made the change of revision that is being undone on another.
+func sameChange(a, undone *v1alpha1.Assignment) bool {
+	from, to := undone.Previous.Revision, undone.Trial.Revision
+	return from != to && a.Revision == to && a.Previous.Revision != to && revision.Base(a.Previous.Revision) == revision.Base(from)
+}

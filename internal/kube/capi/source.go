@@ -1,0 +1,190 @@
+// Package capi reads Cluster API's objects, and its providers', from a management cluster.
+package capi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1" //nolint:staticcheck // Cluster API before 1.11 serves nothing newer.
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/internal/core/cluster"
+)
+
+const classNamespaceIndex = "fitout.classNamespace"
+
+// Source gives controllers Clusters in the v1beta2 shape and their views, and tells them when one changes.
+// It needs get, list and watch on CustomResourceDefinitions, on Cluster API's kinds and on the providers'.
+type Source struct {
+	version     schema.GroupVersion
+	cache, live client.Reader
+	kinds       *kinds
+	readers     *readers
+	manager     ctrl.Manager
+}
+
+// NewSource finds the served version of Cluster and adds it to the manager's scheme. Call it before the manager starts.
+func NewSource(mgr ctrl.Manager) (*Source, error) {
+	version, err := servedVersion(mgr.GetRESTMapper())
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{version: version, cache: mgr.GetCache(), live: mgr.GetAPIReader(), readers: newReaders(), manager: mgr}
+	if err := s.register(mgr); err != nil {
+		return nil, fmt.Errorf("set up the cache of Clusters: %w", err)
+	}
+	if s.kinds, err = newKinds(mgr, s.readers); err != nil {
+		return nil, fmt.Errorf("set up the cache of provider objects: %w", err)
+	}
+	return s, mgr.Add(s.kinds)
+}
+
+// servedVersion asks for one version at a time: given several, the mapper fails unless all are served.
+func servedVersion(mapper meta.RESTMapper) (schema.GroupVersion, error) {
+	for _, version := range coreVersions() {
+		mapping, err := mapper.RESTMapping(coreKind(clusterv1.ClusterKind), version)
+		if err == nil {
+			return mapping.GroupVersionKind.GroupVersion(), nil
+		}
+		if !meta.IsNoMatchError(err) {
+			return schema.GroupVersion{}, fmt.Errorf("find the served version of Cluster: %w", err)
+		}
+	}
+	return schema.GroupVersion{}, errors.New("the API server has no Cluster of cluster.x-k8s.io/v1beta2 or v1beta1; install Cluster API first")
+}
+
+func (s *Source) register(mgr ctrl.Manager) error {
+	if !mgr.GetScheme().Recognizes(s.version.WithKind(clusterv1.ClusterKind)) {
+		add := clusterv1.AddToScheme
+		if s.version != clusterv1.GroupVersion {
+			add = clusterv1beta1.AddToScheme
+		}
+		if err := add(mgr.GetScheme()); err != nil {
+			return err
+		}
+	}
+	return mgr.GetFieldIndexer().IndexField(context.Background(), s.NewCluster(), classNamespaceIndex, func(o client.Object) []string {
+		if c, err := peek(o); err == nil {
+			if class, ok := cluster.ClassOf(c); ok {
+				return []string{class.Namespace}
+			}
+		}
+		return nil
+	})
+}
+
+// LimitTo restricts the watches of provider objects to one namespace. Call it before the manager starts.
+func (s *Source) LimitTo(namespace string) { s.kinds.namespace = namespace }
+
+// APIVersion returns the group and version in which Clusters are read.
+func (s *Source) APIVersion() string { return s.version.String() }
+
+// NewCluster returns an empty Cluster of the served version.
+func (s *Source) NewCluster() client.Object {
+	if s.version == clusterv1.GroupVersion {
+		return &clusterv1.Cluster{}
+	}
+	return &clusterv1beta1.Cluster{}
+}
+
+func (s *Source) newList() client.ObjectList {
+	if s.version == clusterv1.GroupVersion {
+		return &clusterv1.ClusterList{}
+	}
+	return &clusterv1beta1.ClusterList{}
+}
+
+// Cluster reads a Cluster from the cache. One that is absent gives a NotFound error.
+func (s *Source) Cluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
+	return s.get(ctx, s.cache, key)
+}
+
+// PeekCluster is Cluster without the copy. The result must not be changed.
+func (s *Source) PeekCluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
+	o := s.NewCluster()
+	if err := s.cache.Get(ctx, key, o, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	return peek(o)
+}
+
+// LiveCluster reads a Cluster from the API server.
+func (s *Source) LiveCluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
+	return s.get(ctx, s.live, key)
+}
+
+func (s *Source) get(ctx context.Context, from client.Reader, key types.NamespacedName) (*clusterv1.Cluster, error) {
+	o := s.NewCluster()
+	if err := from.Get(ctx, key, o); err != nil {
+		return nil, err
+	}
+	return current(o)
+}
+
+// Clusters lists the cached Clusters of a namespace, or of all for "".
+func (s *Source) Clusters(ctx context.Context, namespace string) ([]*clusterv1.Cluster, error) {
+	list := s.newList()
+	if err := s.cache.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("list Clusters: %w", err)
+	}
+	clusters := make([]*clusterv1.Cluster, 0, meta.LenList(list))
+	err := meta.EachListItem(list, func(o runtime.Object) error {
+		c, err := current(o)
+		clusters = append(clusters, c)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return clusters, nil
+}
+
+// ClustersOfClassNamespace lists the Clusters, in any namespace, whose ClusterClass is in the given one.
+func (s *Source) ClustersOfClassNamespace(ctx context.Context, namespace string) ([]types.NamespacedName, error) {
+	list := s.newList()
+	if err := s.cache.List(ctx, list, client.MatchingFields{classNamespaceIndex: namespace}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list the Clusters of the classes in %s: %w", namespace, err)
+	}
+	keys := make([]types.NamespacedName, 0, meta.LenList(list))
+	err := meta.EachListItem(list, func(o runtime.Object) error {
+		keys = append(keys, client.ObjectKeyFromObject(o.(client.Object)))
+		return nil
+	})
+	return keys, err
+}
+
+// Describe returns a cluster's view from the caches, and has Changes follow what it read.
+// Only the first reads of a kind wait, while that kind is loaded.
+func (s *Source) Describe(ctx context.Context, c *clusterv1.Cluster) cluster.View {
+	return cluster.Describe(c, cachedReader{ctx, s, client.ObjectKeyFromObject(c)})
+}
+
+// current returns a Cluster that the caller owns in the v1beta2 shape.
+func current(o runtime.Object) (*clusterv1.Cluster, error) {
+	switch c := o.(type) {
+	case *clusterv1.Cluster:
+		return c, nil
+	case *clusterv1beta1.Cluster:
+		converted, err := cluster.FromV1Beta1(c)
+		if err != nil {
+			return nil, fmt.Errorf("Cluster %s/%s: %w", c.Namespace, c.Name, err)
+		}
+		return converted, nil
+	}
+	return nil, fmt.Errorf("%T is not a Cluster", o)
+}
+
+// peek is current for a Cluster that the cache owns. The result must not be changed.
+func peek(o runtime.Object) (*clusterv1.Cluster, error) {
+	if old, ok := o.(*clusterv1beta1.Cluster); ok {
+		o = old.DeepCopy()
+	}
+	return current(o)
+}

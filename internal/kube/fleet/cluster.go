@@ -1,0 +1,153 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// Annotations on a Fleet Cluster. CAAPF copies a tenant's annotations there, so they count only if fitout wrote them.
+const (
+	originNameAnnotation     = v1alpha1.Prefix + "cluster-name"
+	originUIDAnnotation      = v1alpha1.Prefix + "cluster-uid"
+	originIdentityAnnotation = v1alpha1.Prefix + "cluster-identity"
+	classAnnotation          = v1alpha1.Prefix + "class"
+	mapClassAnnotation       = v1alpha1.Prefix + "map-class-namespace"
+)
+
+// Origin is the CAPI Cluster for which fitout created a Fleet Cluster.
+type Origin struct {
+	Name string
+	UID  types.UID
+	// Identity stays the same when clusterctl moves the Cluster, which changes its UID.
+	Identity string
+}
+
+// Cluster is what fitout reads of a Fleet Cluster.
+type Cluster struct {
+	Namespace, Name string
+	UID             types.UID
+	Created         time.Time
+	Deleting        bool
+	// Owners are the CAPI Clusters among its owner references.
+	Owners []metav1.OwnerReference
+	// Origin is zero unless fitout created it.
+	Origin Origin
+	// ID, RancherName and Shard are the values of v1alpha1.ClusterLabel, RancherNameLabel and ShardLabel.
+	ID, RancherName, Shard string
+	KubeconfigSecret       string
+	AgentNamespace         string
+	// Home is the namespace that Fleet has made for the cluster's BundleDeployments.
+	Home string
+	// AgentLastSeen is zero until an agent has checked in.
+	AgentLastSeen time.Time
+	// AgentProblem is why Fleet could not install the agent.
+	AgentProblem string
+
+	class  ClassUse
+	fields ownership
+	// fieldsFrom is a hash of all that fields was worked out from.
+	fieldsFrom string
+}
+
+// OwnedBy reports whether the Fleet Cluster is garbage-collected with that CAPI Cluster.
+func (c Cluster) OwnedBy(uid types.UID) bool {
+	return slices.ContainsFunc(c.Owners, func(owner metav1.OwnerReference) bool { return owner.UID == uid })
+}
+
+func isCAPICluster(owner metav1.OwnerReference) bool {
+	return owner.Kind == "Cluster" && strings.HasPrefix(owner.APIVersion, "cluster.x-k8s.io/")
+}
+
+// followCluster works out who owns which field only when that may have changed. Most events are about the status.
+func followCluster(text document, last Cluster) Cluster {
+	metadata, status := text.Get("metadata"), []string{"namespace", "conditions", "agent"}
+	parts := []string{metadata.Get("labels").Raw, metadata.Get("annotations").Raw, text.Get("spec").Raw}
+	for _, entry := range metadata.Get("managedFields").Array() {
+		if entry.Get("subresource").Str == "status" {
+			entry = entry.Get("manager")
+		}
+		parts = append(parts, entry.Raw)
+	}
+	var c Cluster
+	from := digest.Of(32, parts...)
+	if from == last.fieldsFrom {
+		c = clusterWith(text.parse(only{"metadata": plainMetadata, "spec": {"kubeConfigSecret", "agentNamespace"}, "status": status}), last.fields)
+	} else {
+		c = summarizeCluster(text.parse(only{"status": status}))
+	}
+	c.fieldsFrom = from
+	return c
+}
+
+func summarizeCluster(object *unstructured.Unstructured) Cluster {
+	return clusterWith(object, ownershipOf(object))
+}
+
+func clusterWith(object *unstructured.Unstructured, fields ownership) Cluster {
+	var spec struct {
+		KubeconfigSecret string `json:"kubeConfigSecret"`
+		AgentNamespace   string `json:"agentNamespace"`
+	}
+	var status struct {
+		Namespace  string      `json:"namespace"`
+		Conditions []Condition `json:"conditions"`
+		Agent      struct {
+			LastSeen metav1.Time `json:"lastSeen"`
+		} `json:"agent"`
+	}
+	decode(object, "spec", &spec)
+	decode(object, "status", &status)
+	labels, annotations := object.GetLabels(), object.GetAnnotations()
+	written := func(key string) string {
+		if !fields.states[field{inAnnotations, key}].mine {
+			return ""
+		}
+		return annotations[key]
+	}
+	classNamespace, className, _ := strings.Cut(written(classAnnotation), "/")
+	c := Cluster{
+		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
+		Created: object.GetCreationTimestamp().Time, Deleting: object.GetDeletionTimestamp() != nil,
+		Owners: slices.DeleteFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return !isCAPICluster(owner) }),
+		Origin: Origin{Name: written(originNameAnnotation), UID: types.UID(written(originUIDAnnotation)), Identity: written(originIdentityAnnotation)},
+		ID:     labels[v1alpha1.ClusterLabel], RancherName: labels[RancherNameLabel], Shard: labels[ShardLabel],
+		KubeconfigSecret: spec.KubeconfigSecret, AgentNamespace: spec.AgentNamespace, Home: status.Namespace,
+		AgentLastSeen: status.Agent.LastSeen.Time, AgentProblem: words.Line(failure(status.Conditions, "Imported")),
+		class: ClassUse{
+			Class:  types.NamespacedName{Namespace: classNamespace, Name: className},
+			Mapped: written(mapClassAnnotation) != "",
+		},
+		fields: fields,
+	}
+	// Taken for another's because its annotations were cleared, it would be stripped of the agent's settings.
+	if (c.Origin.UID == "" || c.Origin.Name == "") && fields.states[field{inSpec, "hostNetwork"}].mine && len(c.Owners) > 0 {
+		c.Origin.Name, c.Origin.UID = c.Owners[0].Name, c.Owners[0].UID
+	}
+	return c
+}
+
+// candidates are the CAPI Clusters beside it that the Fleet Cluster may stand for.
+func (c Cluster) candidates() []types.NamespacedName {
+	names := []string{c.Name}
+	if c.Origin.Name != "" {
+		names = append(names, c.Origin.Name)
+	}
+	for _, owner := range c.Owners {
+		names = append(names, owner.Name)
+	}
+	slices.Sort(names)
+	var keys []types.NamespacedName
+	for _, name := range slices.Compact(names) {
+		keys = append(keys, types.NamespacedName{Namespace: c.Namespace, Name: name})
+	}
+	return keys
+}

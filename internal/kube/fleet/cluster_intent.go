@@ -1,0 +1,191 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+)
+
+// The keys of spec.templateValues, as CAAPF names them.
+const (
+	ValuesCluster        = "Cluster"
+	ValuesControlPlane   = "ControlPlane"
+	ValuesInfrastructure = "InfrastructureCluster"
+)
+
+// The class labels, under Turtles' keys and CAAPF's.
+const (
+	turtlesClassLabel          = "cluster-api.cattle.io/clusterclass-name"
+	turtlesClassNamespaceLabel = "cluster-api.cattle.io/clusterclass-namespace"
+	caapfClassLabel            = "clusterclass-name.fleet.addons.cluster.x-k8s.io"
+	caapfClassNamespaceLabel   = "clusterclass-namespace.fleet.addons.cluster.x-k8s.io"
+)
+
+// ClassUse is a cluster's ClusterClass as users' Bundles meet it. The zero value is no class.
+type ClassUse struct {
+	Class types.NamespacedName
+	// Mapped lets Bundles in the class's namespace reach the Fleet Cluster's.
+	Mapped bool
+}
+
+// ClusterIntent is all that fitout wants on a Fleet Cluster. What it wrote earlier and no longer wants is removed.
+type ClusterIntent struct {
+	Namespace, Name string
+	// ID is the value of v1alpha1.ClusterLabel, if fitout targets that.
+	ID string
+	// Labels are the CAPI Cluster's. Those that mean something to Fleet, Rancher or fitout are not copied.
+	Labels map[string]string
+	Class  ClassUse
+	// Values are the template values. A nil one cannot be read just now, and stays as it is.
+	Values map[string]any
+	// Standalone is set for a Fleet Cluster that fitout creates.
+	Standalone *Standalone
+}
+
+// Standalone is what only a Fleet Cluster of fitout's own has.
+type Standalone struct {
+	Owner    metav1.OwnerReference
+	Identity string
+	// KubeconfigSecret is empty while Fleet must not read it.
+	KubeconfigSecret string
+	Shard            string
+}
+
+// bootstrapTaints can be on every node of a cluster that has no workers, network or cloud controller yet.
+func bootstrapTaints() []string {
+	return []string{
+		"node.kubernetes.io/not-ready",
+		"node.kubernetes.io/network-unavailable",
+		"node.cloudprovider.kubernetes.io/uninitialized",
+		"node.cluster.x-k8s.io/uninitialized",
+		"node.cilium.io/agent-not-ready",
+		"node-role.kubernetes.io/control-plane",
+		"node-role.kubernetes.io/master",
+		"node-role.kubernetes.io/etcd",
+		"CriticalAddonsOnly",
+	}
+}
+
+func isCopied(label string) bool {
+	return !strings.Contains(label, "cattle.io") && !strings.Contains(label, v1alpha1.Prefix) &&
+		!slices.Contains([]string{caapfClassLabel, caapfClassNamespaceLabel}, label)
+}
+
+func classLabelValue(name string) string { return digest.Fit(name, validation.LabelValueMaxLength) }
+
+func (i ClusterIntent) fields() map[field]any {
+	fields := map[field]any{}
+	text := func(s section, key, value string) {
+		if value != "" {
+			fields[field{s, key}] = value
+		}
+	}
+	for key, value := range i.Labels {
+		if isCopied(key) {
+			fields[field{inLabels, key}] = value
+		}
+	}
+	for key, value := range i.Values {
+		fields[field{inValues, key}] = value
+	}
+	text(inLabels, v1alpha1.ClusterLabel, i.ID)
+	if class := i.Class.Class; class.Name != "" {
+		text(inLabels, turtlesClassLabel, classLabelValue(class.Name))
+		text(inLabels, turtlesClassNamespaceLabel, class.Namespace)
+		text(inLabels, caapfClassLabel, classLabelValue(class.Name))
+		text(inLabels, caapfClassNamespaceLabel, class.Namespace)
+		text(inAnnotations, classAnnotation, class.String())
+		if i.Class.Mapped {
+			text(inAnnotations, mapClassAnnotation, "true")
+		}
+	}
+	if own := i.Standalone; own != nil {
+		text(inLabels, ShardLabel, own.Shard)
+		text(inAnnotations, originNameAnnotation, own.Owner.Name)
+		text(inAnnotations, originUIDAnnotation, string(own.Owner.UID))
+		text(inAnnotations, originIdentityAnnotation, own.Identity)
+		text(inSpec, "kubeConfigSecret", own.KubeconfigSecret)
+		addBootstrapAgent(fields)
+	}
+	return fields
+}
+
+// addBootstrapAgent lets the agent start before the add-ons that it is to deliver.
+func addBootstrapAgent(fields map[field]any) {
+	var tolerations []any
+	for _, taint := range bootstrapTaints() {
+		tolerations = append(tolerations, map[string]any{"key": taint, "operator": "Exists"})
+	}
+	fields[field{inSpec, "hostNetwork"}] = true
+	fields[field{inSpec, "agentTolerations"}] = tolerations
+	// On the host's network the default ports, 8080 and 8081, are often taken.
+	fields[field{inSpec, "agentEnvVars"}] = []any{
+		map[string]any{"name": "FLEET_AGENT_METRICS_BIND_ADDRESS", "value": ":18080"},
+		map[string]any{"name": "FLEET_AGENT_PROBE_BIND_ADDRESS", "value": ":18081"},
+	}
+}
+
+// Satisfies reports whether writing the intent would change neither a value nor who owns one.
+func (c Cluster) Satisfies(intent ClusterIntent) bool {
+	wanted := intent.fields()
+	for f, value := range wanted {
+		if state := c.fields.states[f]; value != nil && !c.fields.yields(f) && (!state.mine || state.sum != sumOf(value)) {
+			return false
+		}
+	}
+	for f, state := range c.fields.states {
+		_, isWanted := wanted[f]
+		if yields := c.fields.yields(f); state.mine && (yields && state.contested || !yields && !isWanted) {
+			return false
+		}
+	}
+	return intent.Standalone == nil || c.OwnedBy(intent.Standalone.Owner.UID)
+}
+
+// configuration is the body of a server-side apply onto live, which is empty for a Fleet Cluster to be created.
+func (i ClusterIntent) configuration(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	owned, fields := ownershipOf(live), i.fields()
+	for f := range fields {
+		if owned.yields(f) {
+			delete(fields, f)
+		}
+	}
+	// Leaving out template values that fitout has stopped updating would remove them, and fail users' templates.
+	mine, theirs, _ := managersOf(live)
+	for f := range owned.states {
+		if value, isWanted := fields[f]; f.section == inValues && (owned.yields(f) || isWanted && value == nil) {
+			fields[f] = mine.at(f.path()...).alone(valueAt(live.Object, f.path()...), theirs.at(f.path()...))
+		}
+	}
+	body := emptyObject("Cluster", i.Namespace, i.Name)
+	for f, value := range fields {
+		if value == nil {
+			continue
+		}
+		if err := unstructured.SetNestedField(body.Object, value, f.path()...); err != nil {
+			return nil, err
+		}
+	}
+	if i.Standalone != nil {
+		body.SetOwnerReferences([]metav1.OwnerReference{i.Standalone.Owner})
+	}
+	// The UID stops the apply from creating what another has just deleted, and the version from taking a field just claimed.
+	body.SetUID(live.GetUID())
+	body.SetResourceVersion(live.GetResourceVersion())
+	return body, nil
+}
+
+func emptyObject(kind, namespace, name string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(GroupVersion.WithKind(kind))
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object
+}

@@ -1,0 +1,148 @@
+package fleet
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/render"
+)
+
+const (
+	// compressFrom keeps small Bundles readable.
+	compressFrom = 32 << 10
+	chartFolder  = "chart"
+	wrapperValue = "manifests"
+
+	hookAnnotation = "helm.sh/hook"
+	// inertHookAnnotation replaces it in plain manifests: Helm 4 would run such an object as a hook, or never create it.
+	inertHookAnnotation = v1alpha1.Prefix + "inert-hook"
+)
+
+func (b *Builder) manifestFiles(objects []render.Object) ([]Resource, error) {
+	hash := sha256.New()
+	for _, object := range objects {
+		hash.Write(object.JSON)
+	}
+	return b.files.Get(string(hash.Sum(nil)), func() ([]Resource, error) {
+		text, err := manifestText(objects)
+		if err != nil {
+			return nil, err
+		}
+		// Fleet reads only files with such a suffix, and runs nothing outside templates/ through Helm's templating.
+		file, err := resource("manifests.yaml", text, len(text) >= compressFrom)
+		return []Resource{file}, err
+	})
+}
+
+func manifestText(objects []render.Object) ([]byte, error) {
+	text := []byte("---\n")
+	for i, object := range objects {
+		document, err := withInertHook(object)
+		if err == nil {
+			document, err = helmProof(document)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be written as YAML", object.Describe())
+		}
+		if i > 0 {
+			text = append(text, "---\n"...)
+		}
+		text = append(text, document...)
+	}
+	return text, nil
+}
+
+// helmProof converts JSON to YAML that Helm leaves as it is: Helm trims each document, and deletes the text "<no value>".
+func helmProof(object []byte) ([]byte, error) {
+	document, err := manifest.ToYAML(object)
+	if bytes.HasSuffix(document, []byte("\n\n")) || bytes.HasSuffix(document, []byte(" \n")) || bytes.Contains(document, []byte("<no value>")) {
+		return manifest.ToQuotedYAML(object)
+	}
+	return document, err
+}
+
+func withInertHook(object render.Object) ([]byte, error) {
+	if !bytes.Contains(object.JSON, []byte(`"`+hookAnnotation+`"`)) {
+		return object.JSON, nil
+	}
+	decoded, err := object.Unstructured()
+	if err != nil {
+		return nil, err
+	}
+	annotations := decoded.GetAnnotations()
+	if hook, ok := annotations[hookAnnotation]; ok {
+		delete(annotations, hookAnnotation)
+		annotations[inertHookAnnotation] = hook
+		decoded.SetAnnotations(annotations)
+	}
+	return json.Marshal(decoded.Object)
+}
+
+func (b *Builder) chartFiles(chart *render.Chart) ([]Resource, error) {
+	return b.files.Get(chart.Digest, func() ([]Resource, error) {
+		total := 0
+		for _, content := range chart.Files {
+			total += len(content)
+		}
+		var files []Resource
+		for _, name := range slices.Sorted(maps.Keys(chart.Files)) {
+			content := chart.Files[name]
+			file, err := resource(chartFolder+"/"+name, content, total >= compressFrom && len(content) > 512)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, file)
+		}
+		return files, nil
+	})
+}
+
+// wrapperChart prints one value as it is, so that manifests can come from a Secret on the workload cluster.
+func wrapperChart() []Resource {
+	return []Resource{
+		{Name: "Chart.yaml", Content: "apiVersion: v2\nname: fitout-manifests\nversion: 1.0.0\n"},
+		{Name: "templates/manifests.yaml", Content: "{{ .Values." + wrapperValue + " }}\n"},
+	}
+}
+
+func resource(name string, content []byte, compress bool) (Resource, error) {
+	if !compress && utf8.Valid(content) {
+		return Resource{Name: name, Content: string(content)}, nil
+	}
+	var packed bytes.Buffer
+	writer, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
+	if err != nil {
+		return Resource{}, err
+	}
+	if _, err := writer.Write(content); err != nil {
+		return Resource{}, err
+	}
+	err = writer.Close()
+	return Resource{Name: name, Encoding: "base64+gz", Content: base64.StdEncoding.EncodeToString(packed.Bytes())}, err
+}
+
+// contentPaths are JSON pointers to all of an object that can hold content.
+func contentPaths(object render.Object) []string {
+	paths := []string{"/metadata/annotations", "/metadata/labels"}
+	if object.IsSecret() {
+		return append(paths, "/data", "/stringData")
+	}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(object.JSON, &fields) // it was parsed as an object before
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		if field != "apiVersion" && field != "kind" && field != "metadata" {
+			paths = append(paths, "/"+strings.NewReplacer("~", "~0", "/", "~1").Replace(field))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,79 @@
+package fleet
+
+import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+)
+
+// ObjectName is the name of a step's Fleet object. It is stored on clusters, so it never changes.
+// The hash keeps clusters of one name in different namespaces apart in a shared workspace.
+func ObjectName(cluster types.NamespacedName, addon, step string) string {
+	name := strings.ReplaceAll(cluster.Name, ".", "-") + "-" + addon + "-" + step
+	if strings.HasPrefix(name, "fleet-agent") {
+		name = "x-" + name // Fleet treats such a Bundle as its own agent
+	}
+	return digest.Suffixed(name, digest.Of(12, cluster.Namespace, cluster.Name, addon, step), 53)
+}
+
+// ClusterID is the value of v1alpha1.ClusterLabel for a CAPI Cluster.
+func ClusterID(cluster types.NamespacedName) string {
+	return digest.Of(32, cluster.Namespace, cluster.Name)
+}
+
+// Target is how fitout's Fleet objects address one Fleet Cluster.
+type Target struct {
+	// Namespace and Name are the Fleet Cluster's.
+	Namespace, Name string
+	// LabelKey and LabelValue are a label that no other cluster's owner can set. The name alone also matches display names.
+	LabelKey, LabelValue string
+	// Shard is the Fleet shard that handles the cluster, if any.
+	Shard string
+}
+
+// StandaloneTarget addresses the Fleet Cluster that fitout creates beside a CAPI Cluster.
+func StandaloneTarget(cluster types.NamespacedName, clusterLabels map[string]string) Target {
+	return Target{
+		Namespace: cluster.Namespace, Name: digest.Fit(cluster.Name, 63),
+		LabelKey: v1alpha1.ClusterLabel, LabelValue: ClusterID(cluster),
+		Shard: clusterLabels[ShardLabel],
+	}
+}
+
+// The marks by which Fleet's agent knows the objects of a Bundle.
+const (
+	setIDAnnotation = "objectset.rio.cattle.io/id"
+	setHashLabel    = "objectset.rio.cattle.io/hash"
+)
+
+// AgentMarks returns the label and annotation that the agent gives to a Bundle's objects. Fleet 0.12.0 does not add
+// them to a custom resource that was there first, and then reports drift for ever, so fitout does.
+// scope is the Fleet Cluster's spec.agentNamespace.
+func AgentMarks(object, scope string) (labels, annotations map[string]string) {
+	id := "default-" + object
+	if scope != "" {
+		id += "-" + scope
+	}
+	if len(id) > 63 {
+		keep := 56
+		if last := id[56]; 'a' <= last && last <= 'z' || '0' <= last && last <= '9' {
+			keep = 57
+		}
+		sum := sha256.Sum256([]byte(id))
+		id = id[:keep] + "-" + hex.EncodeToString(sum[:])[:62-keep]
+	}
+	hash := sha1.Sum([]byte(id))
+	return map[string]string{setHashLabel: hex.EncodeToString(hash[:])}, map[string]string{setIDAnnotation: id}
+}
+
+// DeliveredBy reports whether a workload object's annotations show that Fleet delivered it from that Fleet object.
+func DeliveredBy(annotations map[string]string, object, scope string) bool {
+	_, marks := AgentMarks(object, scope)
+	return annotations[setIDAnnotation] == marks[setIDAnnotation] || annotations[setIDAnnotation] == "default-"+object
+}

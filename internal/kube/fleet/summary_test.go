@@ -1,0 +1,142 @@
+package fleet
+
+import (
+	"testing"
+	"unsafe"
+
+	. "github.com/onsi/gomega"
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/test/fixture"
+)
+
+func TestDeploymentSummaries(t *testing.T) {
+	const applied = "appliedDeploymentID: new, "
+	failed := func(condition string) string {
+		return "conditions: [{type: " + condition + `, status: "False", message: "it\n broke"}]`
+	}
+	for name, c := range map[string]struct {
+		staged, status string
+		want           Deployment
+	}{
+		"no report yet":            {},
+		"ready":                    {status: applied + "ready: true", want: Deployment{Applied: true, Ready: true}},
+		"ready at earlier content": {status: "appliedDeploymentID: old, ready: true, modifiedStatus: [{kind: Pod, name: p}]"},
+		"newer content is staged":  {staged: "newer", status: applied + "ready: true"},
+		"the install failed":       {status: "appliedDeploymentID: old, " + failed("Deployed"), want: Deployment{Failure: "it broke"}},
+		"failed, yet applied":      {status: applied + "ready: true, " + failed("Installed"), want: Deployment{Failure: "it broke"}},
+		"an earlier failure":       {status: "appliedDeploymentID: old, " + failed("Installed")},
+		"not monitored":            {status: applied + "ready: true, " + failed("Monitored"), want: Deployment{Applied: true, NotReady: "it broke"}},
+		"an object is not ready": {status: applied + "nonReadyStatus: [{kind: Pod, namespace: x, name: p, summary: {message: [a, b]}}]",
+			want: Deployment{Applied: true, NotReady: "Pod x/p is not ready: a; b"}},
+		"drift, without its patch": {status: applied + "ready: true, modifiedStatus: [{kind: Secret, namespace: x, name: s, patch: hidden}, {kind: Node, name: m}]",
+			want: Deployment{Applied: true, Ready: true, Drifted: "Secret x/s\nNode m"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, object := NewWithT(t), &unstructured.Unstructured{}
+			if c.staged == "" {
+				c.staged = "new"
+			}
+			g.Expect(yaml.Unmarshal([]byte("{spec: {deploymentID: new, stagedDeploymentID: "+c.staged+"}, status: {"+c.status+"}}"), &object.Object)).To(Succeed())
+			object.SetName("app")
+			object.SetLabels(map[string]string{
+				"fleet.cattle.io/bundle-namespace": "workspace", "fitout.cluster.x-k8s.io/target": "id",
+				"fitout.cluster.x-k8s.io/cluster-namespace": "prod", "cluster.x-k8s.io/cluster-name": "c",
+			})
+			c.want.Namespace, c.want.Name, c.want.Target, c.want.Cluster = "workspace", "app", "id", types.NamespacedName{Namespace: "prod", Name: "c"}
+			g.Expect(summarizeDeployment(documentOf(t, object).parse(deploymentFields))).To(Equal(c.want))
+		})
+	}
+}
+
+func documentOf(t *testing.T, object *unstructured.Unstructured) document {
+	text, err := object.MarshalJSON()
+	NewWithT(t).Expect(err).To(Succeed())
+	return document{gjson.ParseBytes(text)}
+}
+
+func TestWrittenSummaries(t *testing.T) {
+	g := NewWithT(t)
+	delivery := mustBuild(t, inRepository, "version: v1, valuesFrom: [{secret: values}]", nil)
+	object := unstructuredOf(t, delivery.Object)
+	var written Written
+	// next is the summary after a write, given the one before.
+	next := func(generation int64) Written {
+		object.SetGeneration(generation)
+		written = summarizeWritten(documentOf(t, object), written)
+		return written
+	}
+	first := next(1)
+	g.Expect([]string{written.Addon, written.Step, written.Version, written.Cluster.String(), string(written.ClusterUID), written.ValuesSecret}).
+		To(Equal([]string{"a", "s", "v1", "default/c", "uid", delivery.Object.Spec.Helm.ValuesFrom[0].SecretKeyRef.Name}))
+	g.Expect(next(1)).To(Equal(first))
+
+	g.Expect(unstructured.SetNestedField(object.Object, true, "spec", "paused")).To(Succeed())
+	g.Expect(next(2)).To(And(HaveField("Paused", true), HaveField("Edited", false)))
+	g.Expect(next(2).Paused).To(BeTrue())
+	g.Expect(unstructured.SetNestedField(object.Object, false, "spec", "keepResources")).To(Succeed())
+	object.SetUID("created anew")
+	g.Expect(next(2).Edited).To(BeTrue())
+	g.Expect(next(2).Edited).To(BeTrue())
+	object.SetLabels(map[string]string{helmOwnerLabel: "app"})
+	g.Expect(next(2)).To(And(HaveField("Derived", true), HaveField("Edited", false)))
+}
+
+func TestParseKeepsToItsLimits(t *testing.T) {
+	text := document{gjson.Parse(`{"metadata":{"generation":2,"managedFields":[]},"spec":{"a":"}\n"},"status":{"spec":1.5}}`)}
+	NewWithT(t).Expect(text.parse(only{"metadata": plainMetadata, "spec": nil}).Object).To(Equal(map[string]any{
+		"metadata": map[string]any{"generation": int64(2)}, "spec": map[string]any{}, "status": map[string]any{"spec": 1.5},
+	}))
+}
+
+// A watch reuses its buffer, and a list's is large.
+func TestSummariesKeepNothingOfTheText(t *testing.T) {
+	g := NewWithT(t)
+	object := unstructuredOf(t, mustBuild(t, inRepository, "version: v1, valuesFrom: [{secret: values}]", nil).Object)
+	object.Object["status"] = map[string]any{"namespace": "home", "conditions": []any{map[string]any{"type": "Accepted", "status": "False", "message": "no"}}}
+	summaries := func(d document) []any {
+		first := followCluster(d, Cluster{})
+		return []any{d.identity(), summarizeWritten(d, Written{}), summarizeDeployment(d.parse(deploymentFields)), first, followCluster(d, first)}
+	}
+	text, err := object.MarshalJSON()
+	g.Expect(err).To(Succeed())
+	got := summaries(document{gjson.Parse(unsafe.String(&text[0], len(text)))})
+	clear(text)
+	g.Expect(got).To(Equal(summaries(documentOf(t, object))))
+}
+
+func TestAnEditOfAFileShows(t *testing.T) {
+	g := NewWithT(t)
+	built := mustBuild(t, fixture.Step("s", fixture.ConfigMap("m", "")), "", nil).Object
+	edited := func() bool { return summarizeWritten(documentOf(t, unstructuredOf(t, built)), Written{}).Edited }
+	g.Expect(edited()).To(BeFalse())
+	built.Spec.Resources[0].Content += "#"
+	g.Expect(edited()).To(BeTrue())
+}
+
+func TestAFollowedClusterReadsAsAFreshOne(t *testing.T) {
+	object := managedCluster(t, `"f:metadata": {"f:labels": {"f:env": {}}}`, "x", "")
+	last := followCluster(documentOf(t, object), Cluster{})
+	set := func(value any, path ...string) func() {
+		return func() { NewWithT(t).Expect(unstructured.SetNestedField(object.Object, value, path...)).To(Succeed()) }
+	}
+	for i, change := range []func(){
+		set("own", "spec", "agentNamespace"),
+		set("secret", "spec", "kubeConfigSecret"),
+		set("home", "status", "namespace"),
+		set("2026-01-01T00:00:00Z", "status", "agent", "lastSeen"),
+		set("2026-01-01T00:00:00Z", "metadata", "deletionTimestamp"),
+		set("qa", "metadata", "labels", "env"),
+		set([]any{map[string]any{"manager": "x", "subresource": "status"}}, "metadata", "managedFields"),
+		set([]any{map[string]any{"manager": caapfFieldManager, "subresource": "status"}}, "metadata", "managedFields"),
+	} {
+		change()
+		before, want := last, summarizeCluster(object)
+		last = followCluster(documentOf(t, object), last)
+		want.fieldsFrom = last.fieldsFrom
+		NewWithT(t).Expect(last).To(And(Equal(want), Not(Equal(before))), "change %d", i)
+	}
+}

@@ -1,0 +1,94 @@
+package steer
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+)
+
+// Report is where a set's rollouts stand.
+type Report struct {
+	Set string `json:"set"`
+	// Observed is false until a manager has seen the set's last edit.
+	Observed bool    `json:"observed"`
+	Addons   []Addon `json:"addons"`
+}
+
+// Addon is one add-on's rollout.
+type Addon struct {
+	v1alpha1.EntryStatus
+	// Held says that "fitout rollout pause" is in force, whether or not a change waits.
+	Held bool `json:"held"`
+	// Members are its clusters, by name.
+	Members []Cluster `json:"members"`
+}
+
+// Cluster is one cluster's part in a rollout.
+type Cluster struct {
+	Cluster  string `json:"cluster"`
+	Revision string `json:"revision"`
+	// Step is UpToDate, Queued, Changing, Uninstalling, the result of its trial, or Error if the change cannot be planned for it.
+	Step    string         `json:"step"`
+	Health  v1alpha1.State `json:"health"`
+	Message string         `json:"message,omitempty"`
+}
+
+// The steps of a cluster that the rollout is not acting on.
+const (
+	StepUpToDate = "UpToDate"
+	StepQueued   = "Queued"
+	stepError    = "Error"
+)
+
+// Complete reports whether every rollout is over and has proved its revision. Clusters may still have to catch up.
+func (r Report) Complete() bool {
+	return r.Observed && !slices.ContainsFunc(r.Addons, func(a Addon) bool {
+		return a.Phase != v1alpha1.RolloutComplete || a.Error != "" || a.LastGoodRevision != a.Revision ||
+			slices.ContainsFunc(a.Members, func(c Cluster) bool { return c.Step == stepError })
+	})
+}
+
+// Status reads the set and its clusters.
+func (s Set) Status(ctx context.Context) (Report, error) {
+	set, entries, err := s.read(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	records, err := s.records(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Set: s.Key.String(), Observed: set.Status.ObservedGeneration == set.Generation, Addons: []Addon{}}
+	for _, entry := range entries {
+		addon := Addon{EntryStatus: entry, Held: rollout.Held(set.Annotations, entry.Name), Members: []Cluster{}}
+		assignments := s.assignments(records, entry.Name)
+		for _, name := range slices.Sorted(maps.Keys(assignments)) {
+			addon.Members = append(addon.Members, describe(name, assignments[name], records[name].Status.Addon(entry.Name)))
+		}
+		report.Addons = append(report.Addons, addon)
+	}
+	return report, nil
+}
+
+func describe(name string, a *v1alpha1.Assignment, status *v1alpha1.AddonStatus) Cluster {
+	if status == nil || status.Target != revision.TargetID(a.Target) {
+		status = &v1alpha1.AddonStatus{Health: v1alpha1.StateWaiting, Message: "about to be delivered"}
+	}
+	c := Cluster{Cluster: name, Revision: a.Revision, Step: StepUpToDate, Health: status.Health, Message: status.Message}
+	switch {
+	case a.Removal != "":
+		c.Step = string(a.Removal)
+	case a.Trial != nil:
+		c.Step, c.Message = cmp.Or(string(a.Trial.Result), "Changing"), cmp.Or(a.Trial.Cause, c.Message)
+	case status.Queued != nil:
+		c.Step = StepQueued
+	case status.Held:
+		c.Step = stepError
+	}
+	return c
+}

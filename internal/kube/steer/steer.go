@@ -1,0 +1,169 @@
+// Package steer reads and steers a set's rollouts through the API, for "fitout rollout".
+package steer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// Set is an AddonSet on a management cluster. Each action returns lines that say what it did.
+type Set struct {
+	Client client.Client
+	Key    types.NamespacedName
+	// Addon narrows an action to one add-on. Empty is all.
+	Addon string
+}
+
+// busy outlasts the manager's own writes during a rollout.
+var busy = wait.Backoff{Steps: 12, Duration: 20 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
+
+// read returns the set, and the statuses of the add-ons that are meant.
+func (s Set) read(ctx context.Context) (*v1alpha1.AddonSet, []v1alpha1.EntryStatus, error) {
+	set := &v1alpha1.AddonSet{}
+	switch err := s.Client.Get(ctx, s.Key, set); {
+	case apierrors.IsNotFound(err):
+		return nil, nil, fmt.Errorf(`there is no AddonSet %s; list them with "kubectl get addonsets -A"`, s.Key)
+	case meta.IsNoMatchError(err):
+		return nil, nil, fmt.Errorf("cannot read AddonSet %s: fitout is not installed on this cluster; check the kubeconfig's context", s.Key)
+	case err != nil:
+		return nil, nil, fmt.Errorf("read AddonSet %s: %w", s.Key, err)
+	}
+	entries := slices.Clone(set.Status.Addons)
+	for _, entry := range set.Spec.Addons {
+		if !slices.ContainsFunc(entries, func(e v1alpha1.EntryStatus) bool { return e.Name == entry.Name }) {
+			entries = append(entries, v1alpha1.EntryStatus{Name: entry.Name})
+		}
+	}
+	if s.Addon == "" {
+		return set, entries, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if names = append(names, entry.Name); entry.Name == s.Addon {
+			return set, []v1alpha1.EntryStatus{entry}, nil
+		}
+	}
+	return nil, nil, fmt.Errorf(`AddonSet %s has no add-on %s; see "fitout rollout status %[1]s"%[3]s`, s.Key, s.Addon, words.Hint(s.Addon, names))
+}
+
+// annotate writes the annotations as edit leaves them, if the set has not changed since edit saw it.
+func (s Set) annotate(ctx context.Context, edit func(*v1alpha1.AddonSet, []v1alpha1.EntryStatus) (lines []string, err error)) (lines []string, err error) {
+	err = retry.RetryOnConflict(busy, func() error {
+		set, entries, err := s.read(ctx)
+		if err != nil {
+			return err
+		}
+		before := set.DeepCopy()
+		if lines, err = edit(set, entries); err != nil || maps.Equal(before.Annotations, set.Annotations) {
+			return err
+		}
+		if err := s.Client.Patch(ctx, set, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+			return fmt.Errorf("annotate AddonSet %s: %w", s.Key, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return lines, nil
+}
+
+// Pause admits no more clusters.
+func (s Set) Pause(ctx context.Context) ([]string, error) {
+	return s.annotate(ctx, func(set *v1alpha1.AddonSet, _ []v1alpha1.EntryStatus) ([]string, error) {
+		if s.Addon == "" {
+			metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.HoldAnnotation, rollout.HoldAll)
+		} else if !rollout.Held(set.Annotations, s.Addon) {
+			addToList(set, v1alpha1.HoldAnnotation, s.Addon)
+		}
+		return []string{s.subject() + ": paused; clusters that have begun a change finish it"}, nil
+	})
+}
+
+// Resume ends a pause, and forgives the failures that the set's status shows, but no later one.
+func (s Set) Resume(ctx context.Context) ([]string, error) {
+	return s.annotate(ctx, func(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus) ([]string, error) {
+		var lines []string
+		if s.release(set) {
+			lines = append(lines, s.subject()+": no longer paused")
+		}
+		for _, entry := range entries {
+			if failure := entry.Failure; failure != nil && failure.At.After(rollout.ResumedAt(set.Annotations, entry.Name)) {
+				resumed := rollout.WithResume(set.Annotations[v1alpha1.ResumeAnnotation], entry.Name, failure.At.Time)
+				metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.ResumeAnnotation, resumed)
+				lines = append(lines, fmt.Sprintf("%s: going on past %s: %s", entry.Name, failure.Cluster, failure.Cause))
+			}
+		}
+		if len(lines) == 0 {
+			lines = append(lines, s.subject()+": no rollout is paused or halted")
+		}
+		return append(lines, stillPaused(set)...), nil
+	})
+}
+
+// release ends the pause of the add-ons that are meant, and reports whether there was one.
+func (s Set) release(set *v1alpha1.AddonSet) bool {
+	if _, held := set.Annotations[v1alpha1.HoldAnnotation]; !held || s.Addon != "" && !rollout.Held(set.Annotations, s.Addon) {
+		return false
+	}
+	before := maps.Clone(set.Annotations)
+	delete(set.Annotations, v1alpha1.HoldAnnotation)
+	for _, entry := range set.Spec.Addons {
+		if s.Addon != "" && entry.Name != s.Addon && rollout.Held(before, entry.Name) {
+			addToList(set, v1alpha1.HoldAnnotation, entry.Name)
+		}
+	}
+	return true
+}
+
+// Accept takes up the changed built-ins that the set is offered.
+func (s Set) Accept(ctx context.Context) ([]string, error) {
+	return s.annotate(ctx, func(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus) ([]string, error) {
+		var lines []string
+		for _, entry := range entries {
+			if entry.OfferedBuiltin == "" {
+				continue
+			}
+			// An earlier acceptance would let a return to that fitout roll its built-in out unasked.
+			others := slices.DeleteFunc(strings.Split(set.Annotations[v1alpha1.AcceptAnnotation], ","), func(id string) bool {
+				return id == "" || strings.HasPrefix(id, entry.Name+"@")
+			})
+			metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.AcceptAnnotation, strings.Join(append(others, entry.OfferedBuiltin), ","))
+			lines = append(lines, fmt.Sprintf("%s: accepted %s; it rolls out like any other change", entry.Name, entry.OfferedBuiltin))
+		}
+		if len(lines) == 0 {
+			return []string{s.subject() + ": no changed built-in is offered"}, nil
+		}
+		return append(lines, stillPaused(set)...), nil
+	})
+}
+
+func (s Set) subject() string { return cmp.Or(s.Addon, "AddonSet "+s.Key.String()) }
+
+func stillPaused(set *v1alpha1.AddonSet) []string {
+	if set.Spec.Paused {
+		return []string{"the set has spec.paused, so no cluster changes until that is cleared"}
+	}
+	return nil
+}
+
+func addToList(set *v1alpha1.AddonSet, annotation, item string) {
+	metav1.SetMetaDataAnnotation(&set.ObjectMeta, annotation, strings.TrimPrefix(set.Annotations[annotation]+","+item, ","))
+}

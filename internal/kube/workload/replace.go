@@ -1,0 +1,179 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/render"
+)
+
+// Replace makes an object exactly what is wanted and keeps its UID. One that does not exist is left to whoever installs it.
+func (c *Client) Replace(ctx context.Context, object render.Object) error {
+	if _, _, err := c.replace(ctx, object, nil); err != nil {
+		return fmt.Errorf("replace %s: %w", object.Describe(), err)
+	}
+	return nil
+}
+
+// Rehearse returns an object as it is and as the API server would store the wanted one, defaults included.
+// It changes nothing. Both are nil if the object does not exist.
+func (c *Client) Rehearse(ctx context.Context, object render.Object) (live, after *unstructured.Unstructured, err error) {
+	dryRun := []string{metav1.DryRunAll}
+	live, after, err = c.replace(ctx, object, dryRun)
+	if !apierrors.IsInvalid(err) {
+		return live, after, err
+	}
+	// A claim or a Job cannot lose what Kubernetes has added to it, and Helm would only patch it.
+	resource, err := c.resource(ctx, object.Ref)
+	if err != nil {
+		return live, nil, err
+	}
+	patchType := types.MergePatchType
+	if _, builtin := object.BuiltinScope(); builtin && !object.IsCRD() {
+		patchType = types.StrategicMergePatchType
+	}
+	after, err = resource.Patch(ctx, object.Name, patchType, object.JSON, metav1.PatchOptions{DryRun: dryRun, FieldManager: fieldManager})
+	return live, after, c.check(ctx, err)
+}
+
+// RehearseCreate reports whether the API server would accept an object that does not exist. It changes nothing.
+func (c *Client) RehearseCreate(ctx context.Context, object render.Object) (served bool, err error) {
+	resource, err := c.resource(ctx, object.Ref)
+	if errors.Is(err, errNoKind) {
+		return false, nil
+	} else if err != nil {
+		return true, err
+	}
+	wanted, err := object.Unstructured()
+	if err != nil {
+		return true, err
+	}
+	_, err = resource.Create(ctx, wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: fieldManager})
+	if apierrors.IsNotFound(err) {
+		return true, nil // its namespace may come with it
+	}
+	return true, c.check(ctx, err)
+}
+
+func (c *Client) replace(ctx context.Context, object render.Object, dryRun []string) (live, after *unstructured.Unstructured, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		var err error
+		if live, err = c.Get(ctx, object.Ref); live == nil {
+			return err
+		}
+		wanted, err := object.Unstructured()
+		if err != nil {
+			return err
+		}
+		resource, err := c.resource(ctx, object.Ref)
+		if err != nil {
+			return err
+		}
+		if wanted = Replacement(live, wanted); equality.Semantic.DeepEqual(live, wanted) {
+			after = live
+			return nil
+		}
+		after, err = resource.Update(ctx, wanted, metav1.UpdateOptions{DryRun: dryRun, FieldManager: fieldManager})
+		return c.check(ctx, err)
+	})
+	return live, after, err
+}
+
+// Replacement is the wanted object with what belongs to the live one: its metadata and status,
+// and the fields that Kubernetes or a controller fills in when a manifest leaves them out.
+func Replacement(live, wanted *unstructured.Unstructured) *unstructured.Unstructured {
+	live, result := live.DeepCopy(), wanted.DeepCopy()
+	result.Object["metadata"] = live.Object["metadata"]
+	if len(wanted.GetLabels()) > 0 {
+		result.SetLabels(labels.Merge(live.GetLabels(), wanted.GetLabels()))
+	}
+	if len(wanted.GetAnnotations()) > 0 {
+		result.SetAnnotations(labels.Merge(live.GetAnnotations(), wanted.GetAnnotations()))
+	}
+	delete(result.Object, "status")
+	for _, path := range filledIn(live) {
+		value, found, _ := unstructured.NestedFieldNoCopy(live.Object, path...)
+		if own, _, _ := unstructured.NestedFieldNoCopy(result.Object, path...); found && own == nil {
+			_ = unstructured.SetNestedField(result.Object, value, path...) // under a null it stays out, and shows as a difference
+		}
+	}
+	liveHooks, _ := live.Object["webhooks"].([]any)
+	wantedHooks, _ := result.Object["webhooks"].([]any)
+	for i := range min(len(liveHooks), len(wantedHooks)) {
+		from, _ := liveHooks[i].(map[string]any)
+		to, _ := wantedHooks[i].(map[string]any)
+		bundle, _, _ := unstructured.NestedString(from, "clientConfig", "caBundle")
+		if config, ok := to["clientConfig"].(map[string]any); ok && bundle != "" && config["caBundle"] == nil {
+			config["caBundle"] = bundle
+		}
+	}
+	return result
+}
+
+func filledIn(live *unstructured.Unstructured) [][]string {
+	paths := [][]string{
+		{"status"}, {"spec", "replicas"}, {"spec", "caBundle"}, {"spec", "conversion", "webhook", "clientConfig", "caBundle"},
+		{"spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"},
+	}
+	switch {
+	case live.GetKind() == "ServiceAccount":
+		return append(paths, []string{"secrets"}, []string{"imagePullSecrets"})
+	case live.Object["aggregationRule"] != nil:
+		return append(paths, []string{"rules"})
+	case live.Object["type"] == "kubernetes.io/service-account-token":
+		return append(paths, []string{"data"})
+	}
+	return paths
+}
+
+// Unmark takes the delivery marks off those of the objects that have any. Pod templates are not touched.
+func (c *Client) Unmark(ctx context.Context, refs []inventory.Ref) error {
+	return each(len(refs), func(i int) error {
+		live, err := c.Get(ctx, refs[i])
+		if live == nil {
+			return err
+		}
+		metadata := map[string]map[string]*string{"labels": removals(live.GetLabels()), "annotations": removals(live.GetAnnotations())}
+		if maps.DeleteFunc(metadata, func(_ string, keys map[string]*string) bool { return len(keys) == 0 }); len(metadata) == 0 {
+			return nil
+		}
+		return c.patchMetadata(ctx, refs[i], metadata)
+	})
+}
+
+func (c *Client) patchMetadata(ctx context.Context, ref inventory.Ref, metadata map[string]map[string]*string) error {
+	patch, err := json.Marshal(map[string]any{"metadata": metadata})
+	if err != nil {
+		return err
+	}
+	resource, err := c.resource(ctx, ref)
+	if err == nil {
+		_, err = resource.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager + "-marks"})
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("unmark %s: %w", ref.Describe(), c.check(ctx, err))
+	}
+	return nil
+}
+
+func removals(values map[string]string) map[string]*string {
+	keys := map[string]*string{}
+	for key := range values {
+		if inventory.IsDeliveryMark(key) {
+			keys[key] = nil
+		}
+	}
+	return keys
+}
