@@ -14,7 +14,7 @@ import (
 
 // assemble sorts the objects into a Tree, and reports those that are defined twice.
 func (r *reader) assemble() *Tree {
-	tree := &Tree{Broken: map[Key]string{}, origins: map[Key]origin{}, locator: r.locator, Skipped: r.skipped.sorted()}
+	tree := &Tree{Broken: map[Key]string{}, origins: map[Key]origin{}, Skipped: r.skipped.sorted()}
 	slices.SortFunc(r.objects, func(a, b *object) int {
 		if order := compareIdentities(a, b); order != 0 {
 			return order

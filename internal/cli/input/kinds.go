@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -176,28 +178,17 @@ func wrongType(key, value, next string) *finding {
 
 // hintOrList ends a message with the nearest choice, or with all of them.
 func hintOrList(word string, choices []string) string {
-	if hint := words.Hint(word, choices); hint != "" {
-		return hint
-	}
-	return "; use one of " + strings.Join(choices, ", ")
+	return cmp.Or(words.Hint(word, choices), "; use one of "+strings.Join(choices, ", "))
 }
 
 // clusterScoped knows the kinds without a namespace in Kubernetes and in Cluster API's providers.
-func clusterScoped(group, kind string) bool {
-	switch group {
-	case "":
-		return kind == "Namespace" || kind == "Node" || kind == "PersistentVolume"
-	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",
-		"flowcontrol.apiserver.k8s.io", "node.k8s.io", "scheduling.k8s.io":
-		return true
-	case "storage.k8s.io":
-		return kind != "CSIStorageCapacity"
-	case "infrastructure." + clusterGroup:
+func clusterScoped(apiVersion, kind string) bool {
+	if namespaced, known := (inventory.Ref{APIVersion: apiVersion, Kind: kind}).BuiltinScope(); known {
+		return !namespaced
+	}
+	if groupOf(apiVersion) == "infrastructure."+clusterGroup {
 		return kind == "VSphereClusterIdentity" || kind == "OpenStackClusterIdentity" || kind == "VSphereDeploymentZone" ||
 			kind == "VSphereFailureDomain" || strings.HasPrefix(kind, "AWSCluster") && strings.HasSuffix(kind, "Identity")
 	}
-	return slices.Contains([]string{
-		"ClusterRole", "ClusterRoleBinding", "IngressClass", "GatewayClass", "DeviceClass", "CertificateSigningRequest",
-		"PodSecurityPolicy", "VolumeSnapshotClass", "ClusterIssuer", "ExtensionConfig", "GlobalInClusterIPPool",
-	}, kind)
+	return slices.Contains([]string{"GatewayClass", "VolumeSnapshotClass", "ClusterIssuer", "ExtensionConfig", "GlobalInClusterIPPool"}, kind)
 }

@@ -98,21 +98,14 @@ func runKustomize(disk filesys.FileSystem, folder string) (built resmap.ResMap, 
 func (r *reader) addBuilt(built resmap.ResMap, disk *guardedDisk) error {
 	for _, resource := range built.Resources() {
 		text, err := resource.MarshalJSON()
-		if err != nil {
-			return err
-		}
-		documents, err := manifest.Split(text)
-		if err != nil {
-			return err
-		}
-		for _, document := range documents {
-			items, err := document.Items(&r.encoder)
-			if err != nil {
-				return err
-			}
-			for _, item := range items {
+		if err == nil {
+			err = r.encoder.Each(text, func(item *yaml.Node) error {
 				r.addObject(item, disk.sources.originOf(item, disk.root.name))
-			}
+				return nil
+			})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -127,7 +120,8 @@ type source struct {
 	patch     bool
 }
 
-func (s sourceIndex) add(node *yaml.Node, at place, patch bool) {
+func (s sourceIndex) add(at place, patch bool) {
+	node := at.node
 	kind, name := manifest.String(node, "kind"), manifest.String(node, "metadata", "name")
 	if s[kind] == nil {
 		s[kind] = map[string][]source{}

@@ -2,10 +2,12 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -100,12 +102,11 @@ func (d *guardedDisk) inspect(path string, text []byte) []byte {
 	name, patch := d.display(path), d.uses[path] == usePatch
 	var root *yaml.Node
 	var objects [][]byte
-	err := eachItem(text, &manifest.Encoder{}, func(node *yaml.Node, at place, data []byte) {
-		if at.File = name; root == nil {
-			root = node
-		}
+	err := eachItem(text, func(node *yaml.Node, data []byte) {
+		at := place{Position{name, node.Line}, node}
+		root = cmp.Or(root, node)
 		if claimsType(node) {
-			d.sources.add(node, at, patch)
+			d.sources.add(at, patch)
 			objects = append(objects, data)
 		}
 		d.checkPluginConfig(data, filepath.Dir(path), at.Position)
@@ -122,30 +123,21 @@ func (d *guardedDisk) inspect(path string, text []byte) []byte {
 	return text
 }
 
-func eachItem(text []byte, encoder *manifest.Encoder, visit func(node *yaml.Node, at place, data []byte)) error {
-	documents, err := manifest.Split(text)
-	if err != nil {
+func eachItem(text []byte, visit func(node *yaml.Node, data []byte)) error {
+	var encoder manifest.Encoder
+	return encoder.Each(text, func(item *yaml.Node) error {
+		data, err := encoder.JSON(item)
+		if err == nil {
+			visit(item, data)
+		}
 		return err
-	}
-	for _, document := range documents {
-		items, err := document.Items(encoder)
-		if err != nil {
-			return err
-		}
-		for i, item := range items {
-			data, err := encoder.JSON(item)
-			if err != nil {
-				return err
-			}
-			visit(item, place{Position{Line: item.Line}, document, i}, data)
-		}
-	}
-	return nil
+	})
 }
 
 // checkLimits returns an error only for text that kustomize, which has no limits, must not parse.
 func checkLimits(text []byte) error {
-	if err := eachItem(text, lenientEncoder(), func(*yaml.Node, place, []byte) {}); isLimit(err) {
+	lenient := manifest.Encoder{OnDuplicate: func(*manifest.Error) {}}
+	if err := lenient.Each(text, func(*yaml.Node) error { return nil }); isLimit(err) {
 		return err
 	}
 	return nil
@@ -159,8 +151,8 @@ func (d *guardedDisk) checkKustomization(path string, text []byte, root *yaml.No
 	var k types.Kustomization
 	if err := k.Unmarshal(text); err != nil {
 		if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
-			known := sortedKeys(d.reader.fields.of(kustomizationType()))
-			d.refuse(lineOf(match[1]+":"), "%s: unknown field in a kustomization%s", match[1], hintOr(match[1], known, "; remove it"))
+			known := sortedKeys(d.reader.fields.of(reflect.TypeOf(k)))
+			d.refuse(lineOf(match[1]+":"), "%s: unknown field in a kustomization%s", match[1], cmp.Or(words.Hint(match[1], known), "; remove it"))
 		} else {
 			d.refuse(Position{d.display(path), root.Line}, "%s; correct the kustomization", withoutContent(err.Error()))
 		}
@@ -199,11 +191,4 @@ func (d *guardedDisk) mark(folder string, entries []string, as use) {
 		}
 		d.uses[path] = max(d.uses[path], as)
 	}
-}
-
-func hintOr(word string, known []string, otherwise string) string {
-	if hint := words.Hint(word, known); hint != "" {
-		return hint
-	}
-	return otherwise
 }

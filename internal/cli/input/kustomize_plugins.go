@@ -10,8 +10,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
-
-	"github.com/fitout-dev/fitout/internal/core/manifest"
 )
 
 // pluginConfig has the fields that kustomize's built-in generators and transformers load or parse.
@@ -30,7 +28,7 @@ func (d *guardedDisk) checkPluginEntry(entry, folder string, at Position) {
 		// A kustomization in that folder could patch an address into the configuration.
 		d.refuse(at, `a generator or transformer is a folder; name its files, or pipe "kubectl kustomize" to -f -`)
 	}
-	err := eachItem([]byte(entry), &manifest.Encoder{}, func(_ *yaml.Node, _ place, data []byte) { d.checkPluginConfig(data, folder, at) })
+	err := eachItem([]byte(entry), func(_ *yaml.Node, data []byte) { d.checkPluginConfig(data, folder, at) })
 	if err != nil {
 		d.refuse(at, "%s", textProblem("", err).Message)
 	}

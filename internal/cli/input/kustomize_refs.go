@@ -1,7 +1,6 @@
 package input
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -15,10 +14,6 @@ type references struct {
 	// plugins are paths or inline configurations.
 	plugins []string
 	inline  []string
-}
-
-func kustomizationType() reflect.Type {
-	return reflect.TypeFor[types.Kustomization]()
 }
 
 // referencesOf takes a kustomization after FixKustomization, which folds bases into resources.

@@ -35,6 +35,10 @@ func (o *object) problem(at Position, path fieldPath, message string) Problem {
 
 func (r *reader) addObject(node *yaml.Node, from origin) {
 	o, mistake := identify(node, from)
+	if o.Kind != "Addon" && o.Kind != "AddonSet" {
+		// Parse trees are large, and only these two kinds are asked for a field's line later.
+		defer func() { o.origin.places = nil }()
+	}
 	data, ok := r.encode(o, node)
 	if !ok {
 		return
@@ -60,7 +64,7 @@ func (r *reader) addObject(node *yaml.Node, from origin) {
 	if metadata, ok := content["metadata"].(map[string]any); ok && o.Namespace != "" && (metadata["namespace"] == nil || metadata["namespace"] == "") {
 		metadata["namespace"] = o.Namespace
 	}
-	c := &checker{class: o.class, fields: r.fields, written: func(path fieldPath) string { return r.written(from, node, path) }}
+	c := &checker{class: o.class, fields: r.fields, written: func(path fieldPath) string { return from.written(node, path) }}
 	c.check(content, o.apiVersion, o.Kind)
 	if r.reportFindings(o, c.findings) {
 		r.decode(o, data, content)
@@ -78,7 +82,7 @@ func identify(node *yaml.Node, from origin) (*object, *finding) {
 	}}
 	if o.Kind == "Namespace" {
 		o.Namespace = ""
-	} else if o.Namespace == "" && !clusterScoped(groupOf(o.apiVersion), o.Kind) {
+	} else if o.Namespace == "" && !clusterScoped(o.apiVersion, o.Kind) {
 		o.Namespace = metav1.NamespaceDefault
 	}
 	var mistake *finding
@@ -100,9 +104,6 @@ func (r *reader) encode(o *object, node *yaml.Node) ([]byte, bool) {
 		add(err)
 	}
 	switch {
-	case isLimit(err):
-		r.fail(mistakes...)
-		r.stopped = true
 	case o.class.essential() || len(mistakes) > 0 && joined(node):
 		r.fail(mistakes...)
 	case o.class == classSource && err != nil:
@@ -128,13 +129,13 @@ func joined(node *yaml.Node) bool {
 }
 
 // written returns a scalar as its author wrote it: 1.30, not 1.3. Kustomize's output has lost that, so the source goes first.
-func (r *reader) written(from origin, node *yaml.Node, path fieldPath) string {
+func (o origin) written(node *yaml.Node, path fieldPath) string {
 	read, _ := manifest.Find(node, path...)
 	if read == nil {
 		return ""
 	}
 	var readNumber, sourceNumber float64
-	_, source := r.locator.find(from, path)
+	_, source := o.find(path)
 	if source != nil && source.Decode(&sourceNumber) == nil && read.Decode(&readNumber) == nil && readNumber == sourceNumber {
 		return source.Value
 	}
@@ -145,7 +146,8 @@ func (r *reader) written(from origin, node *yaml.Node, path fieldPath) string {
 func (r *reader) reportFindings(o *object, findings []finding) bool {
 	sound := true
 	for _, f := range findings {
-		problem := o.problem(r.locator.position(o.origin, f.path), f.path, f.message)
+		at, _ := o.origin.find(f.path)
+		problem := o.problem(at, f.path, f.message)
 		switch {
 		case f.warning:
 			r.warn(problem)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 // Bounds on what one run reports. Reading stops at maxProblems.
@@ -32,12 +32,7 @@ type Problem struct {
 // String returns "file:line: Kind namespace/name: field: cause; next step", always as one line.
 func (p Problem) String() string {
 	parts := []string{p.Position.String(), p.Object.String(), p.Field, p.Message}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+	return style.Printable(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
 }
 
 // Problems are all the mistakes of one run, sorted by position.

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -25,14 +24,13 @@ type reader struct {
 	remaining int64
 	// encoder is shared, so that many small files cannot each expand their aliases to the limit.
 	encoder manifest.Encoder
-	locator *locator
 	fields  fieldCache
 	objects []*object
 }
 
 // Read reads files, folders and, for "-", stdin. Its error is Problems.
 func Read(paths []string, stdin io.Reader) (*Tree, error) {
-	r := &reader{remaining: MaxSize, locator: &locator{}, fields: fieldCache{}}
+	r := &reader{remaining: MaxSize, fields: fieldCache{}}
 	found := discover(paths, &r.report)
 	built := r.buildKustomizations(found.kustomizations)
 	for _, f := range found.files {
@@ -44,7 +42,7 @@ func Read(paths []string, stdin io.Reader) (*Tree, error) {
 			r.addFile(f, text, err)
 		}
 	}
-	if found.stdin && !r.stopped {
+	if found.stdin && stdin != nil && !r.stopped {
 		text, err := r.take(stdin, 0)
 		r.addFile(file{name: stdinName, named: true}, text, err)
 	}
@@ -71,23 +69,10 @@ func (r *reader) load(name string) ([]byte, error) {
 
 // take reads all of a stream out of what remains of MaxSize. Its size is 0 if it is not known.
 func (r *reader) take(stream io.Reader, size int64) ([]byte, error) {
-	if stream == nil {
-		return nil, nil
-	}
-	var chunks [][]byte
-	for chunkSize := max(size+1, 512); size <= r.remaining && r.remaining >= 0; chunkSize, size = min(2*chunkSize, 4<<20), 0 {
-		chunk := bytes.NewBuffer(make([]byte, 0, chunkSize+bytes.MinRead))
-		n, err := chunk.ReadFrom(io.LimitReader(stream, chunkSize))
-		if err != nil {
-			return nil, err
-		}
-		r.remaining -= n
-		chunks = append(chunks, chunk.Bytes())
-		if n < chunkSize && r.remaining >= 0 {
-			if len(chunks) == 1 {
-				return chunks[0], nil
-			}
-			return bytes.Join(chunks, nil), nil
+	if size <= r.remaining {
+		text, err := io.ReadAll(io.LimitReader(stream, r.remaining+1))
+		if r.remaining -= int64(len(text)); r.remaining >= 0 {
+			return text, err
 		}
 	}
 	r.stopped = true

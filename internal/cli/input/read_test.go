@@ -166,6 +166,14 @@ func TestPathMistakes(t *testing.T) {
 	}
 }
 
+func TestUTF16WithoutAMarkIsNotPassedOverInAFolder(t *testing.T) {
+	wide := strings.Join(strings.Split(set, ""), "\x00") + "\x00"
+	enter(t, files{"marked/a.yaml": "\xff\xfe" + wide, "unmarked/a.yaml": wide})
+	sameTree(t, must(t)(readText(set)), must(t)(Read([]string{"marked"}, nil)))
+	_, err := Read([]string{"unmarked"}, nil)
+	wantLines(t, err, "unmarked/a.yaml:1: the text is not UTF-8")
+}
+
 // wantLines checks that err is Problems with exactly one line for each of want.
 func wantLines(t *testing.T, err error, want ...string) {
 	t.Helper()

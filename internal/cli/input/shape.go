@@ -38,9 +38,7 @@ func (c fieldCache) of(shape reflect.Type) map[string]reflect.Type {
 }
 
 func sortedKeys[V any](mapping map[string]V) []string {
-	keys := slices.AppendSeq(make([]string, 0, len(mapping)), maps.Keys(mapping))
-	slices.Sort(keys)
-	return keys
+	return slices.Sorted(maps.Keys(mapping))
 }
 
 // checkValue holds a value against the Go type that it must decode into. Unlike a decoder,

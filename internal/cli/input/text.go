@@ -28,13 +28,19 @@ func (r *reader) addText(f file, text []byte) {
 		if r.stopped {
 			return
 		}
-		items, err := r.items(f.name, document)
-		if err != nil {
-			kubernetes = kubernetes || typeKey.Match(document.Text)
+		r.encoder.OnDuplicate = func(err *manifest.Error) { r.fail(textProblem(f.name, err)) }
+		items, err := document.Items(&r.encoder)
+		if isLimit(err) && (kubernetes || typeKey.Match(document.Text)) {
+			// The limit on aliases is shared, so later documents would fail through no fault of their own.
+			r.fail(textProblem(f.name, err))
+			r.stopped = true
+		} else if err != nil {
+			// Zero bytes hide the keys of a file in another encoding, so it may well hold objects.
+			kubernetes = kubernetes || typeKey.Match(document.Text) || bytes.Contains(document.Text, []byte{0})
 			unreadable = r.addUnreadable(unreadable, textProblem(f.name, err), document)
 		}
-		for i, item := range items {
-			at := place{Position{f.name, item.Line}, document, i}
+		for _, item := range items {
+			at := place{Position{f.name, item.Line}, item}
 			if claimsType(item) {
 				kubernetes = true
 				r.addObject(item, origin{at.Position, []place{at}})
@@ -49,15 +55,6 @@ func (r *reader) addText(f file, text []byte) {
 		unreadable[0].Message = "skipped, as it shows no Kubernetes object: " + unreadable[0].Message
 		r.warn(unreadable[0])
 	}
-}
-
-func (r *reader) items(name string, document manifest.Document) ([]*yaml.Node, error) {
-	r.encoder.OnDuplicate = func(err *manifest.Error) { r.fail(textProblem(name, err)) }
-	items, err := document.Items(&r.encoder)
-	if err == nil {
-		r.locator.remember(document, items)
-	}
-	return items, err
 }
 
 // addUnreadable lets off a document that a ${VAR} breaks, if it is plainly of a kind that may be unrelated.

@@ -3,7 +3,6 @@ package input
 
 import (
 	"fmt"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -31,7 +30,6 @@ type Tree struct {
 	Skipped Problems
 
 	origins map[Key]origin
-	locator *locator
 }
 
 // Key identifies an object in a Tree.
@@ -62,21 +60,17 @@ func (p Position) String() string {
 	return fmt.Sprintf("%s:%d", p.File, p.Line)
 }
 
-// Position returns the nearest known line of an object or of a field in it, with list indexes as "0".
+// Position returns the line of an object, or the nearest line of a field in an Addon or AddonSet, with list indexes as "0".
 // It is zero for an object that was not read.
 func (t *Tree) Position(kind, namespace, name string, field ...string) Position {
-	from, ok := t.origins[Key{kind, namespace, name}]
-	if !ok {
-		return Position{}
-	}
-	return t.locator.position(from, field)
+	position, _ := t.origins[Key{kind, namespace, name}].find(field)
+	return position
 }
 
-// place is where one object's text is.
+// place is an object or a patch as it stands in a file.
 type place struct {
 	Position
-	document manifest.Document
-	item     int
+	node *yaml.Node
 }
 
 // origin is where an object comes from. Out of a kustomization that is its source and its patches,
@@ -86,58 +80,18 @@ type origin struct {
 	places []place
 }
 
-// locator finds fields by parsing a document again: parse trees are too large to keep.
-// It holds the last one, since a List is one document for many objects.
-type locator struct {
-	mutex sync.Mutex
-	text  []byte
-	items []*yaml.Node
-}
-
-func (l *locator) remember(document manifest.Document, items []*yaml.Node) {
-	l.text, l.items = document.Text, items
-}
-
-func (l *locator) node(at place) *yaml.Node {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if len(l.text) == 0 || &l.text[0] != &at.document.Text[0] {
-		items, err := at.document.Items(lenientEncoder())
-		if err != nil {
-			return nil
-		}
-		l.remember(at.document, items)
-	}
-	return l.items[at.item]
-}
-
-func (l *locator) position(from origin, field []string) Position {
-	position, _ := l.find(from, field)
-	return position
-}
-
 // find returns the place that has the most of a field's path, and the field's node if it has it all.
-func (l *locator) find(from origin, field []string) (Position, *yaml.Node) {
-	best, bestDepth := from.Position, 0
-	if len(field) == 0 {
-		return best, nil
-	}
-	var value *yaml.Node
-	for _, at := range from.places {
-		root := l.node(at)
-		for depth := len(field); root != nil && depth >= max(bestDepth, 1); depth-- {
-			if node, line := manifest.Find(root, field[:depth]...); node != nil {
+func (o origin) find(field []string) (best Position, value *yaml.Node) {
+	best, bestDepth := o.Position, 1
+	for _, at := range o.places {
+		for depth := len(field); depth >= bestDepth; depth-- {
+			if node, line := manifest.Find(at.node, field[:depth]...); node != nil {
 				best, bestDepth = Position{at.File, line}, depth
 				if depth == len(field) {
 					value = node
 				}
-				break
 			}
 		}
 	}
 	return best, value
-}
-
-func lenientEncoder() *manifest.Encoder {
-	return &manifest.Encoder{OnDuplicate: func(*manifest.Error) {}}
 }

@@ -3,11 +3,12 @@ package manifest
 import (
 	"bytes"
 	"slices"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// Document is the text of one YAML document or JSON value. It is cheap to keep and to parse again.
+// Document is the text of one YAML document or JSON value.
 type Document struct {
 	// Text is normalized, and shares memory with the other documents.
 	Text []byte
@@ -82,41 +83,19 @@ func appendDocuments(documents []Document, text []byte, line int) []Document {
 	return documents
 }
 
-// checkSize refuses a document before its parse tree, many times its size, is built.
-func (d Document) checkSize() error {
-	if len(d.Text) > MaxDocumentSize {
-		return limitAt(d.Line, "the document is larger than %d MiB; split it", MaxDocumentSize>>20)
-	}
-	if len(d.Text) > MaxEntries && countEntries(d.Text) > MaxEntries {
-		return limitAt(d.Line, "the document has more than %d keys and list items; split it", MaxEntries)
-	}
-	return nil
-}
-
-// countEntries counts the signs that can open a key or an item, wherever they stand.
-func countEntries(text []byte) int {
-	count := 0
-	for i, c := range text {
-		switch c {
-		case ',', '[', '{':
-			count++
-		case ':', '-', '?':
-			// YAML also takes some characters beyond ASCII as line ends.
-			if i+1 < len(text) && (isSpace(text[i+1]) || text[i+1] >= 0x80) {
-				count++
-			}
-		}
-	}
-	return count
-}
-
-// root parses the document. The nodes' lines count from the start of the whole text.
-func (d Document) root() (*yaml.Node, error) {
+// root parses the document within the limits. The nodes' lines count from the start of the whole text.
+func (d Document) root(encoder *Encoder) (*yaml.Node, error) {
 	if err := d.checkSize(); err != nil {
 		return nil, err
 	}
-	if d.json {
-		return (&jsonReader{text: d.Text, line: d.Line}).value(0)
+	parse := d.parseYAML
+	// The JSON decoder would replace invalid UTF-8, which the YAML parser refuses.
+	if d.json && utf8.Valid(d.Text) {
+		parse = d.parseJSON
 	}
-	return d.parseYAML()
+	root, err := parse()
+	if err != nil {
+		return nil, err
+	}
+	return root, encoder.checkTree(root, 0, 0)
 }

@@ -1,209 +1,139 @@
 package manifest
 
 import (
-	"slices"
+	"encoding/json"
+	"math"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// nodeCost is what a node reached through an alias is charged on top of its text, so that tiny nodes add up too.
-const nodeCost = 8
+// pinnedEscapes also spells three control characters as they are spelt in Bundles, whose text is hashed.
+var pinnedEscapes = escaper(`\\`, `\\`, `\b`, `\u0008`, `\f`, `\u000c`, `\r`, `\u000d`)
 
-// Encoder turns nodes into JSON. All that one Encoder encodes shares one MaxAliasSize.
+// Encoder turns nodes into JSON. All the documents that are parsed with one Encoder share one MaxAliasSize.
 type Encoder struct {
 	// OnDuplicate is told of each duplicate key, and the last value wins. If it is nil, a duplicate is an error.
 	OnDuplicate func(*Error)
 
-	buffer    []byte
 	aliasSize int
-	// aliasLine is the line of the outermost alias being expanded, or 0.
-	aliasLine int
 }
 
-// field is a key of a mapping with its value.
-type field struct {
-	name   string
-	line   int
-	value  *yaml.Node
-	merged bool
-}
-
-// JSON returns node as compact JSON with sorted keys.
+// JSON returns one of a document's nodes as compact JSON with sorted keys. The result is YAML too.
 func (e *Encoder) JSON(node *yaml.Node) ([]byte, error) {
-	e.buffer = e.buffer[:0]
-	if err := e.write(node, 0); err != nil {
+	value, err := e.value(node)
+	if err != nil {
 		return nil, err
 	}
-	return slices.Clone(e.buffer), nil
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, errorAt(node.Line, "a value has no JSON form; quote it")
+	}
+	return []byte(pinnedEscapes.Replace(strings.TrimSuffix(text.String(), "\n"))), nil
 }
 
-func (e *Encoder) write(node *yaml.Node, depth int) error {
-	if depth > MaxDepth {
-		return tooDeep(node.Line)
-	}
-	if err := e.charge(len(node.Value)); err != nil {
-		return err
-	}
-	switch node.Kind {
-	case yaml.AliasNode:
-		return e.expanding(node.Line, func() error { return e.write(node.Alias, depth) })
+// value stands in for the library's Decode, which reads "yes" as text and takes quadratic time on a large mapping.
+func (e *Encoder) value(node *yaml.Node) (_ any, err error) {
+	switch node = resolve(node); node.Kind {
 	case yaml.MappingNode:
-		return e.writeMapping(node, depth)
+		mapping := make(map[string]any, len(node.Content)/2)
+		return mapping, e.fill(mapping, node)
 	case yaml.SequenceNode:
-		return e.writeSequence(node, depth)
+		list := make([]any, len(node.Content))
+		for i := 0; err == nil && i < len(list); i++ {
+			list[i], err = e.value(node.Content[i])
+		}
+		return list, err
 	}
-	var err error
-	e.buffer, err = appendScalar(e.buffer, node)
+	return scalar(node)
+}
+
+// fill adds the keys that a mapping lacks. A node's own keys beat merged ones, wherever the merge key stands.
+func (e *Encoder) fill(mapping map[string]any, node *yaml.Node) error {
+	names, err := e.keys(node)
+	var merged []*yaml.Node
+	for i := len(names) - 1; err == nil && i >= 0; i-- {
+		if value := node.Content[2*i+1]; isMerge(node.Content[2*i]) {
+			merged = append(merged, mergeSources(value)...)
+		} else if _, taken := mapping[names[i]]; !taken {
+			mapping[names[i]], err = e.value(value)
+		}
+	}
+	for i := 0; err == nil && i < len(merged); i++ {
+		if resolve(merged[i]).Kind != yaml.MappingNode {
+			return errorAt(merged[i].Line, "<< merges %s; give it a mapping or a list of mappings", Describe(merged[i]))
+		}
+		err = e.fill(mapping, resolve(merged[i]))
+	}
 	return err
 }
 
-// expanding runs work, and charges all that it touches to the alias at line.
-func (e *Encoder) expanding(line int, work func() error) error {
-	if e.aliasLine == 0 {
-		e.aliasLine = line
-		defer func() { e.aliasLine = 0 }()
-	}
-	return work()
-}
-
-func (e *Encoder) charge(size int) error {
-	if e.aliasLine == 0 {
-		return nil
-	}
-	if e.aliasSize += size + nodeCost; e.aliasSize > MaxAliasSize {
-		return limitAt(e.aliasLine, "aliases expand to more than %d MiB; use fewer aliases inside anchors", MaxAliasSize>>20)
-	}
-	return nil
-}
-
-func (e *Encoder) writeSequence(node *yaml.Node, depth int) error {
-	e.buffer = append(e.buffer, '[')
-	for i, item := range node.Content {
-		if i > 0 {
-			e.buffer = append(e.buffer, ',')
-		}
-		if err := e.write(item, depth+1); err != nil {
-			return err
-		}
-	}
-	e.buffer = append(e.buffer, ']')
-	return nil
-}
-
-func (e *Encoder) writeMapping(node *yaml.Node, depth int) error {
-	fields, err := e.fields(node, depth)
-	if err != nil {
-		return err
-	}
-	e.buffer = append(e.buffer, '{')
-	for i, f := range fields {
-		if i > 0 {
-			e.buffer = append(e.buffer, ',')
-		}
-		e.buffer = append(appendQuoted(e.buffer, f.name), ':')
-		if f.merged {
-			err = e.expanding(node.Line, func() error { return e.write(f.value, depth+1) })
-		} else {
-			err = e.write(f.value, depth+1)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	e.buffer = append(e.buffer, '}')
-	return nil
-}
-
-// fields returns a mapping's fields by name. Its own keys beat merged ones, wherever the merge key stands.
-func (e *Encoder) fields(node *yaml.Node, depth int) ([]field, error) {
-	if depth > MaxDepth {
-		return nil, tooDeep(node.Line)
-	}
-	// Candidates are gathered strongest first, so that the stable sort puts each name's winner first.
-	fields := make([]field, 0, len(node.Content)/2)
-	var merged []field
-	for i := len(node.Content) - 2; i >= 0; i -= 2 {
-		key, value := node.Content[i], node.Content[i+1]
-		var err error
+// keys returns the name of each key of a mapping, and reports the duplicates.
+func (e *Encoder) keys(node *yaml.Node) ([]string, error) {
+	names, lines := make([]string, len(node.Content)/2), map[string]int{}
+	for i := range names {
+		key := node.Content[2*i]
 		if isMerge(key) {
-			err = e.expanding(key.Line, func() (err error) { merged, err = e.merge(merged, value, depth); return err })
-		} else {
-			f := field{line: key.Line, value: value}
-			f.name, err = e.keyName(key)
-			fields = append(fields, f)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	fields = append(fields, merged...)
-	slices.SortStableFunc(fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
-	if err := e.checkDuplicates(fields); err != nil {
-		return nil, err
-	}
-	return slices.CompactFunc(fields, func(a, b field) bool { return a.name == b.name }), nil
-}
-
-func (e *Encoder) merge(merged []field, value *yaml.Node, depth int) ([]field, error) {
-	if err := e.charge(0); err != nil {
-		return nil, err
-	}
-	for _, source := range mergeSources(value) {
-		if resolve(source).Kind != yaml.MappingNode {
-			return nil, errorAt(value.Line, "<< merges %s; give it a mapping or a list of mappings", Describe(source))
-		}
-		fields, err := e.fields(resolve(source), depth+1)
-		if err == nil {
-			err = e.charge(len(fields) * nodeCost)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range fields {
-			f.merged = true
-			merged = append(merged, f)
-		}
-	}
-	return merged, nil
-}
-
-func (e *Encoder) checkDuplicates(sorted []field) error {
-	for i := 1; i < len(sorted); i++ {
-		later, earlier := sorted[i-1], sorted[i]
-		if later.name != earlier.name || earlier.merged {
 			continue
 		}
-		advice := "remove one"
-		if later.name == "apiVersion" || later.name == "kind" {
-			advice = "remove one, or put --- between two objects"
+		name, err := keyName(key)
+		if err != nil {
+			return nil, err
 		}
-		err := errorAt(later.line, "duplicate key %.100q, first at line %d; %s", later.name, earlier.line, advice)
-		if e.OnDuplicate == nil {
-			return err
+		if first, seen := lines[name]; seen {
+			advice := "remove one"
+			if name == "apiVersion" || name == "kind" {
+				advice = "remove one, or put --- between two objects"
+			}
+			err := errorAt(key.Line, "duplicate key %.100q, first at line %d; %s", name, first, advice)
+			if e.OnDuplicate == nil {
+				return nil, err
+			}
+			e.OnDuplicate(err)
 		}
-		e.OnDuplicate(err)
+		names[i], lines[name] = name, key.Line
 	}
-	return nil
+	return names, nil
 }
 
 // keyName returns a key as JSON needs it: a number or a boolean becomes its usual text.
-func (e *Encoder) keyName(node *yaml.Node) (string, error) {
+func keyName(node *yaml.Node) (string, error) {
 	key := resolve(node)
-	charge := func() error { return e.charge(len(key.Value)) }
-	if key != node {
-		if err := e.expanding(node.Line, charge); err != nil {
-			return "", err
-		}
-	} else if err := charge(); err != nil {
-		return "", err
-	}
 	if key.Kind != yaml.ScalarNode || isNull(key) {
 		return "", errorAt(node.Line, "a key is %s, not text; quote it, or render the template if this is {{ ... }}", Describe(key))
 	}
 	if tag := tagOf(key); tag == stringTag || tag == binaryTag {
 		return key.Value, nil
 	}
-	name, err := appendScalar(nil, key)
+	value, err := scalar(key)
+	name, _ := json.Marshal(value) // every scalar has a JSON form
 	return string(name), err
+}
+
+func scalar(node *yaml.Node) (any, error) {
+	tag := tagOf(node)
+	switch truth, ok := boolean(node.Value); {
+	case tag == stringTag:
+		return node.Value, nil
+	case tag == nullTag:
+		return nil, nil
+	case tag == boolTag && ok:
+		return truth, nil
+	}
+	// The library's error quotes the value, so it is not passed on.
+	var value any
+	if node.Decode(&value) != nil {
+		return nil, errorAt(node.Line, "a value does not fit its tag; remove the tag")
+	}
+	if binary, ok := value.(string); ok {
+		return strings.ToValidUTF8(binary, "\uFFFD"), nil
+	}
+	if number, ok := value.(float64); ok && (math.IsInf(number, 0) || math.IsNaN(number)) {
+		return nil, errorAt(node.Line, "JSON has no infinity or NaN; quote the value")
+	} else if ok && number == 0 {
+		return 0, nil // -0 would read back as 0
+	}
+	return value, nil
 }

@@ -3,7 +3,7 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
-	"unicode/utf8"
+	"fmt"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -24,24 +24,13 @@ func splitJSON(d Document) []Document {
 	return append(values, Document{Text: rest, Line: d.Line + countLines(d.Text[:len(d.Text)-len(rest)])})
 }
 
-// byteCount decodes a JSON value to its length alone.
-type byteCount int
-
-func (c *byteCount) UnmarshalJSON(data []byte) error {
-	*c = byteCount(len(data))
-	return nil
-}
-
 // jsonValues returns the values that a decoder of d.Text has next, and the offset after the last good one.
 func (d Document) jsonValues(decoder *json.Decoder) (values []Document, end int) {
 	line, counted := d.Line, 0
-	for len(values) <= MaxDocuments && decoder.More() {
-		var size byteCount
-		if decoder.Decode(&size) != nil {
-			break
-		}
+	var value json.RawMessage
+	for len(values) <= MaxDocuments && decoder.More() && decoder.Decode(&value) == nil {
 		end = int(decoder.InputOffset())
-		start := end - int(size)
+		start := end - len(value)
 		line += countLines(d.Text[counted:start])
 		counted = start
 		values = append(values, Document{Text: d.Text[start:end], Line: line, json: true})
@@ -49,70 +38,34 @@ func (d Document) jsonValues(decoder *json.Decoder) (values []Document, end int)
 	return values, end
 }
 
-// jsonReader turns valid JSON into nodes with lines. The YAML parser is slower, and refuses
-// some JSON: surrogate pairs, long keys and a line end before a colon.
-type jsonReader struct {
-	text []byte
-	line int
-}
-
-// next skips to the next value or closing bracket and returns its first byte.
-func (r *jsonReader) next() byte {
-	for isSpace(r.text[0]) || r.text[0] == ',' || r.text[0] == ':' {
-		if r.text[0] == '\n' {
-			r.line++
-		}
-		r.text = r.text[1:]
-	}
-	return r.text[0]
-}
-
-func (r *jsonReader) value(depth int) (*yaml.Node, error) {
-	switch r.next() {
-	case '{':
-		return r.collection(yaml.MappingNode, '}', depth)
-	case '[':
-		return r.collection(yaml.SequenceNode, ']', depth)
-	case '"':
-		return r.quoted()
-	}
-	end := bytes.IndexAny(r.text, " \t\n,]}")
-	if end < 0 {
-		end = len(r.text)
-	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Value: string(r.text[:end]), Line: r.line}
-	r.text = r.text[end:]
-	return node, nil
-}
-
-func (r *jsonReader) collection(kind yaml.Kind, closer byte, depth int) (*yaml.Node, error) {
-	if depth >= MaxDepth {
-		return nil, tooDeep(r.line)
-	}
-	node := &yaml.Node{Kind: kind, Line: r.line}
-	for r.text = r.text[1:]; r.next() != closer; {
-		child, err := r.value(depth + 1)
+// parseJSON gives each of the decoder's tokens its line. The YAML parser refuses some JSON, such as an escaped emoji.
+func (d Document) parseJSON() (*yaml.Node, error) {
+	decoder := json.NewDecoder(bytes.NewReader(d.Text))
+	decoder.UseNumber()
+	open := []*yaml.Node{{}}
+	for line, offset := d.Line, int64(0); offset < int64(len(d.Text)); offset = decoder.InputOffset() {
+		token, err := decoder.Token()
 		if err != nil {
-			return nil, err
+			return nil, errorAt(line, "not valid JSON; check the quotes and brackets here")
 		}
-		node.Content = append(node.Content, child)
-	}
-	r.text = r.text[1:]
-	return node, nil
-}
-
-func (r *jsonReader) quoted() (*yaml.Node, error) {
-	end, escaped := 1, false
-	for ; r.text[end] != '"'; end++ {
-		if r.text[end] == '\\' {
-			end, escaped = end+1, true
+		line += countLines(d.Text[offset:decoder.InputOffset()])
+		parent, node := open[len(open)-1], &yaml.Node{Kind: yaml.ScalarNode, Line: line}
+		switch text, quoted := token.(string); {
+		case quoted:
+			node.Value, node.Style = text, yaml.DoubleQuotedStyle
+		case token == json.Delim('{'):
+			node.Kind, open = yaml.MappingNode, append(open, node)
+		case token == json.Delim('['):
+			node.Kind, open = yaml.SequenceNode, append(open, node)
+		case token == json.Delim('}'), token == json.Delim(']'):
+			open = open[:len(open)-1]
+			continue
+		case token == nil:
+			node.Value = "null"
+		default:
+			node.Value = fmt.Sprint(token)
 		}
+		parent.Content = append(parent.Content, node)
 	}
-	literal := r.text[:end+1]
-	r.text = r.text[end+1:]
-	node := Text(string(literal[1:end]), r.line)
-	if !utf8.Valid(literal) || escaped && json.Unmarshal(literal, &node.Value) != nil {
-		return nil, errorAt(r.line, notUTF8)
-	}
-	return node, nil
+	return open[0].Content[0], nil
 }

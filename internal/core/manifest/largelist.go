@@ -20,7 +20,7 @@ func (d Document) splitLargeList() ([]Document, bool) {
 	if len(items) == 0 || len(items) > MaxDocuments {
 		return nil, false
 	}
-	header, err := Document{Text: rest, Line: d.Line, json: d.json}.root()
+	header, err := Document{Text: rest, Line: d.Line, json: d.json}.root(&Encoder{})
 	if err != nil {
 		return nil, false
 	}
@@ -88,7 +88,7 @@ func seekKey(decoder *json.Decoder, key string) bool {
 		if token, err := decoder.Token(); err != nil || token == key {
 			return err == nil
 		}
-		if decoder.Decode(new(byteCount)) != nil {
+		if decoder.Decode(new(json.RawMessage)) != nil {
 			break
 		}
 	}

@@ -8,22 +8,6 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Limits on one text. They are far above real use, and keep time and memory bounded.
-const (
-	// MaxSize is the most bytes in a text.
-	MaxSize = 256 << 20
-	// MaxDocuments is the most documents in a text.
-	MaxDocuments = 500_000
-	// MaxDocumentSize is the most bytes in a document. The items of a List count separately.
-	MaxDocumentSize = 32 << 20
-	// MaxEntries is the most keys and list items in a document. The items of a List count separately.
-	MaxEntries = 1_000_000
-	// MaxDepth is the deepest nesting of mappings and lists.
-	MaxDepth = 200
-	// MaxAliasSize is the most bytes that aliases and merge keys may add to a text.
-	MaxAliasSize = 32 << 20
-)
-
 // Object is one Kubernetes object.
 type Object struct {
 	APIVersion, Kind, Namespace, Name string
@@ -69,23 +53,14 @@ func ParseLenient(text []byte) ([]Object, error) {
 }
 
 func parse(text []byte, encoder *Encoder) ([]Object, error) {
-	documents, err := Split(text)
+	var objects []Object
+	err := encoder.Each(text, func(item *yaml.Node) error {
+		object, err := encoder.Object(item)
+		objects = append(objects, object)
+		return err
+	})
 	if err != nil {
 		return nil, err
-	}
-	var objects []Object
-	for _, document := range documents {
-		items, err := document.Items(encoder)
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range items {
-			object, err := encoder.Object(item)
-			if err != nil {
-				return nil, err
-			}
-			objects = append(objects, object)
-		}
 	}
 	return objects, nil
 }
@@ -101,8 +76,9 @@ func ParseValues(text []byte) (map[string]any, error) {
 		return nil, err
 	}
 	var root *yaml.Node
+	var encoder Encoder
 	for _, document := range documents {
-		node, err := document.root()
+		node, err := document.root(&encoder)
 		switch {
 		case err != nil:
 			return nil, err
@@ -119,7 +95,7 @@ func ParseValues(text []byte) (map[string]any, error) {
 	if root == nil {
 		return values, nil
 	}
-	data, err := (&Encoder{}).JSON(root)
+	data, err := encoder.JSON(root)
 	if err != nil {
 		return nil, err
 	}

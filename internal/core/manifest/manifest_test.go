@@ -45,8 +45,6 @@ func forms(t testing.TB) map[string]string {
 		"joined files with BOM": "\uFEFF" + yamlA + "\uFEFF---\n\uFEFF" + yamlB,
 		"UTF-16LE":              utf16(t, crlf, unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":              utf16(t, crlf, unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE without mark": utf16(t, crlf, unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE without mark": utf16(t, crlf, unicode.BigEndian, unicode.IgnoreBOM),
 		"markers":               "%YAML 1.2\n---\n# only a comment\n--- # next\n" + yamlA + "...\n---\nnull\n---\n" + yamlB + "---",
 		"JSON after a marker":   "--- " + jsonA + "\n---\n# b\n" + jsonB + " # end\n",
 		"concatenated JSON":     jsonA + jsonB,
@@ -118,33 +116,46 @@ func decoded(t testing.TB, data []byte) (value any) {
 func TestMistakesNameTheLineAndQuoteNoContent(t *testing.T) {
 	for text, want := range map[string]string{
 		header + "data:\n  a: hunter2\n  a: hunter2\n": `line 6: duplicate key "a", first at line 5`,
-		header + header:                                               "put --- between",
-		"kind: List\nitems: []\nitems: []\n":                          `line 3: duplicate key "items"`,
-		"{\"a\":\"hunter2\",\n\"a\":1}":                               `line 2: duplicate key "a", first at line 1`,
-		header + "---\nhunter2\n":                                     "line 5: the document is text",
-		header + "---\nkind: Secret\n":                                "line 5: the document has no apiVersion",
-		"apiVersion: v1\nkind: Secret\n":                              "line 1: the document has no metadata.name",
-		"apiVersion: v1\nkind: Secret\nmetadata:\n  name: 12":         "line 4: metadata.name is a number",
-		header + "data:\n  a: *hunter2\n":                             "line 5: an alias has no anchor",
-		header + "data: !!int hunter2\n":                              "line 4: a value does not fit its tag",
-		header + "data: .inf\n":                                       "line 4: JSON has no infinity",
-		header + "data: {{ hunter2 }}\n":                              "line 4: a key is a mapping",
-		header + "data:\n\ta: hunter2\n":                              "line 5: not valid YAML or JSON: found character that cannot start any token; indent with spaces",
-		header + "data:\n  a:\n    b: 1\n    c: 1\n   d: hunter2\n":   "line 8: not valid YAML",
-		header + "data: \"hunter2\n\nx: 1\n":                          "line 4: not valid YAML",
-		header + "data: [${HUNTER2}]\n":                               "line 4: not valid YAML or JSON: did not find expected ',' or ']'; if ${...} is a variable, run envsubst",
-		header + "\ndata: hunter2\xe9\n":                              "line 5: the text is not UTF-8",
-		header + "<<: hunter2\n":                                      "line 4: << merges text",
-		"  apiVersion: v1\n  kind: A\n  metadata: {name: a}\nspec: 1": "line 4: not valid YAML",
-		jsonA + "\n" + `{"kind": "hunter2",`:                          "line 2: not valid YAML or JSON",
-		"kind: List\nitems: hunter2":                                  "line 2: items is text",
-		"\xff\xfea\x00b":                                              "broken UTF-16",
+		header + header:                                                     "put --- between",
+		"kind: List\nitems: []\nitems: []\n":                                `line 3: duplicate key "items"`,
+		"{\"a\":\"hunter2\",\n\"a\":1}":                                     `line 2: duplicate key "a", first at line 1`,
+		header + "---\nhunter2\n":                                           "line 5: the document is text",
+		header + "---\nkind: Secret\n":                                      "line 5: the document has no apiVersion",
+		"apiVersion: v1\nkind: Secret\n":                                    "line 1: the document has no metadata.name",
+		"apiVersion: v1\nkind: Secret\nmetadata:\n  name: 12":               "line 4: metadata.name is a number",
+		header + "data:\n  a: *hunter2\n":                                   "line 5: an alias has no anchor",
+		header + "data: !!int hunter2\n":                                    "line 4: a value does not fit its tag",
+		header + "data: .inf\n":                                             "line 4: JSON has no infinity",
+		header + "data: {{ hunter2 }}\n":                                    "line 4: a key is a mapping",
+		header + "data:\n\ta: hunter2\n":                                    "line 5: not valid YAML or JSON: found character that cannot start any token; indent with spaces",
+		header + "data:\n  a:\n    b: 1\n    c: 1\n   d: hunter2\n":         "line 8: not valid YAML",
+		header + "data: \"hunter2\n\nx: 1\n":                                "line 4: not valid YAML",
+		header + "data: [${HUNTER2}]\n":                                     "line 4: not valid YAML or JSON: did not find expected ',' or ']'; if ${...} is a variable, run envsubst",
+		header + "\ndata: hunter2\xe9\n":                                    "line 5: the text is not UTF-8",
+		header + "<<: hunter2\n":                                            "line 4: << merges text",
+		"  apiVersion: v1\n  kind: A\n  metadata: {name: a}\nspec: 1":       "line 4: not valid YAML",
+		jsonA + "\n" + `{"kind": "hunter2",`:                                "line 2: not valid YAML or JSON",
+		"kind: List\nitems: hunter2":                                        "line 2: items is text",
+		header + "data:\n  a: 1\n  - hunter2\n":                             "line 6: not valid YAML",
+		"{\"a\":\n\"hunter2\xe9\"}":                                         "line 2: the text is not UTF-8",
+		"\uFEFF" + header + "data: hunter2\xe9\n":                           "line 4: the text is not UTF-8",
+		utf16(t, clean, unicode.LittleEndian, unicode.IgnoreBOM):            "line 1: the text is not UTF-8",
+		utf16(t, clean, unicode.BigEndian, unicode.IgnoreBOM):               "line 1: the text is not UTF-8",
+		utf16(t, "# note\n"+jsonA, unicode.LittleEndian, unicode.IgnoreBOM): "line 2: the text is not UTF-8",
 	} {
 		_, err := Parse([]byte(text))
 		var mistake *Error
 		if !errors.As(err, &mistake) || !strings.Contains(err.Error(), want) || strings.Contains(strings.ToLower(err.Error()), "hunter2") {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 		}
+	}
+}
+
+func TestEscapesAreThoseThatBundlesHold(t *testing.T) {
+	objects, err := Parse([]byte(header + `v: "\r\b\f\n\t\0\\r\x7f\N\L\uFEFF<é"`))
+	want := `"v":"\u000d\u0008\u000c\n\t\u0000\\r\u007f\u0085\u2028\ufeff<é"}`
+	if err != nil || !strings.HasSuffix(string(objects[0].JSON), want) {
+		t.Errorf("got %s, %v", objects[0].JSON, err)
 	}
 }
 

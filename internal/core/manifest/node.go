@@ -14,13 +14,9 @@ const (
 	stringTag = "!!str"
 	binaryTag = "!!binary"
 	mergeTag  = "!!merge"
-
-	// maxMerged bounds the search for one key through merge keys, which may form a cycle.
-	maxMerged = 256
 )
 
-// Text returns a node for a string.
-func Text(value string, line int) *yaml.Node {
+func textNode(value string, line int) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: stringTag, Style: yaml.DoubleQuotedStyle, Value: value, Line: line}
 }
 
@@ -30,8 +26,7 @@ func Find(node *yaml.Node, path ...string) (value *yaml.Node, line int) {
 	line = node.Line
 	node = resolve(node)
 	for _, name := range path {
-		budget := maxMerged
-		key, child := findChild(node, name, &budget)
+		key, child := findChild(node, name)
 		if child == nil {
 			return nil, line
 		}
@@ -48,7 +43,7 @@ func String(node *yaml.Node, path ...string) string {
 	return ""
 }
 
-func findChild(node *yaml.Node, name string, budget *int) (key, value *yaml.Node) {
+func findChild(node *yaml.Node, name string) (key, value *yaml.Node) {
 	if node.Kind == yaml.SequenceNode {
 		if index, err := strconv.Atoi(name); err == nil && index >= 0 && index < len(node.Content) {
 			return node.Content[index], node.Content[index]
@@ -58,17 +53,13 @@ func findChild(node *yaml.Node, name string, budget *int) (key, value *yaml.Node
 	var merged []*yaml.Node
 	for i := len(node.Content) - 2; i >= 0; i -= 2 {
 		if key := node.Content[i]; isMerge(key) {
-			sources := mergeSources(node.Content[i+1])
-			merged = append(merged, sources[:min(len(sources), maxMerged)]...)
+			merged = append(merged, mergeSources(node.Content[i+1])...)
 		} else if resolve(key).Value == name {
 			return key, node.Content[i+1]
 		}
 	}
 	for _, source := range merged {
-		if *budget--; *budget < 0 {
-			break
-		}
-		if key, value := findChild(resolve(source), name, budget); value != nil {
+		if key, value := findChild(resolve(source), name); value != nil {
 			return key, value
 		}
 	}

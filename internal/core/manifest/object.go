@@ -9,62 +9,57 @@ import (
 
 type typeMeta struct{ apiVersion, kind string }
 
+// Each visits the items of all the documents of a text, and stops at the first error.
+func (e *Encoder) Each(text []byte, visit func(item *yaml.Node) error) error {
+	documents, err := Split(text)
+	if err != nil {
+		return err
+	}
+	for _, document := range documents {
+		items, err := document.Items(e)
+		for i := 0; err == nil && i < len(items); i++ {
+			err = visit(items[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Items parses a document and returns the nodes that should be objects: itself, or the items of its lists.
-// Aliases among them are charged to the encoder.
+// What its aliases add counts against the encoder's MaxAliasSize.
 func (d Document) Items(encoder *Encoder) ([]*yaml.Node, error) {
-	root, err := d.root()
+	root, err := d.root(encoder)
 	if err != nil {
 		return nil, err
 	}
-	return encoder.flatten(nil, root, d.itemType, 0)
+	return encoder.flatten(nil, root, d.itemType)
 }
 
-func (e *Encoder) flatten(items []*yaml.Node, node *yaml.Node, inherited typeMeta, depth int) ([]*yaml.Node, error) {
-	if depth > MaxDepth {
-		return nil, tooDeep(node.Line)
-	}
-	if node.Kind == yaml.AliasNode {
-		if _, err := e.JSON(node); err != nil {
+func (e *Encoder) flatten(items []*yaml.Node, node *yaml.Node, inherited typeMeta) (_ []*yaml.Node, err error) {
+	node = resolve(node)
+	if itemType, ok := listType(node); ok {
+		// Two Lists that are joined without --- have "items" twice, and the first would be lost.
+		if _, err := e.keys(node); err != nil {
 			return nil, err
 		}
-		node = node.Alias
+		if node, _ = Find(node, "items"); node == nil {
+			return items, nil
+		} else if node.Kind != yaml.SequenceNode && !isNull(node) {
+			return nil, errorAt(node.Line, "items is %s; make it a list of objects", Describe(node))
+		}
+		inherited = itemType
 	}
-	if itemType, ok := listType(node); ok {
-		return e.flattenList(items, node, itemType, depth)
-	}
-	if isNull(node) {
-		return items, nil
-	}
-	if node.Kind != yaml.SequenceNode {
+	if node.Kind != yaml.SequenceNode && !isNull(node) {
 		return append(items, withType(node, inherited)), nil
 	}
 	for _, child := range node.Content {
-		var err error
-		if items, err = e.flatten(items, child, inherited, depth+1); err != nil {
+		if items, err = e.flatten(items, child, inherited); err != nil {
 			return nil, err
 		}
 	}
 	return items, nil
-}
-
-func (e *Encoder) flattenList(items []*yaml.Node, list *yaml.Node, itemType typeMeta, depth int) ([]*yaml.Node, error) {
-	// Two Lists that are joined without --- have "items" twice, and the first would be lost.
-	fields, err := e.fields(list, depth)
-	if err != nil {
-		return nil, err
-	}
-	index := slices.IndexFunc(fields, func(f field) bool { return f.name == "items" })
-	if index < 0 {
-		return items, nil
-	}
-	value := fields[index].value
-	if resolve(value).Kind != yaml.SequenceNode && !isNull(resolve(value)) {
-		return nil, errorAt(value.Line, "items is %s; make it a list of objects", Describe(value))
-	}
-	if fields[index].merged {
-		value = &yaml.Node{Kind: yaml.AliasNode, Alias: resolve(value), Line: value.Line}
-	}
-	return e.flatten(items, value, itemType, depth+1)
 }
 
 // listType reports whether node is a List or a FooList, and the type of items that give none.
@@ -90,7 +85,7 @@ func withType(node *yaml.Node, inherited typeMeta) *yaml.Node {
 	typed := *node
 	for _, pair := range [][2]string{{"apiVersion", inherited.apiVersion}, {"kind", inherited.kind}} {
 		if value, _ := Find(node, pair[0]); value == nil {
-			typed.Content = append(slices.Clip(typed.Content), Text(pair[0], node.Line), Text(pair[1], node.Line))
+			typed.Content = append(slices.Clip(typed.Content), textNode(pair[0], node.Line), textNode(pair[1], node.Line))
 		}
 	}
 	return &typed

@@ -4,24 +4,30 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"unicode/utf8"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 )
 
-// notYAML matches what JSON may hold as it is, and YAML refuses or takes for a line break.
-var notYAML = regexp.MustCompile(`[\x{7F}-\x{9F}\x{2028}\x{2029}\x{FEFF}\x{FFFE}\x{FFFF}]`)
+// yamlSafe escapes what JSON may hold as it is, and YAML refuses or takes for a line break.
+var yamlSafe = escaper()
+
+// escaper returns yamlSafe with more pairs of old and new text.
+func escaper(pairs ...string) *strings.Replacer {
+	characters := []rune{0x2028, 0x2029, 0xFEFF, 0xFFFE, 0xFFFF}
+	for r := rune(0x7F); r <= 0x9F; r++ {
+		characters = append(characters, r)
+	}
+	for _, r := range characters {
+		pairs = append(pairs, string(r), fmt.Sprintf(`\u%04x`, r))
+	}
+	return strings.NewReplacer(pairs...)
+}
 
 // ToYAML converts JSON, and keeps every string as it is.
 func ToYAML(document []byte) ([]byte, error) {
-	for _, b := range document {
-		if b >= 0x7F {
-			return yaml.JSONToYAML(notYAML.ReplaceAllFunc(document, escape))
-		}
-	}
-	return yaml.JSONToYAML(document)
+	return yaml.JSONToYAML([]byte(yamlSafe.Replace(string(document))))
 }
 
 // ToQuotedYAML converts a JSON object to one line for each key, with every string quoted and < escaped.
@@ -36,14 +42,9 @@ func ToQuotedYAML(object []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		text = fmt.Appendf(text, "%+q: %s\n", key, notYAML.ReplaceAllFunc(value, escape))
+		text = fmt.Appendf(text, "%+q: %s\n", key, yamlSafe.Replace(string(value)))
 	}
 	return text, nil
-}
-
-func escape(character []byte) []byte {
-	r, _ := utf8.DecodeRune(character)
-	return fmt.Appendf(nil, `\u%04x`, r)
 }
 
 // MarshalYAML writes a value as YAML by its JSON tags.

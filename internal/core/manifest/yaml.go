@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
-	yamlv2 "go.yaml.in/yaml/v2"
 	"go.yaml.in/yaml/v3"
 )
+
+var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 const notUTF8 = "the text is not UTF-8, or holds a control character; save it as UTF-8"
 
@@ -19,38 +22,30 @@ func (d Document) parseYAML() (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag, Line: d.Line}, nil
 	} else if err != nil {
-		return nil, d.syntaxError(err)
+		return nil, d.syntaxError(decoder, err)
 	}
 	// The parser stops without a word where the top-level value ends, as after a line that is indented less than the first.
 	if err := decoder.Decode(&extra); err == nil {
 		return nil, errorAt(d.Line, "a second document starts without a plain line end; use LF or CRLF around ---")
 	} else if !errors.Is(err, io.EOF) {
-		return nil, d.syntaxError(err)
+		return nil, d.syntaxError(decoder, err)
 	}
-	root := document.Content[0]
-	return root, shiftLines(root, d.Line-1, 0)
+	shiftLines(&document, d.Line-1)
+	return document.Content[0], nil
 }
 
-func shiftLines(node *yaml.Node, by, depth int) error {
+func shiftLines(node *yaml.Node, by int) {
 	node.Line += by
-	if depth >= MaxDepth && len(node.Content) > 0 {
-		return tooDeep(node.Line)
-	}
 	for _, child := range node.Content {
-		if err := shiftLines(child, by, depth+1); err != nil {
-			return err
-		}
+		shiftLines(child, by)
 	}
-	return nil
-}
-
-func tooDeep(line int) *Error {
-	return limitAt(line, "nesting is deeper than %d levels; flatten it, and look for an alias inside its own anchor", MaxDepth)
 }
 
 // syntaxError rewords the parser's error. Only its message about anchors holds any of the text.
-func (d Document) syntaxError(err error) *Error {
-	line, cause := splitMessage(err)
+func (d Document) syntaxError(decoder *yaml.Decoder, err error) *Error {
+	match := parserMessage.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(match[1])
+	cause := match[2]
 	switch {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		name := strings.TrimSuffix(strings.TrimPrefix(cause, "unknown anchor '"), "' referenced")
@@ -59,44 +54,29 @@ func (d Document) syntaxError(err error) *Error {
 	case strings.HasPrefix(cause, "exceeded max depth"):
 		return tooDeep(d.Line + max(line-1, 0))
 	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "Unicode character") && line == 0, strings.HasPrefix(cause, "control characters"):
-		return errorAt(d.lineAt(unreadableAt(d.Text)), notUTF8)
+		return errorAt(d.lineAt(parserState(decoder, "problem_offset")), notUTF8)
 	case cause == "did not find expected key", cause == "did not find expected '-' indicator", cause == "did not find expected node content",
 		cause == "did not find expected <document start>", strings.HasPrefix(cause, "did not find expected ',' or"):
-		// For these, version 3 gives the line of the enclosing block. Version 2 gives the faulty one, counted from 0.
-		if exact, same := firstErrorV2(d.Text); same == cause {
-			line = exact
-		}
-		line++
+		// For these, the message has the line where the enclosing block starts.
+		line = parserState(decoder, "problem_mark", "line") + 1
 	}
 	line = min(d.Line+max(line-1, 0), d.lineAt(len(d.Text)-1))
 	return errorAt(line, "not valid YAML or JSON: %s; %s", cause, d.advice(line, cause))
 }
 
-func firstErrorV2(text []byte) (line int, cause string) {
-	if err := yamlv2.Unmarshal(text, new(unread)); err != nil {
-		return splitMessage(err)
-	}
-	return 0, ""
-}
-
-// unread makes the version 2 parser check syntax and build no value.
-type unread struct{}
-
-func (*unread) UnmarshalYAML(func(any) error) error { return nil }
-
-func splitMessage(err error) (line int, cause string) {
-	cause = strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(cause, "line "); ok {
-		number, message, _ := strings.Cut(rest, ": ")
-		if line, err := strconv.Atoi(number); err == nil {
-			return line, message
+// parserState reads where the parser stopped, which it knows and does not export. It is 0 if the field is gone.
+func parserState(decoder *yaml.Decoder, path ...string) int {
+	value := reflect.ValueOf(decoder)
+	for _, name := range append([]string{"parser", "parser"}, path...) {
+		if value = reflect.Indirect(value).FieldByName(name); !value.IsValid() {
+			return 0
 		}
 	}
-	return 0, cause
+	return int(value.Int())
 }
 
 func (d Document) lineAt(offset int) int {
-	return d.Line + countLines(d.Text[:max(offset, 0)])
+	return d.Line + countLines(d.Text[:min(max(offset, 0), len(d.Text))])
 }
 
 // advice guesses the next step from the faulty line.
