@@ -85,6 +85,7 @@ func TestWhatIsNoMistake(t *testing.T) {
 		says(edit(addon, "configMap: m", "inline: 'a: ${HOME}'") + "    - name: k\n      kustomize: {files: {kustomization.yaml: '${A}'}}\n"),
 		says(cluster + "    variables: [{name: commands, value: ['echo ${HOSTNAME}']}]\n"),
 		says(join(namespace, namespace, configMap, configMap)),
+		says("", "<stdin>: it holds no document"),
 		says("apiVersion: k3s.cattle.io/v1\nkind: Addon\nmetadata: {name: a}\n"),
 		says(join(cluster, "apiVersion: fleet.cattle.io/v1alpha1\nkind: Cluster\nmetadata: {name: c}\n")),
 		says(own + "kind: ClusterAddons\nmetadata: {name: c}\nspec: {addons: [{name: a, set: x/y, revision: r, revisionNamespace: x}]}\n"),

@@ -22,6 +22,9 @@ func (r *reader) addText(f file, text []byte) {
 		r.fail(textProblem(f.name, err))
 		return
 	}
+	if len(documents) == 0 && f.named {
+		r.warn(Problem{Position: Position{File: f.name}, Message: "it holds no document; check the command that wrote it"})
+	}
 	var strays, unreadable Problems
 	kubernetes := f.named
 	for _, document := range documents {
