@@ -68,8 +68,9 @@ func (r Request) Options() string {
 // Delivery is what takes one release to a cluster.
 type Delivery struct {
 	Object *Object
-	// Values, if not nil, must be in the Secret that Object's helm.valuesFrom names before Object is written.
-	Values []byte
+	// Values, if not nil, must be on the cluster before Object is written: in kube-system, in that Secret, under that Key.
+	Values      []byte
+	Secret, Key string
 }
 
 // Builder turns releases into Fleet objects. It is safe for concurrent use.
@@ -97,9 +98,9 @@ func (b *Builder) Build(request Request, release render.Release) (Delivery, erro
 		if len(encoded) > corev1.MaxSecretSize {
 			return Delivery{}, fmt.Errorf("step %s: its %d KiB must reach the cluster in one Secret of 1 MiB; split it into several steps", release.Step, len(encoded)>>10)
 		}
-		delivery.Values = encoded
-		name := "fitout-" + object.Name + "-" + revision.TargetID(request.Target)[:12]
-		object.Spec.Helm.ValuesFrom = []ValuesFrom{{SecretKeyRef{Namespace: metav1.NamespaceSystem, Name: name, Key: "values.yaml"}}}
+		delivery.Values, delivery.Key = encoded, "values.yaml"
+		delivery.Secret = "fitout-" + object.Name + "-" + revision.TargetID(request.Target)[:12]
+		object.Spec.Helm.ValuesFrom = []ValuesFrom{{SecretKeyRef{Namespace: metav1.NamespaceSystem, Name: delivery.Secret, Key: delivery.Key}}}
 	} else {
 		object.Spec.Helm.Values = values
 	}

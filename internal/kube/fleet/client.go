@@ -156,7 +156,7 @@ func nudgePatch(now time.Time) []byte {
 	return fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.Prefix+"nudged", now.UTC().Format(time.RFC3339))
 }
 
-// Apply writes fitout's fields and no others. The result has only what the object's metadata says.
+// Apply writes fitout's fields and no others. The result has only the release and what the object's metadata says.
 func (c *Client) Apply(ctx context.Context, object *Object) (Written, error) {
 	body, err := json.Marshal(object)
 	if err != nil {
@@ -166,7 +166,9 @@ func (c *Client) Apply(ctx context.Context, object *Object) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
-	return identify(Kind(object.Kind), result), nil
+	written := identify(Kind(object.Kind), result)
+	written.Release, written.ReleaseNamespace = object.Spec.Helm.ReleaseName, object.Spec.DefaultNamespace
+	return written, nil
 }
 
 // SetPaused stops or resumes the agent's work on an object, drift repair included.

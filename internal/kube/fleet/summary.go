@@ -24,6 +24,9 @@ type Written struct {
 	Generation      int64
 	Addon, Step     string
 	Version         string
+	Revision        string
+	// Release and ReleaseNamespace name its Helm release on the cluster.
+	Release, ReleaseNamespace string
 	// Target and Options are what it was built for.
 	Target, Options string
 	// Edited says that someone has changed its spec.
@@ -60,7 +63,7 @@ func identify(kind Kind, object metav1.Object) Written {
 		Generation: object.GetGeneration(),
 		Cluster:    clusterOf(labels), ClusterUID: types.UID(annotations[clusterUIDAnnotation]),
 		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation],
-		Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
+		Revision: labels[v1alpha1.RevisionLabel], Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
 		Derived: labels[helmOwnerLabel] != "", Deleting: object.GetDeletionTimestamp() != nil,
 		uid: object.GetUID(), specMark: annotations[specAnnotation],
 	}
@@ -74,6 +77,8 @@ func summarizeWritten(text document, last Written) Written {
 	decode(object, "status", &status)
 	written := identify(Kind(object.GetKind()), object)
 	written.Refused = words.Line(failure(status.Conditions, "Accepted"))
+	written.Release = strings.Clone(text.Get("spec.helm.releaseName").Str)
+	written.ReleaseNamespace = strings.Clone(text.Get("spec.defaultNamespace").Str)
 	switch {
 	case written.Derived:
 	case last.Name != "" && !last.Derived && last.uid == written.uid && last.Generation == written.Generation && last.specMark == written.specMark:

@@ -72,6 +72,9 @@ func TestWrittenSummaries(t *testing.T) {
 	first := next(1)
 	g.Expect([]string{written.Addon, written.Step, written.Version, written.Cluster.String(), string(written.ClusterUID), written.ValuesSecret}).
 		To(Equal([]string{"a", "s", "v1", "default/c", "uid", delivery.Object.Spec.Helm.ValuesFrom[0].SecretKeyRef.Name}))
+	g.Expect([]string{written.Revision, written.Release, written.ReleaseNamespace, written.ValuesSecret, "values.yaml"}).To(And(
+		Equal([]string{object.GetLabels()["fitout.cluster.x-k8s.io/revision"], delivery.Object.Spec.Helm.ReleaseName, delivery.Object.Spec.DefaultNamespace, delivery.Secret, delivery.Key}),
+		Not(ContainElement(""))))
 	g.Expect(next(1)).To(Equal(first))
 
 	g.Expect(unstructured.SetNestedField(object.Object, true, "spec", "paused")).To(Succeed())
