@@ -26,12 +26,9 @@ require (
 
 require (
 	github.com/aymanbagabas/go-udiff v0.4.2
-	github.com/tidwall/gjson v1.21.3
-)
-
-require (
-	github.com/tidwall/match v1.2.0 // indirect
-	github.com/tidwall/pretty v1.3.1 // indirect
+	github.com/go-json-experiment/json v1.27.2
+	github.com/rancher/fleet/pkg/apis v0.12.0
+	github.com/rancher/wrangler/v3 v3.2.0
 )
 
 require (

@@ -92,12 +92,7 @@ func newManager(config *rest.Config, options Options) (ctrl.Manager, error) {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	newInformer, err := informers(config, options.Namespace)
-	if err != nil {
-		return nil, err
-	}
 	caching := cache.Options{
-		NewInformer:      newInformer,
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject:         map[client.Object]cache.ByObject{store.Metadata("Secret"): {Transform: withoutAnnotations}},
 	}

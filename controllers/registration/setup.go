@@ -66,12 +66,11 @@ func (everyReplica) NeedLeaderElection() bool            { return false }
 
 func (r *Registry) fill(ctx context.Context) error {
 	go func() {
-		if r.fleet.WaitForCache(ctx) {
+		if r.fleet.WaitForCache(ctx) == nil {
 			close(r.synced)
 		}
 	}()
-	r.fleet.Start(ctx)
-	return nil
+	return r.fleet.Start(ctx)
 }
 
 func newGuardCache(mgr ctrl.Manager, namespace string) (cache.Cache, error) {

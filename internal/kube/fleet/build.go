@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,11 +76,11 @@ type Delivery struct {
 
 // Builder turns releases into Fleet objects. It is safe for concurrent use.
 type Builder struct {
-	files *memo.Cache[[]Resource]
+	files *memo.Cache[[]fleetapi.BundleResource]
 }
 
 // NewBuilder returns a Builder.
-func NewBuilder() *Builder { return &Builder{files: memo.New[[]Resource](64)} }
+func NewBuilder() *Builder { return &Builder{files: memo.New[[]fleetapi.BundleResource](64)} }
 
 // Build returns the Fleet object for a release. It holds no Secret content.
 func (b *Builder) Build(request Request, release render.Release) (Delivery, error) {
@@ -106,7 +107,7 @@ func (b *Builder) Build(request Request, release render.Release) (Delivery, erro
 	}
 	if object.Kind != string(KindBundle) {
 		object.Spec.Labels = maps.Clone(object.Labels)
-		object.Spec.Labels[commitLabel] = neverEmpty
+		object.Spec.Labels[fleetapi.CommitLabel] = neverEmpty
 	}
 	hash, size := object.Spec.digest()
 	if size > maxObjectBytes {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/internal/content/engine"
@@ -94,7 +95,7 @@ func TestWhatAChartBecomes(t *testing.T) {
 				g.Expect(filesOf(t, object)).To(And(HaveKey("chart/Chart.yaml"), HaveKeyWithValue("chart/files/binary", "\xff\xfe")))
 			} else {
 				g.Expect(object.Spec.Resources).To(BeEmpty())
-				delete(object.Spec.Labels, commitLabel)
+				delete(object.Spec.Labels, fleetapi.CommitLabel)
 				g.Expect(object.Spec.Labels).To(Equal(object.Labels))
 			}
 		})

@@ -7,17 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
@@ -30,10 +27,10 @@ const UninstallTarget = "uninstall"
 
 // Client reads fitout's Fleet objects from a cache of summaries, and writes them.
 type Client struct {
-	dynamic     dynamic.Interface
-	metadata    metadata.Interface
+	*connection
 	written     map[Kind]*watched[Written]
 	deployments *watched[Deployment]
+	leases      coordinationclient.LeaseInterface
 	helmApps    helmAppProbe
 }
 
@@ -43,41 +40,18 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	const ours = v1alpha1.ClusterNamespaceLabel
-	c := &Client{dynamic: api, written: map[Kind]*watched[Written]{}}
-	if c.metadata, err = metadata.NewForConfig(config); err != nil {
-		return nil, fmt.Errorf("connect to Fleet's API: %w", err)
+	coordination, err := coordinationclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
 	}
+	const ours = v1alpha1.ClusterNamespaceLabel
+	c := &Client{connection: api, leases: coordination.Leases(metav1.NamespaceAll), written: map[Kind]*watched[Written]{}}
 	for _, kind := range []Kind{KindBundle, KindHelmOp, KindHelmApp} {
 		c.written[kind] = newWatched(api, kind.resource(), ours, summarizeWritten, func(w Written) []string { return []string{w.Cluster.String()} })
 	}
-	c.deployments = newWatched(api, GroupVersion.WithResource("bundledeployments"), ours, fromParsed(summarizeDeployment, deploymentFields),
+	c.deployments = newWatched(api, GroupVersion.WithResource(fleetapi.BundleDeploymentResourceNamePlural), ours, summarizeDeployment,
 		func(d Deployment) []string { return []string{d.Namespace + "/" + d.Name} })
 	return c, nil
-}
-
-func (c *Client) informers() []cache.SharedIndexInformer {
-	return []cache.SharedIndexInformer{c.written[KindBundle].informer, c.written[KindHelmOp].informer, c.written[KindHelmApp].informer, c.deployments.informer}
-}
-
-// Start keeps the cache current until the context ends.
-func (c *Client) Start(ctx context.Context) error {
-	var running sync.WaitGroup
-	for _, informer := range c.informers() {
-		running.Go(func() { informer.RunWithContext(ctx) })
-	}
-	running.Wait()
-	return nil
-}
-
-// WaitForCache returns once the cache is full.
-func (c *Client) WaitForCache(ctx context.Context) error {
-	for _, informer := range c.informers() {
-		if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-			return errors.New("Fleet's objects could not be listed; check that fitout may list and watch fleet.cattle.io")
-		}
-	}
-	return nil
 }
 
 // OnChange calls back with the CAPI Cluster whose Fleet objects changed in a way that fitout reads.
@@ -201,23 +175,17 @@ func (c *Client) Unkeep(ctx context.Context, object Written) error {
 	return err
 }
 
-// patch returns the object's new metadata. The whole of a Bundle would cost more to read than it did to write.
 func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, body []byte) (metav1.Object, error) {
-	options := metav1.PatchOptions{FieldManager: FieldManager}
-	if patchType == types.ApplyPatchType {
-		options.Force = ptr.To(true)
-	}
-	result, err := c.metadata.Resource(object.Kind.resource()).Namespace(object.Namespace).Patch(ctx, object.Name, patchType, body, options)
+	result, err := c.written[object.Kind].patch(ctx, object.Namespace, object.Name, patchType, body)
 	if err != nil {
 		return nil, fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
 	}
-	c.written[object.Kind].catchUp(ctx, result)
 	return result, nil
 }
 
 // Delete removes an object. With keepResources applied, the cluster keeps what it delivered.
 func (c *Client) Delete(ctx context.Context, object Written) error {
-	resource := c.written[object.Kind].resource.Namespace(object.Namespace)
+	resource := c.written[object.Kind].in(object.Namespace)
 	var err error
 	switch {
 	case !object.Deleting:

@@ -5,12 +5,11 @@ import (
 	"strings"
 	"time"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -54,8 +53,6 @@ type Cluster struct {
 
 	class  ClassUse
 	fields ownership
-	// fieldsFrom is a hash of all that fields was worked out from.
-	fieldsFrom string
 }
 
 // OwnedBy reports whether the Fleet Cluster is garbage-collected with that CAPI Cluster.
@@ -67,46 +64,17 @@ func isCAPICluster(owner metav1.OwnerReference) bool {
 	return owner.Kind == "Cluster" && strings.HasPrefix(owner.APIVersion, "cluster.x-k8s.io/")
 }
 
-// followCluster works out who owns which field only when that may have changed. Most events are about the status.
-func followCluster(text document, last Cluster) Cluster {
-	metadata, status := text.Get("metadata"), []string{"namespace", "conditions", "agent"}
-	parts := []string{metadata.Get("labels").Raw, metadata.Get("annotations").Raw, text.Get("spec").Raw}
-	for _, entry := range metadata.Get("managedFields").Array() {
-		if entry.Get("subresource").Str == "status" {
-			entry = entry.Get("manager")
-		}
-		parts = append(parts, entry.Raw)
-	}
-	var c Cluster
-	from := digest.Of(32, parts...)
-	if from == last.fieldsFrom {
-		c = clusterWith(text.parse(only{"metadata": plainMetadata, "spec": {"kubeConfigSecret", "agentNamespace"}, "status": status}), last.fields)
-	} else {
-		c = summarizeCluster(text.parse(only{"status": status}))
-	}
-	c.fieldsFrom = from
-	return c
+// liveCluster is a Fleet Cluster as it is read. Its spec is a map, because fitout shares it key by key with other writers.
+type liveCluster struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              map[string]any         `json:"spec"`
+	Status            fleetapi.ClusterStatus `json:"status"`
 }
 
-func summarizeCluster(object *unstructured.Unstructured) Cluster {
-	return clusterWith(object, ownershipOf(object))
-}
-
-func clusterWith(object *unstructured.Unstructured, fields ownership) Cluster {
-	var spec struct {
-		KubeconfigSecret string `json:"kubeConfigSecret"`
-		AgentNamespace   string `json:"agentNamespace"`
-	}
-	var status struct {
-		Namespace  string      `json:"namespace"`
-		Conditions []Condition `json:"conditions"`
-		Agent      struct {
-			LastSeen metav1.Time `json:"lastSeen"`
-		} `json:"agent"`
-	}
-	decode(object, "spec", &spec)
-	decode(object, "status", &status)
-	labels, annotations := object.GetLabels(), object.GetAnnotations()
+func summarizeCluster(object *liveCluster) Cluster {
+	labels, annotations, status, fields := object.Labels, object.Annotations, &object.Status, ownershipOf(object)
+	kubeconfigSecret, _ := object.Spec["kubeConfigSecret"].(string)
+	agentNamespace, _ := object.Spec["agentNamespace"].(string)
 	written := func(key string) string {
 		if !fields.states[field{inAnnotations, key}].mine {
 			return ""
@@ -117,10 +85,10 @@ func clusterWith(object *unstructured.Unstructured, fields ownership) Cluster {
 	c := Cluster{
 		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 		Created: object.GetCreationTimestamp().Time, Deleting: object.GetDeletionTimestamp() != nil,
-		Owners: slices.DeleteFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return !isCAPICluster(owner) }),
+		Owners: slices.DeleteFunc(slices.Clone(object.OwnerReferences), func(owner metav1.OwnerReference) bool { return !isCAPICluster(owner) }),
 		Origin: Origin{Name: written(originNameAnnotation), UID: types.UID(written(originUIDAnnotation)), Identity: written(originIdentityAnnotation)},
 		ID:     labels[v1alpha1.ClusterLabel], RancherName: labels[RancherNameLabel], Shard: labels[ShardLabel],
-		KubeconfigSecret: spec.KubeconfigSecret, AgentNamespace: spec.AgentNamespace, Home: status.Namespace,
+		KubeconfigSecret: kubeconfigSecret, AgentNamespace: agentNamespace, Home: status.Namespace,
 		AgentLastSeen: status.Agent.LastSeen.Time, AgentProblem: words.Line(failure(status.Conditions, "Imported")),
 		class: ClassUse{
 			Class:  types.NamespacedName{Namespace: classNamespace, Name: className},

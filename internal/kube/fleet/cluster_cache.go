@@ -1,27 +1,25 @@
 package fleet
 
 import (
-	"context"
 	"errors"
 	"reflect"
-	"sync"
 	"time"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 )
 
 // Clusters reads Fleet Clusters, and what Rancher and CAAPF say about them, from a cache of summaries, and writes them.
 // Any of their CRDs may be absent, and may come or go.
 type Clusters struct {
+	*connection
 	clusters *watched[Cluster]
 	imports  *watched[Import]
 	caapf    *watched[string]
 	shared   map[string]*watched[sharedState]
-	users    sharedUsers
 }
 
 // Installed says what runs on the management cluster.
@@ -40,13 +38,14 @@ func NewClusters(config *rest.Config) (*Clusters, error) {
 	imports := schema.GroupVersionResource{Group: "management.cattle.io", Version: "v3", Resource: "clusters"}
 	configs := schema.GroupVersionResource{Group: "addons.cluster.x-k8s.io", Version: "v1alpha1", Resource: "fleetaddonconfigs"}
 	shared := func(resource string) *watched[sharedState] {
-		return newWatched(api, GroupVersion.WithResource(resource), "", fromParsed(summarizeShared, only{"status": nil}), func(sharedState) []string { return nil })
+		return newWatched(api, GroupVersion.WithResource(resource), "", summarizeShared, nil)
 	}
 	return &Clusters{
-		clusters: newWatched(api, GroupVersion.WithResource("clusters"), "", followCluster, Cluster.indexKeys),
-		imports:  newWatched(api, imports, turtlesOwnerLabel, fromParsed(summarizeImport, only{"metadata": plainMetadata, "status": nil}), func(i Import) []string { return []string{i.Cluster.String()} }),
-		caapf:    newWatched(api, configs, "", fromParsed(caapfAgentNamespace, nil), func(string) []string { return nil }),
-		shared:   map[string]*watched[sharedState]{kindGroup: shared("clustergroups"), kindMapping: shared("bundlenamespacemappings")},
+		connection: api,
+		clusters:   newWatched(api, GroupVersion.WithResource(fleetapi.ClusterResourceNamePlural), "", summarizeCluster, Cluster.indexKeys),
+		imports:    newWatched(api, imports, turtlesOwnerLabel, summarizeImport, func(i Import) []string { return []string{i.Cluster.String()} }),
+		caapf:      newWatched(api, configs, "", (*caapfConfig).agentNamespace, nil),
+		shared:     map[string]*watched[sharedState]{kindGroup: shared("clustergroups"), kindMapping: shared("bundlenamespacemappings")},
 	}, nil
 }
 
@@ -59,31 +58,6 @@ func (c Cluster) indexKeys() []string {
 		keys = append(keys, shared.String())
 	}
 	return keys
-}
-
-func (c *Clusters) informers() []cache.SharedIndexInformer {
-	return []cache.SharedIndexInformer{c.clusters.informer, c.imports.informer, c.caapf.informer, c.shared[kindGroup].informer, c.shared[kindMapping].informer}
-}
-
-// Start keeps the cache current until the context ends.
-func (c *Clusters) Start(ctx context.Context) {
-	var running sync.WaitGroup
-	for _, informer := range c.informers() {
-		running.Go(func() { informer.RunWithContext(ctx) })
-	}
-	running.Wait()
-}
-
-// WaitForCache returns true once the cache is full, or false if the context ends first.
-func (c *Clusters) WaitForCache(ctx context.Context) bool {
-	for _, informer := range c.informers() {
-		select {
-		case <-informer.HasSyncedChecker().Done():
-		case <-ctx.Done():
-			return false
-		}
-	}
-	return true
 }
 
 // Installed returns what is installed now. CAAPF counts only with its configuration, since its CRD outlives it.
@@ -103,7 +77,7 @@ func (c *Clusters) Get(namespace, name string) *Cluster {
 // WithHome returns the Fleet Cluster whose Home a Namespace is, or nil.
 func (c *Clusters) WithHome(namespace metav1.Object) *Cluster {
 	annotations := namespace.GetAnnotations()
-	return c.Get(annotations["fleet.cattle.io/cluster-namespace"], annotations["fleet.cattle.io/cluster"])
+	return c.Get(annotations[fleetapi.ClusterNamespaceAnnotation], annotations[fleetapi.ClusterAnnotation])
 }
 
 // Beside lists the Fleet Clusters in a CAPI Cluster's namespace that have its name, or an owner or origin of that name.
@@ -134,7 +108,7 @@ func (c *Clusters) OnChange(callback func(cluster types.NamespacedName, agentOnl
 }
 
 func (c Cluster) withoutAgent() Cluster {
-	c.AgentLastSeen, c.AgentProblem, c.fieldsFrom = time.Time{}, "", ""
+	c.AgentLastSeen, c.AgentProblem = time.Time{}, ""
 	return c
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
@@ -76,14 +76,13 @@ func (o ownership) yields(f field) bool {
 	return o.states[f].theirs && !f.reserved()
 }
 
-func ownershipOf(object *unstructured.Unstructured) ownership {
+func ownershipOf(object *liveCluster) ownership {
 	mine, theirs, caapf := managersOf(object)
 	// CAAPF never forces, so values of fitout's would block its own.
 	result := ownership{states: map[field]fieldState{}, theirValues: caapf}
 	for _, s := range []section{inLabels, inAnnotations, inSpec, inValues} {
-		values, _ := valueAt(object.Object, s.path()...).(map[string]any)
 		myPart, theirPart := mine.at(s.path()...), theirs.at(s.path()...)
-		for key, value := range values {
+		for key, value := range object.section(s) {
 			f := field{s, key}
 			if !f.tracked() {
 				continue
@@ -101,9 +100,20 @@ func ownershipOf(object *unstructured.Unstructured) ownership {
 	return result
 }
 
-func valueAt(object map[string]any, path ...string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...) // a path that is not there gives nil
-	return value
+// section returns the keys and values of one section.
+func (c *liveCluster) section(s section) map[string]any {
+	switch s {
+	case inSpec:
+		return c.Spec
+	case inValues:
+		values, _ := c.Spec["templateValues"].(map[string]any)
+		return values
+	}
+	values := map[string]any{}
+	for key, value := range []map[string]string{inLabels: c.Labels, inAnnotations: c.Annotations}[s] {
+		values[key] = value
+	}
+	return values
 }
 
 func sumOf(value any) [sha256.Size]byte {
@@ -114,17 +124,19 @@ func sumOf(value any) [sha256.Size]byte {
 // claims holds, for each of some field managers, its part of managedFields under one path.
 type claims []map[string]any
 
-func managersOf(object *unstructured.Unstructured) (mine, theirs claims, caapf bool) {
-	entries, _ := valueAt(object.Object, "metadata", "managedFields").([]any)
-	for _, item := range entries {
-		entry, _ := item.(map[string]any)
-		set, _ := entry["fieldsV1"].(map[string]any)
-		if entry["manager"] == FieldManager && entry["operation"] == string(metav1.ManagedFieldsOperationApply) {
+func managersOf(object *liveCluster) (mine, theirs claims, caapf bool) {
+	for _, entry := range object.ManagedFields {
+		caapf = caapf || entry.Manager == caapfFieldManager
+		if entry.FieldsV1 == nil || entry.Subresource == "status" {
+			continue
+		}
+		var set map[string]any
+		_ = jsonv2.UnmarshalRead(entry.FieldsV1.GetRawReader(), &set) // the API server wrote it
+		if entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply {
 			mine = append(mine, set)
 		} else {
 			theirs = append(theirs, set)
 		}
-		caapf = caapf || entry["manager"] == caapfFieldManager
 	}
 	return mine, theirs, caapf
 }

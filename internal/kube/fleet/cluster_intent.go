@@ -22,10 +22,10 @@ const (
 
 // The class labels, under Turtles' keys and CAAPF's.
 const (
-	turtlesClassLabel          = "cluster-api.cattle.io/clusterclass-name"
-	turtlesClassNamespaceLabel = "cluster-api.cattle.io/clusterclass-namespace"
-	caapfClassLabel            = "clusterclass-name.fleet.addons.cluster.x-k8s.io"
-	caapfClassNamespaceLabel   = "clusterclass-namespace.fleet.addons.cluster.x-k8s.io"
+	TurtlesClassLabel          = "cluster-api.cattle.io/clusterclass-name"
+	TurtlesClassNamespaceLabel = "cluster-api.cattle.io/clusterclass-namespace"
+	CAAPFClassLabel            = "clusterclass-name.fleet.addons.cluster.x-k8s.io"
+	CAAPFClassNamespaceLabel   = "clusterclass-namespace.fleet.addons.cluster.x-k8s.io"
 )
 
 // ClassUse is a cluster's ClusterClass as users' Bundles meet it. The zero value is no class.
@@ -75,7 +75,7 @@ func bootstrapTaints() []string {
 
 func isCopied(label string) bool {
 	return !strings.Contains(label, "cattle.io") && !strings.Contains(label, v1alpha1.Prefix) &&
-		!slices.Contains([]string{caapfClassLabel, caapfClassNamespaceLabel}, label)
+		!slices.Contains([]string{CAAPFClassLabel, CAAPFClassNamespaceLabel}, label)
 }
 
 func classLabelValue(name string) string { return digest.Fit(name, validation.LabelValueMaxLength) }
@@ -97,10 +97,10 @@ func (i ClusterIntent) fields() map[field]any {
 	}
 	text(inLabels, v1alpha1.ClusterLabel, i.ID)
 	if class := i.Class.Class; class.Name != "" {
-		text(inLabels, turtlesClassLabel, classLabelValue(class.Name))
-		text(inLabels, turtlesClassNamespaceLabel, class.Namespace)
-		text(inLabels, caapfClassLabel, classLabelValue(class.Name))
-		text(inLabels, caapfClassNamespaceLabel, class.Namespace)
+		text(inLabels, TurtlesClassLabel, classLabelValue(class.Name))
+		text(inLabels, TurtlesClassNamespaceLabel, class.Namespace)
+		text(inLabels, CAAPFClassLabel, classLabelValue(class.Name))
+		text(inLabels, CAAPFClassNamespaceLabel, class.Namespace)
 		text(inAnnotations, classAnnotation, class.String())
 		if i.Class.Mapped {
 			text(inAnnotations, mapClassAnnotation, "true")
@@ -150,7 +150,7 @@ func (c Cluster) Satisfies(intent ClusterIntent) bool {
 }
 
 // configuration is the body of a server-side apply onto live, which is empty for a Fleet Cluster to be created.
-func (i ClusterIntent) configuration(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (i ClusterIntent) configuration(live *liveCluster) (*unstructured.Unstructured, error) {
 	owned, fields := ownershipOf(live), i.fields()
 	for f := range fields {
 		if owned.yields(f) {
@@ -161,10 +161,13 @@ func (i ClusterIntent) configuration(live *unstructured.Unstructured) (*unstruct
 	mine, theirs, _ := managersOf(live)
 	for f := range owned.states {
 		if value, isWanted := fields[f]; f.section == inValues && (owned.yields(f) || isWanted && value == nil) {
-			fields[f] = mine.at(f.path()...).alone(valueAt(live.Object, f.path()...), theirs.at(f.path()...))
+			fields[f] = mine.at(f.path()...).alone(live.section(inValues)[f.key], theirs.at(f.path()...))
 		}
 	}
-	body := emptyObject("Cluster", i.Namespace, i.Name)
+	body := &unstructured.Unstructured{}
+	body.SetGroupVersionKind(GroupVersion.WithKind("Cluster"))
+	body.SetNamespace(i.Namespace)
+	body.SetName(i.Name)
 	for f, value := range fields {
 		if value == nil {
 			continue
@@ -180,12 +183,4 @@ func (i ClusterIntent) configuration(live *unstructured.Unstructured) (*unstruct
 	body.SetUID(live.GetUID())
 	body.SetResourceVersion(live.GetResourceVersion())
 	return body, nil
-}
-
-func emptyObject(kind, namespace, name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(GroupVersion.WithKind(kind))
-	object.SetNamespace(namespace)
-	object.SetName(name)
-	return object
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -38,27 +38,34 @@ type Import struct {
 	ExternallyManaged bool
 }
 
-func summarizeImport(object *unstructured.Unstructured) Import {
-	var spec struct {
+// managementCluster is what is read of Rancher's own Cluster.
+type managementCluster struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
 		Workspace string `json:"fleetWorkspaceName"`
-	}
-	decode(object, "spec", &spec)
+	} `json:"spec"`
+}
+
+func summarizeImport(object *managementCluster) Import {
 	labels, external := object.GetLabels(), object.GetAnnotations()[ExternallyManagedAnnotation]
 	return Import{
 		Name:    object.GetName(),
 		Cluster: types.NamespacedName{Namespace: labels[turtlesOwnerNamespaceLabel], Name: labels[turtlesOwnerLabel]},
 		Created: object.GetCreationTimestamp().Time, Deleting: object.GetDeletionTimestamp() != nil,
-		Workspace: spec.Workspace, ExternallyManaged: external != "" && !strings.EqualFold(external, "false"),
+		Workspace: object.Spec.Workspace, ExternallyManaged: external != "" && !strings.EqualFold(external, "false"),
 	}
 }
 
-// caapfAgentNamespace reads from a FleetAddonConfig where CAAPF has agents installed.
-func caapfAgentNamespace(config *unstructured.Unstructured) string {
-	var spec struct {
+// caapfConfig is what is read of CAAPF's FleetAddonConfig.
+type caapfConfig struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
 		Cluster struct {
 			AgentNamespace string `json:"agentNamespace"`
 		} `json:"cluster"`
-	}
-	decode(config, "spec", &spec)
-	return cmp.Or(spec.Cluster.AgentNamespace, "fleet-addon-agent")
+	} `json:"spec"`
+}
+
+func (c *caapfConfig) agentNamespace() string {
+	return cmp.Or(c.Spec.Cluster.AgentNamespace, "fleet-addon-agent")
 }

@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
-	"sync"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -38,9 +40,9 @@ type sharedState struct {
 	ours bool
 }
 
-func summarizeShared(object *unstructured.Unstructured) sharedState {
+func summarizeShared(object *metav1.PartialObjectMetadata) sharedState {
 	_, ours := object.GetLabels()[sharedLabel]
-	return sharedState{Shared{object.GetKind(), object.GetNamespace(), object.GetName()}, object.GetUID(), ours}
+	return sharedState{Shared{object.Kind, object.GetNamespace(), object.GetName()}, object.GetUID(), ours}
 }
 
 // needs names the class's group, which Fleet looks up beside the Fleet Cluster, and its mapping.
@@ -59,53 +61,35 @@ func (c *Cluster) needs() []Shared {
 	return needed
 }
 
-func (s Shared) objectFor(user Cluster) *unstructured.Unstructured {
-	object := emptyObject(s.Kind, s.Namespace, s.Name)
-	object.SetLabels(map[string]string{sharedLabel: "true"})
+func (s Shared) objectFor(user Cluster) runtime.Object {
+	kind := metav1.TypeMeta{APIVersion: GroupVersion.String(), Kind: s.Kind}
+	meta := metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: map[string]string{sharedLabel: "true"}}
 	if class := user.class.Class; s.Kind == kindGroup {
-		labels := map[string]any{caapfClassLabel: classLabelValue(class.Name), caapfClassNamespaceLabel: class.Namespace}
-		object.Object["spec"] = map[string]any{"selector": map[string]any{"matchLabels": labels}}
-		return object
+		members := map[string]string{CAAPFClassLabel: classLabelValue(class.Name), CAAPFClassNamespaceLabel: class.Namespace}
+		return &fleetapi.ClusterGroup{TypeMeta: kind, ObjectMeta: meta, Spec: fleetapi.ClusterGroupSpec{Selector: &metav1.LabelSelector{MatchLabels: members}}}
 	}
-	object.Object["namespaceSelector"] = map[string]any{"matchLabels": map[string]any{corev1.LabelMetadataName: user.Namespace}}
-	object.Object["bundleSelector"] = map[string]any{"matchExpressions": []any{
-		map[string]any{"key": v1alpha1.ClusterNamespaceLabel, "operator": string(metav1.LabelSelectorOpDoesNotExist)},
-	}}
-	return object
-}
-
-// sharedUsers counts the Fleet Clusters that need each object, so that a change to one of them does not walk the rest.
-type sharedUsers struct {
-	sync.Mutex
-	counts map[Shared]int
-}
-
-func (u *sharedUsers) add(shared Shared, n int) int {
-	u.Lock()
-	defer u.Unlock()
-	if u.counts == nil {
-		u.counts = map[Shared]int{}
+	notFitouts := metav1.LabelSelectorRequirement{Key: v1alpha1.ClusterNamespaceLabel, Operator: metav1.LabelSelectorOpDoesNotExist}
+	return &fleetapi.BundleNamespaceMapping{
+		TypeMeta: kind, ObjectMeta: meta,
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: user.Namespace}},
+		BundleSelector:    &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{notFitouts}},
 	}
-	if u.counts[shared] += n; u.counts[shared] == 0 {
-		delete(u.counts, shared)
-	}
-	return u.counts[shared]
 }
 
 // OnSharedChange calls back with each object that SyncShared may have to create or delete, starting with all there are.
-// Call it once.
 func (c *Clusters) OnSharedChange(callback func(Shared)) error {
 	errs := []error{c.clusters.onChange(func(before, after *Cluster) {
 		old, needed := before.needs(), after.needs()
 		if slices.Equal(old, needed) {
 			return
 		}
+		// One that exists needs nothing, and SyncShared would walk all its users for each new one.
 		for _, shared := range needed {
-			c.users.add(shared, 1)
-			callback(shared)
+			if _, exists := c.shared[shared.Kind].get(shared.Namespace, shared.Name); !exists {
+				callback(shared)
+			}
 		}
 		for _, shared := range old {
-			c.users.add(shared, -1)
 			callback(shared)
 		}
 	})}
@@ -120,22 +104,18 @@ func (c *Clusters) OnSharedChange(callback func(Shared)) error {
 func (c *Clusters) SyncShared(ctx context.Context, shared Shared) error {
 	kind := c.shared[shared.Kind]
 	state, exists := kind.get(shared.Namespace, shared.Name)
-	if exists && (!state.ours || c.users.add(shared, 0) > 0) {
-		return nil
-	}
-	// The counts trail the cache, so the cache has the last word before a write.
 	users := c.clusters.find(shared.String())
-	resource := kind.resource.Namespace(shared.Namespace)
 	switch {
 	case !exists && len(users) > 0:
-		created, err := resource.Create(ctx, shared.objectFor(users[0]), metav1.CreateOptions{FieldManager: FieldManager})
+		created := &unstructured.Unstructured{}
+		err := kind.request(http.MethodPost, shared.Namespace).Param("fieldManager", FieldManager).Body(shared.objectFor(users[0])).Do(ctx).Into(created)
 		if err == nil {
 			kind.catchUp(ctx, created)
 		} else if !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("create %s: %w", shared, err)
 		}
-	case exists && len(users) == 0:
-		err := resource.Delete(ctx, shared.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &state.uid}})
+	case exists && state.ours && len(users) == 0:
+		err := kind.in(shared.Namespace).Delete(ctx, shared.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &state.uid}})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("delete %s: %w", shared, err)
 		}

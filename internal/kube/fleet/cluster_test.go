@@ -71,17 +71,18 @@ func TestClusterFieldsAreYielded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			live := managedCluster(t, test.mine, test.other, test.theirs)
-			if got := summarizeCluster(live).Satisfies(test.intent); got != test.satisfied {
+			if got := summarizeCluster(readAs[liveCluster](t, live)).Satisfies(test.intent); got != test.satisfied {
 				t.Errorf("satisfied is %v", got)
 			}
-			body, err := test.intent.configuration(live)
+			body, err := test.intent.configuration(readAs[liveCluster](t, live))
 			if err != nil {
 				t.Fatal(err)
 			}
 			if got := body.GetLabels()["env"]; got != test.env {
 				t.Errorf("applies env=%q, want %q", got, test.env)
 			}
-			if diff := cmp.Diff(test.values, valueAt(body.Object, "spec", "templateValues")); diff != "" {
+			values, _, _ := unstructured.NestedFieldNoCopy(body.Object, "spec", "templateValues")
+			if diff := cmp.Diff(test.values, values); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -92,11 +93,11 @@ func TestClusterLabelsCannotBeForged(t *testing.T) {
 	forged := map[string]string{"env": "dev", "empty": ""}
 	for _, key := range []string{
 		v1alpha1.ClusterLabel, RancherNameLabel, "management.cattle.io/cluster-display-name", ShardLabel,
-		turtlesClassLabel, turtlesClassNamespaceLabel, caapfClassLabel, caapfClassNamespaceLabel,
+		TurtlesClassLabel, TurtlesClassNamespaceLabel, CAAPFClassLabel, CAAPFClassNamespaceLabel,
 	} {
 		forged[key] = "victim"
 	}
-	body, err := ClusterIntent{Labels: forged}.configuration(&unstructured.Unstructured{})
+	body, err := ClusterIntent{Labels: forged}.configuration(&liveCluster{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +109,7 @@ func TestClusterLabelsCannotBeForged(t *testing.T) {
 func TestClusterAnnotationsCountOnlyIfFitoutWroteThem(t *testing.T) {
 	live := managedCluster(t, "", caapfFieldManager, "")
 	live.SetAnnotations(map[string]string{originUIDAnnotation: "1", originNameAnnotation: "a", classAnnotation: "other/aws", mapClassAnnotation: "true"})
-	if c := summarizeCluster(live); c.Origin != (Origin{}) || c.needs() != nil {
+	if c := summarizeCluster(readAs[liveCluster](t, live)); c.Origin != (Origin{}) || c.needs() != nil {
 		t.Errorf("origin %v, needs %v", c.Origin, c.needs())
 	}
 }
@@ -117,7 +118,7 @@ func TestClusterWithClearedAnnotationsIsStillFitouts(t *testing.T) {
 	live := managedCluster(t, `"f:spec": {"f:hostNetwork": {}}`, "x", "")
 	live.Object["spec"] = map[string]any{"hostNetwork": true}
 	live.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "cluster.x-k8s.io/v1beta2", Kind: "Cluster", Name: "a", UID: "1"}})
-	if got := summarizeCluster(live).Origin; got != (Origin{Name: "a", UID: "1"}) {
+	if got := summarizeCluster(readAs[liveCluster](t, live)).Origin; got != (Origin{Name: "a", UID: "1"}) {
 		t.Errorf("origin %v", got)
 	}
 }
@@ -145,7 +146,7 @@ func TestClusterClassNamesThatAreLongStayValidAndDistinct(t *testing.T) {
 	seen := map[string]bool{}
 	for _, end := range []string{"a", "b"} {
 		class := ClassUse{Class: types.NamespacedName{Namespace: "classes", Name: strings.Repeat("x.", 120) + end}}
-		label := ClusterIntent{Class: class}.fields()[field{inLabels, caapfClassLabel}].(string)
+		label := ClusterIntent{Class: class}.fields()[field{inLabels, CAAPFClassLabel}].(string)
 		group := (&Cluster{Namespace: "prod", class: class}).needs()[0].Name
 		for _, name := range []string{label, group} {
 			if problems := append(validation.IsValidLabelValue(name), validation.IsDNS1123Subdomain(name)...); len(problems) > 0 || seen[name] {

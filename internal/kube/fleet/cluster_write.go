@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -20,12 +21,21 @@ import (
 var ErrStale = errors.New("it has changed since it was read")
 
 // live reads a Fleet Cluster from the API server. One that is absent is empty.
-func (c *Clusters) live(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
-	object, err := c.clusters.resource.Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return &unstructured.Unstructured{Object: map[string]any{}}, nil
+func (c *Clusters) live(ctx context.Context, namespace, name string) (*liveCluster, error) {
+	result := c.clusters.request(http.MethodGet, namespace).Name(name).Do(ctx)
+	if apierrors.IsNotFound(result.Error()) {
+		return &liveCluster{}, nil
 	}
-	return object, clusterError("read", namespace, name, err)
+	text, _ := result.Raw() // Error has the API server's own words
+	return parse[liveCluster](text), clusterError("read", namespace, name, result.Error())
+}
+
+func (c *Clusters) write(ctx context.Context, namespace, name string, patchType types.PatchType, patch *unstructured.Unstructured) error {
+	body, err := json.Marshal(patch.Object)
+	if err == nil {
+		_, err = c.clusters.patch(ctx, namespace, name, patchType, body)
+	}
+	return clusterError("write", namespace, name, err)
 }
 
 func clusterError(verb, namespace, name string, err error) error {
@@ -55,17 +65,14 @@ func (c *Clusters) Apply(ctx context.Context, current *Cluster, intent ClusterIn
 		return nil
 	}
 	body, err := intent.configuration(live)
-	if err == nil {
-		live, err = c.clusters.resource.Namespace(intent.Namespace).Apply(ctx, intent.Name, body, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	if err != nil {
+		return clusterError("write", intent.Namespace, intent.Name, err)
 	}
-	if err == nil {
-		c.clusters.catchUp(ctx, live)
-	}
-	return clusterError("write", intent.Namespace, intent.Name, err)
+	return c.write(ctx, intent.Namespace, intent.Name, types.ApplyPatchType, body)
 }
 
 // edit sends the merge patch that change makes of a Fleet Cluster as it is now, if that is not nil.
-func (c *Clusters) edit(ctx context.Context, namespace, name string, change func(live *unstructured.Unstructured) map[string]any) error {
+func (c *Clusters) edit(ctx context.Context, namespace, name string, change func(live *liveCluster) map[string]any) error {
 	live, err := c.live(ctx, namespace, name)
 	if err != nil || live.GetUID() == "" {
 		return err
@@ -75,14 +82,7 @@ func (c *Clusters) edit(ctx context.Context, namespace, name string, change func
 		return nil
 	}
 	patch.SetResourceVersion(live.GetResourceVersion())
-	body, err := json.Marshal(patch.Object)
-	if err == nil {
-		live, err = c.clusters.resource.Namespace(namespace).Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: FieldManager})
-	}
-	if err == nil {
-		c.clusters.catchUp(ctx, live)
-	}
-	return clusterError("write", namespace, name, err)
+	return c.write(ctx, namespace, name, types.MergePatchType, &patch)
 }
 
 func ownersPatch(owners []metav1.OwnerReference) map[string]any {
@@ -92,7 +92,7 @@ func ownersPatch(owners []metav1.OwnerReference) map[string]any {
 // Orphan makes the Fleet Cluster that fitout created under this name outlive its CAPI Cluster.
 // It trusts no cache: once it has returned, deleting that Cluster is safe.
 func (c *Clusters) Orphan(ctx context.Context, namespace, name string, owner types.UID) error {
-	return c.edit(ctx, namespace, name, func(live *unstructured.Unstructured) map[string]any {
+	return c.edit(ctx, namespace, name, func(live *liveCluster) map[string]any {
 		if now := summarizeCluster(live); now.Origin.UID == "" || !now.OwnedBy(owner) {
 			return nil
 		}
@@ -103,14 +103,14 @@ func (c *Clusters) Orphan(ctx context.Context, namespace, name string, owner typ
 // Own undoes Orphan. If the Cluster has been on another management cluster, its agent reports there,
 // so Fleet is told to install the agent again.
 func (c *Clusters) Own(ctx context.Context, current Cluster, owner metav1.OwnerReference) error {
-	return c.edit(ctx, current.Namespace, current.Name, func(live *unstructured.Unstructured) map[string]any {
+	return c.edit(ctx, current.Namespace, current.Name, func(live *liveCluster) map[string]any {
 		now := summarizeCluster(live)
 		if now.UID != current.UID || now.OwnedBy(owner.UID) {
 			return nil
 		}
 		patch := ownersPatch(append(slices.DeleteFunc(live.GetOwnerReferences(), isCAPICluster), owner))
 		if now.Origin.UID != owner.UID {
-			generation, _ := valueAt(live.Object, "spec", "redeployAgentGeneration").(int64)
+			generation, _ := live.Spec["redeployAgentGeneration"].(int64)
 			patch["spec"] = map[string]any{"redeployAgentGeneration": generation + 1}
 		}
 		return patch
@@ -119,7 +119,7 @@ func (c *Clusters) Own(ctx context.Context, current Cluster, owner metav1.OwnerR
 
 // CorrectID overwrites v1alpha1.ClusterLabel and nothing else.
 func (c *Clusters) CorrectID(ctx context.Context, current Cluster, id string) error {
-	return c.edit(ctx, current.Namespace, current.Name, func(live *unstructured.Unstructured) map[string]any {
+	return c.edit(ctx, current.Namespace, current.Name, func(live *liveCluster) map[string]any {
 		if live.GetUID() != current.UID || live.GetLabels()[v1alpha1.ClusterLabel] == id {
 			return nil
 		}
@@ -131,13 +131,13 @@ func (c *Clusters) CorrectID(ctx context.Context, current Cluster, id string) er
 func (c *Clusters) Nudge(ctx context.Context, current Cluster, now time.Time) error {
 	// Under fitout's own name it would count as a field that Apply must take away again.
 	options := metav1.PatchOptions{FieldManager: FieldManager + "-nudge"}
-	_, err := c.clusters.resource.Namespace(current.Namespace).Patch(ctx, current.Name, types.MergePatchType, nudgePatch(now), options)
+	_, err := c.clusters.in(current.Namespace).Patch(ctx, current.Name, types.MergePatchType, nudgePatch(now), options)
 	return clusterError("write", current.Namespace, current.Name, err)
 }
 
 // Delete removes a Fleet Cluster, and with it every BundleDeployment for that cluster.
 func (c *Clusters) Delete(ctx context.Context, current Cluster) error {
-	err := c.clusters.resource.Namespace(current.Namespace).Delete(ctx, current.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID}})
+	err := c.clusters.in(current.Namespace).Delete(ctx, current.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID}})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
+
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -28,19 +30,19 @@ const (
 	inertHookAnnotation = v1alpha1.Prefix + "inert-hook"
 )
 
-func (b *Builder) manifestFiles(objects []render.Object) ([]Resource, error) {
+func (b *Builder) manifestFiles(objects []render.Object) ([]fleetapi.BundleResource, error) {
 	hash := sha256.New()
 	for _, object := range objects {
 		hash.Write(object.JSON)
 	}
-	return b.files.Get(string(hash.Sum(nil)), func() ([]Resource, error) {
+	return b.files.Get(string(hash.Sum(nil)), func() ([]fleetapi.BundleResource, error) {
 		text, err := manifestText(objects)
 		if err != nil {
 			return nil, err
 		}
 		// Fleet reads only files with such a suffix, and runs nothing outside templates/ through Helm's templating.
 		file, err := resource("manifests.yaml", text, len(text) >= compressFrom)
-		return []Resource{file}, err
+		return []fleetapi.BundleResource{file}, err
 	})
 }
 
@@ -88,13 +90,13 @@ func withInertHook(object render.Object) ([]byte, error) {
 	return json.Marshal(decoded.Object)
 }
 
-func (b *Builder) chartFiles(chart *render.Chart) ([]Resource, error) {
-	return b.files.Get(chart.Digest, func() ([]Resource, error) {
+func (b *Builder) chartFiles(chart *render.Chart) ([]fleetapi.BundleResource, error) {
+	return b.files.Get(chart.Digest, func() ([]fleetapi.BundleResource, error) {
 		total := 0
 		for _, content := range chart.Files {
 			total += len(content)
 		}
-		var files []Resource
+		var files []fleetapi.BundleResource
 		for _, name := range slices.Sorted(maps.Keys(chart.Files)) {
 			content := chart.Files[name]
 			file, err := resource(chartFolder+"/"+name, content, total >= compressFrom && len(content) > 512)
@@ -108,27 +110,27 @@ func (b *Builder) chartFiles(chart *render.Chart) ([]Resource, error) {
 }
 
 // wrapperChart prints one value as it is, so that manifests can come from a Secret on the workload cluster.
-func wrapperChart() []Resource {
-	return []Resource{
+func wrapperChart() []fleetapi.BundleResource {
+	return []fleetapi.BundleResource{
 		{Name: "Chart.yaml", Content: "apiVersion: v2\nname: fitout-manifests\nversion: 1.0.0\n"},
 		{Name: "templates/manifests.yaml", Content: "{{ .Values." + wrapperValue + " }}\n"},
 	}
 }
 
-func resource(name string, content []byte, compress bool) (Resource, error) {
+func resource(name string, content []byte, compress bool) (fleetapi.BundleResource, error) {
 	if !compress && utf8.Valid(content) {
-		return Resource{Name: name, Content: string(content)}, nil
+		return fleetapi.BundleResource{Name: name, Content: string(content)}, nil
 	}
 	var packed bytes.Buffer
 	writer, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
 	if err != nil {
-		return Resource{}, err
+		return fleetapi.BundleResource{}, err
 	}
 	if _, err := writer.Write(content); err != nil {
-		return Resource{}, err
+		return fleetapi.BundleResource{}, err
 	}
 	err = writer.Close()
-	return Resource{Name: name, Encoding: "base64+gz", Content: base64.StdEncoding.EncodeToString(packed.Bytes())}, err
+	return fleetapi.BundleResource{Name: name, Encoding: "base64+gz", Content: base64.StdEncoding.EncodeToString(packed.Bytes())}, err
 }
 
 // contentPaths are JSON pointers to all of an object that can hold content.

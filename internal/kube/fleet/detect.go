@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,18 +44,14 @@ func (c *Client) helmAppControllerRuns(ctx context.Context) bool {
 	if time.Since(probe.checked) < recheckLease {
 		return probe.running
 	}
-	leases, err := c.dynamic.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).
-		List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + helmAppLease})
+	leases, err := c.leases.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + helmAppLease})
 	probe.checked = time.Now()
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell whether Fleet runs a HelmApp controller; set --helm-kind")
 		return probe.running
 	}
-	probe.running = false
-	for i := range leases.Items {
-		var spec coordinationv1.LeaseSpec
-		decode(&leases.Items[i], "spec", &spec)
-		probe.running = probe.running || spec.RenewTime != nil && time.Since(spec.RenewTime.Time) < leaseLife
-	}
+	probe.running = slices.ContainsFunc(leases.Items, func(lease coordinationv1.Lease) bool {
+		return lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < leaseLife
+	})
 	return probe.running
 }

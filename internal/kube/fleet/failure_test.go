@@ -5,6 +5,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	. "github.com/onsi/gomega"
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 )
 
 func TestFailuresAreToldApart(t *testing.T) {
@@ -28,12 +29,12 @@ func TestFailuresAreToldApart(t *testing.T) {
 func TestAChartsBundleCannotBeInstalledEmpty(t *testing.T) {
 	g := NewWithT(t)
 	for _, kind := range []Kind{KindHelmApp, KindHelmOp} {
-		commit := mustBuild(t, inRepository, "", asKind(kind)).Object.Spec.Labels[commitLabel]
+		commit := mustBuild(t, inRepository, "", asKind(kind)).Object.Spec.Labels[fleetapi.CommitLabel]
 		g.Expect(len(commit)).To(BeNumerically(">", 12), "the agent ignores a shorter commit")
 		madeUp := "v0.0.0+git-" + commit[:12]
 		g.Expect(semver.NewVersion(madeUp)).Error().To(HaveOccurred())
 		g.Expect(explain(`validation: chart.metadata.version "` + madeUp + `" is invalid`)).To(ContainSubstring("without its chart"))
 	}
 	manifests := mustBuild(t, "{name: s, manifests: [{inline: '{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}'}]}", "", asKind(KindHelmOp))
-	g.Expect(manifests.Object.Labels).NotTo(HaveKey(commitLabel), "plain manifests need the chart that the agent makes up")
+	g.Expect(manifests.Object.Labels).NotTo(HaveKey(fleetapi.CommitLabel), "plain manifests need the chart that the agent makes up")
 }

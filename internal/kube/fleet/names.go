@@ -2,10 +2,10 @@ package fleet
 
 import (
 	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/hex"
 	"strings"
 
+	wranglername "github.com/rancher/wrangler/v3/pkg/name"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -56,17 +56,9 @@ const (
 // them to a custom resource that was there first, and then reports drift for ever, so fitout does.
 // scope is the Fleet Cluster's spec.agentNamespace.
 func AgentMarks(object, scope string) (labels, annotations map[string]string) {
-	id := "default-" + object
+	id := wranglername.SafeConcatName("default", object)
 	if scope != "" {
-		id += "-" + scope
-	}
-	if len(id) > 63 {
-		keep := 56
-		if last := id[56]; 'a' <= last && last <= 'z' || '0' <= last && last <= '9' {
-			keep = 57
-		}
-		sum := sha256.Sum256([]byte(id))
-		id = id[:keep] + "-" + hex.EncodeToString(sum[:])[:62-keep]
+		id = wranglername.SafeConcatName("default", object, scope)
 	}
 	hash := sha1.Sum([]byte(id))
 	return map[string]string{setHashLabel: hex.EncodeToString(hash[:])}, map[string]string{setIDAnnotation: id}

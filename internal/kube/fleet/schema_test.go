@@ -39,7 +39,7 @@ func checkAgainst(t *testing.T, source testenv.CRDs, helmKind Kind) {
 			object := mustBuild(t, use[0], use[1], func(r *Request) { r.HelmKind, r.Redeploy, r.Fleet.Shard = kind, 2, "one" }).Object
 			g.Expect(apivalidation.ValidateObjectMeta(&object.ObjectMeta, true, apivalidation.NameIsDNSLabel, nil)).To(BeEmpty(), name)
 			stored := admitted(t, lab.OnlyKinds(crds, object.Kind)[0], object)
-			g.Expect(summarizeWritten(documentOf(t, stored), Written{}).Edited).To(BeFalse(), "%s: what the API server stores must not read as an edit", name)
+			g.Expect(summarizeWritten(readAs[liveObject](t, stored)).Edited).To(BeFalse(), "%s: what the API server stores must not read as an edit", name)
 		}
 	}
 }

@@ -3,12 +3,9 @@ package fleet
 import (
 	"strings"
 
-	"github.com/tidwall/gjson"
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
@@ -37,22 +34,10 @@ type Written struct {
 	ValuesSecret string
 	// Refused is Fleet's reason for not accepting it.
 	Refused string
-
-	// uid and specMark, with Generation, tell whether its spec needs reading again.
-	uid      types.UID
-	specMark string
 }
 
 func clusterOf(labels map[string]string) types.NamespacedName {
 	return types.NamespacedName{Namespace: labels[v1alpha1.ClusterNamespaceLabel], Name: labels[v1alpha1.ClusterNameLabel]}
-}
-
-// decode fills a struct from part of an object. The API server has checked the object's shape,
-// and a part that is absent leaves the struct empty.
-func decode(object *unstructured.Unstructured, field string, into any) {
-	if part, ok := object.Object[field].(map[string]any); ok {
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(part, into)
-	}
 }
 
 // identify fills in what an object's metadata says.
@@ -64,58 +49,34 @@ func identify(kind Kind, object metav1.Object) Written {
 		Cluster:    clusterOf(labels), ClusterUID: types.UID(annotations[clusterUIDAnnotation]),
 		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation],
 		Revision: labels[v1alpha1.RevisionLabel], Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
-		Derived: labels[helmOwnerLabel] != "", Deleting: object.GetDeletionTimestamp() != nil,
-		uid: object.GetUID(), specMark: annotations[specAnnotation],
+		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.GetDeletionTimestamp() != nil,
 	}
 }
 
-func summarizeWritten(text document, last Written) Written {
-	object := text.parse(only{"metadata": plainMetadata, "spec": nil, "status": {"conditions"}})
-	var status struct {
-		Conditions []Condition `json:"conditions"`
-	}
-	decode(object, "status", &status)
-	written := identify(Kind(object.GetKind()), object)
-	written.Refused = words.Line(failure(status.Conditions, "Accepted"))
-	written.Release = strings.Clone(text.Get("spec.helm.releaseName").Str)
-	written.ReleaseNamespace = strings.Clone(text.Get("spec.defaultNamespace").Str)
-	switch {
-	case written.Derived:
-	case last.Name != "" && !last.Derived && last.uid == written.uid && last.Generation == written.Generation && last.specMark == written.specMark:
-		written.Edited, written.Paused, written.ValuesSecret = last.Edited, last.Paused, last.ValuesSecret
-	default:
-		spec, paused := specOf(text)
-		hash, _ := spec.digest()
-		written.Edited, written.Paused = hash != written.specMark, paused
-		if len(spec.Helm.ValuesFrom) > 0 {
-			written.ValuesSecret = spec.Helm.ValuesFrom[0].SecretKeyRef.Name
-		}
-	}
-	return written
-}
-
-// specOf leaves the files' content in the text, so they must not be kept.
-func specOf(object document) (_ Spec, paused bool) {
-	var files []Resource
-	var rest []string
-	object.Get("spec").ForEach(func(key, text gjson.Result) bool {
-		if key.Str != "resources" {
-			rest = append(rest, key.Raw+":"+text.Raw)
-			return true
-		}
-		for _, file := range text.Array() {
-			fields := file.Map()
-			files = append(files, Resource{Name: stringOf(fields["name"]), Encoding: stringOf(fields["encoding"]), Content: stringOf(fields["content"])})
-		}
-		return true
-	})
-	var spec struct {
+// liveObject is a Bundle, HelmOp or HelmApp as it is read. Fleet's module has no HelmOp.
+type liveObject struct {
+	metav1.TypeMeta
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
 		Spec
 		Paused bool `json:"paused"`
+	} `json:"spec"`
+	Status fleetapi.StatusBase `json:"status"`
+}
+
+func summarizeWritten(object *liveObject) Written {
+	written, spec := identify(Kind(object.Kind), object), object.Spec
+	written.Refused = words.Line(failure(object.Status.Conditions, fleetapi.HelmAppAcceptedCondition))
+	written.Release, written.ReleaseNamespace = spec.Helm.ReleaseName, spec.DefaultNamespace
+	if written.Derived {
+		return written
 	}
-	_ = utiljson.Unmarshal([]byte("{"+strings.Join(rest, ",")+"}"), &spec) // one that does not fit reads as edited
-	spec.Resources = files
-	return spec.Spec, spec.Paused
+	hash, _ := spec.digest()
+	written.Edited, written.Paused = hash != object.Annotations[specAnnotation], spec.Paused
+	if len(spec.Helm.ValuesFrom) > 0 {
+		written.ValuesSecret = spec.Helm.ValuesFrom[0].SecretKeyRef.Name
+	}
+	return written
 }
 
 // Deployment is what the agent reports about one of fitout's Fleet objects.
@@ -136,42 +97,9 @@ type Deployment struct {
 	Drifted string
 }
 
-type reportedObject struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Summary   struct {
-		Message []string `json:"message"`
-	} `json:"summary"`
-}
-
-func (o reportedObject) describe() string {
-	return inventory.Ref{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.Describe()
-}
-
-// deploymentFields leave out the options, twice over, and the list of all the release's objects.
-var deploymentFields = only{
-	"metadata": plainMetadata,
-	"spec":     {"deploymentID", "stagedDeploymentID"},
-	"status":   {"appliedDeploymentID", "ready", "conditions", "nonReadyStatus", "modifiedStatus"},
-}
-
-func summarizeDeployment(object *unstructured.Unstructured) Deployment {
-	var spec struct {
-		DeploymentID       string `json:"deploymentID"`
-		StagedDeploymentID string `json:"stagedDeploymentID"`
-	}
-	var status struct {
-		AppliedDeploymentID string           `json:"appliedDeploymentID"`
-		Ready               bool             `json:"ready"`
-		Conditions          []Condition      `json:"conditions"`
-		NonReady            []reportedObject `json:"nonReadyStatus"`
-		Modified            []reportedObject `json:"modifiedStatus"`
-	}
-	decode(object, "spec", &spec)
-	decode(object, "status", &status)
-	labels := object.GetLabels()
-	d := Deployment{Namespace: labels[bundleNamespaceLabel], Name: object.GetName(), Cluster: clusterOf(labels), Target: labels[v1alpha1.TargetLabel]}
+func summarizeDeployment(object *fleetapi.BundleDeployment) Deployment {
+	labels, spec, status := object.Labels, &object.Spec, &object.Status
+	d := Deployment{Namespace: labels[fleetapi.BundleNamespaceLabel], Name: object.GetName(), Cluster: clusterOf(labels), Target: labels[v1alpha1.TargetLabel]}
 	if object.GetDeletionTimestamp() != nil {
 		d.Target = ""
 	}
@@ -179,22 +107,23 @@ func summarizeDeployment(object *unstructured.Unstructured) Deployment {
 	current := spec.DeploymentID != "" && spec.DeploymentID == spec.StagedDeploymentID && spec.DeploymentID == status.AppliedDeploymentID
 	if current {
 		// Some failures are recorded as applied. Before that, Installed is about earlier content.
-		d.Failure = failure(status.Conditions, "Installed")
+		d.Failure = failure(status.Conditions, fleetapi.BundleDeploymentConditionInstalled)
 	} else {
-		d.Failure = failure(status.Conditions, "Deployed")
+		d.Failure = failure(status.Conditions, fleetapi.BundleDeploymentConditionDeployed)
 	}
 	d.Failure = words.Line(explain(d.Failure))
 	d.Applied = current && d.Failure == ""
-	d.NotReady = words.Line(failure(status.Conditions, "Monitored"))
+	d.NotReady = words.Line(failure(status.Conditions, fleetapi.BundleDeploymentConditionMonitored))
 	d.Ready = d.Applied && status.Ready && d.NotReady == ""
-	if len(status.NonReady) > 0 {
-		first := status.NonReady[0]
-		d.NotReady = words.Line(strings.TrimSuffix(first.describe()+" is not ready: "+strings.Join(first.Summary.Message, "; "), ": "))
+	if len(status.NonReadyStatus) > 0 {
+		first := status.NonReadyStatus[0]
+		name := inventory.Ref{Kind: first.Kind, Namespace: first.Namespace, Name: first.Name}.Describe()
+		d.NotReady = words.Line(strings.TrimSuffix(name+" is not ready: "+strings.Join(first.Summary.Message, "; "), ": "))
 	}
 	if d.Applied {
 		var drifted []string
-		for _, modified := range status.Modified {
-			drifted = append(drifted, modified.describe())
+		for _, modified := range status.ModifiedStatus {
+			drifted = append(drifted, inventory.Ref{Kind: modified.Kind, Namespace: modified.Namespace, Name: modified.Name}.Describe())
 		}
 		d.Drifted = strings.Join(drifted, "\n")
 	}

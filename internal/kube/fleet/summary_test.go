@@ -1,11 +1,12 @@
 package fleet
 
 import (
+	"bytes"
 	"testing"
-	"unsafe"
+	"time"
 
 	. "github.com/onsi/gomega"
-	"github.com/tidwall/gjson"
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -47,15 +48,16 @@ func TestDeploymentSummaries(t *testing.T) {
 				"fitout.cluster.x-k8s.io/cluster-namespace": "prod", "cluster.x-k8s.io/cluster-name": "c",
 			})
 			c.want.Namespace, c.want.Name, c.want.Target, c.want.Cluster = "workspace", "app", "id", types.NamespacedName{Namespace: "prod", Name: "c"}
-			g.Expect(summarizeDeployment(documentOf(t, object).parse(deploymentFields))).To(Equal(c.want))
+			g.Expect(summarizeDeployment(readAs[fleetapi.BundleDeployment](t, object))).To(Equal(c.want))
 		})
 	}
 }
 
-func documentOf(t *testing.T, object *unstructured.Unstructured) document {
+// readAs reads an object as a watch does.
+func readAs[O any](t *testing.T, object *unstructured.Unstructured) *O {
 	text, err := object.MarshalJSON()
 	NewWithT(t).Expect(err).To(Succeed())
-	return document{gjson.ParseBytes(text)}
+	return parse[O](text)
 }
 
 func TestWrittenSummaries(t *testing.T) {
@@ -63,10 +65,10 @@ func TestWrittenSummaries(t *testing.T) {
 	delivery := mustBuild(t, inRepository, "version: v1, valuesFrom: [{secret: values}]", nil)
 	object := unstructuredOf(t, delivery.Object)
 	var written Written
-	// next is the summary after a write, given the one before.
+	// next is the summary after a write.
 	next := func(generation int64) Written {
 		object.SetGeneration(generation)
-		written = summarizeWritten(documentOf(t, object), written)
+		written = summarizeWritten(readAs[liveObject](t, object))
 		return written
 	}
 	first := next(1)
@@ -84,15 +86,15 @@ func TestWrittenSummaries(t *testing.T) {
 	object.SetUID("created anew")
 	g.Expect(next(2).Edited).To(BeTrue())
 	g.Expect(next(2).Edited).To(BeTrue())
-	object.SetLabels(map[string]string{helmOwnerLabel: "app"})
+	object.SetLabels(map[string]string{fleetapi.HelmAppLabel: "app"})
 	g.Expect(next(2)).To(And(HaveField("Derived", true), HaveField("Edited", false)))
 }
 
-func TestParseKeepsToItsLimits(t *testing.T) {
-	text := document{gjson.Parse(`{"metadata":{"generation":2,"managedFields":[]},"spec":{"a":"}\n"},"status":{"spec":1.5}}`)}
-	NewWithT(t).Expect(text.parse(only{"metadata": plainMetadata, "spec": nil}).Object).To(Equal(map[string]any{
-		"metadata": map[string]any{"generation": int64(2)}, "spec": map[string]any{}, "status": map[string]any{"spec": 1.5},
-	}))
+func TestValuesOfAnyKindReadAsUnedited(t *testing.T) {
+	object := mustBuild(t, inRepository, "", nil).Object
+	object.Spec.Helm.Values = map[string]any{"large": []any{int64(1<<53 + 1)}, "part": 0.1, "text": "<\u2028>", "empty": map[string]any{}, "none": nil}
+	object.Annotations[specAnnotation], _ = object.Spec.digest()
+	NewWithT(t).Expect(summarizeWritten(readAs[liveObject](t, unstructuredOf(t, object))).Edited).To(BeFalse())
 }
 
 // A watch reuses its buffer, and a list's is large.
@@ -100,46 +102,28 @@ func TestSummariesKeepNothingOfTheText(t *testing.T) {
 	g := NewWithT(t)
 	object := unstructuredOf(t, mustBuild(t, inRepository, "version: v1, valuesFrom: [{secret: values}]", nil).Object)
 	object.Object["status"] = map[string]any{"namespace": "home", "conditions": []any{map[string]any{"type": "Accepted", "status": "False", "message": "no"}}}
-	summaries := func(d document) []any {
-		first := followCluster(d, Cluster{})
-		return []any{d.identity(), summarizeWritten(d, Written{}), summarizeDeployment(d.parse(deploymentFields)), first, followCluster(d, first)}
+	summaries := func(text []byte) []any {
+		return []any{summarizeWritten(parse[liveObject](text)), summarizeDeployment(parse[fleetapi.BundleDeployment](text)), summarizeCluster(parse[liveCluster](text))}
 	}
 	text, err := object.MarshalJSON()
 	g.Expect(err).To(Succeed())
-	got := summaries(document{gjson.Parse(unsafe.String(&text[0], len(text)))})
+	got, want := summaries(text), summaries(bytes.Clone(text))
 	clear(text)
-	g.Expect(got).To(Equal(summaries(documentOf(t, object))))
+	g.Expect(got).To(Equal(want))
 }
 
 func TestAnEditOfAFileShows(t *testing.T) {
 	g := NewWithT(t)
 	built := mustBuild(t, fixture.Step("s", fixture.ConfigMap("m", "")), "", nil).Object
-	edited := func() bool { return summarizeWritten(documentOf(t, unstructuredOf(t, built)), Written{}).Edited }
+	edited := func() bool { return summarizeWritten(readAs[liveObject](t, unstructuredOf(t, built))).Edited }
 	g.Expect(edited()).To(BeFalse())
 	built.Spec.Resources[0].Content += "#"
 	g.Expect(edited()).To(BeTrue())
 }
 
-func TestAFollowedClusterReadsAsAFreshOne(t *testing.T) {
-	object := managedCluster(t, `"f:metadata": {"f:labels": {"f:env": {}}}`, "x", "")
-	last := followCluster(documentOf(t, object), Cluster{})
-	set := func(value any, path ...string) func() {
-		return func() { NewWithT(t).Expect(unstructured.SetNestedField(object.Object, value, path...)).To(Succeed()) }
-	}
-	for i, change := range []func(){
-		set("own", "spec", "agentNamespace"),
-		set("secret", "spec", "kubeConfigSecret"),
-		set("home", "status", "namespace"),
-		set("2026-01-01T00:00:00Z", "status", "agent", "lastSeen"),
-		set("2026-01-01T00:00:00Z", "metadata", "deletionTimestamp"),
-		set("qa", "metadata", "labels", "env"),
-		set([]any{map[string]any{"manager": "x", "subresource": "status"}}, "metadata", "managedFields"),
-		set([]any{map[string]any{"manager": caapfFieldManager, "subresource": "status"}}, "metadata", "managedFields"),
-	} {
-		change()
-		before, want := last, summarizeCluster(object)
-		last = followCluster(documentOf(t, object), last)
-		want.fieldsFrom = last.fieldsFrom
-		NewWithT(t).Expect(last).To(And(Equal(want), Not(Equal(before))), "change %d", i)
-	}
+func TestClusterSummaries(t *testing.T) {
+	cluster := summarizeCluster(parse[liveCluster]([]byte(`{"spec": {"agentNamespace": "own", "kubeConfigSecret": "secret"}, "status": {
+		"namespace": "home", "agent": {"lastSeen": "2026-01-01T00:00:00Z"}, "conditions": [{"type": "Imported", "status": "False", "message": "no"}]}}`)))
+	NewWithT(t).Expect([]string{cluster.AgentNamespace, cluster.KubeconfigSecret, cluster.Home, cluster.AgentLastSeen.UTC().Format(time.DateOnly), cluster.AgentProblem}).
+		To(Equal([]string{"own", "secret", "home", "2026-01-01", "no"}))
 }

@@ -1,16 +1,18 @@
 // Package fleet is the only package that knows Rancher Fleet's objects.
 //
-// Its types hold only the fields that fitout sets or reads. Fleet's own Go module lacks HelmOp at the
-// oldest supported version, and would write empty fields that fitout must not own.
+// It reads them with Fleet's own Go module. It writes Spec, which holds only the fields that fitout owns.
 package fleet
 
 import (
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
+	"github.com/rancher/wrangler/v3/pkg/genericcondition"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // GroupVersion is Fleet's API.
-var GroupVersion = schema.GroupVersion{Group: "fleet.cattle.io", Version: "v1alpha1"}
+var GroupVersion = fleetapi.SchemeGroupVersion
 
 // Kind is a kind of Fleet object that delivers a release.
 type Kind string
@@ -26,15 +28,8 @@ func (k Kind) resource() schema.GroupVersionResource {
 	return GroupVersion.WithResource(map[Kind]string{KindBundle: "bundles", KindHelmOp: "helmops", KindHelmApp: "helmapps"}[k])
 }
 
-// Fleet's labels.
-const (
-	// ShardLabel gives an object to one of Fleet's controller shards.
-	ShardLabel           = "fleet.cattle.io/shard-ref"
-	bundleNamespaceLabel = "fleet.cattle.io/bundle-namespace"
-	// helmOwnerLabel is on the Bundle that Fleet derives from a HelmOp or HelmApp.
-	helmOwnerLabel = "fleet.cattle.io/fleet-helm-name"
-	commitLabel    = "fleet.cattle.io/commit"
-)
+// ShardLabel gives an object to one of Fleet's controller shards.
+const ShardLabel = "fleet.cattle.io/shard-ref"
 
 // Object is a Bundle, HelmOp or HelmApp as fitout writes it.
 type Object struct {
@@ -44,18 +39,19 @@ type Object struct {
 }
 
 // Spec is the part of Fleet's BundleSpec that fitout owns.
+// Its JSON is hashed into stored objects, so the fields' order is fixed, and Fleet's types cannot stand in for its parts.
 type Spec struct {
 	// Labels reach a HelmOp's BundleDeployment; its own labels do not.
 	Labels           map[string]string `json:"labels,omitempty"`
 	DefaultNamespace string            `json:"defaultNamespace"`
 	KeepResources    bool              `json:"keepResources"`
 	// ForceSyncGeneration makes the agent install content that it believes it has.
-	ForceSyncGeneration int64         `json:"forceSyncGeneration,omitempty"`
-	CorrectDrift        *CorrectDrift `json:"correctDrift,omitempty"`
-	Diff                *Diff         `json:"diff,omitempty"`
-	Helm                Helm          `json:"helm"`
-	Targets             []TargetSpec  `json:"targets"`
-	Resources           []Resource    `json:"resources,omitempty"`
+	ForceSyncGeneration int64                     `json:"forceSyncGeneration,omitempty"`
+	CorrectDrift        *CorrectDrift             `json:"correctDrift,omitempty"`
+	Diff                *Diff                     `json:"diff,omitempty"`
+	Helm                Helm                      `json:"helm"`
+	Targets             []TargetSpec              `json:"targets"`
+	Resources           []fleetapi.BundleResource `json:"resources,omitempty"`
 }
 
 // CorrectDrift makes the agent repair edits and deletions.
@@ -108,27 +104,11 @@ type TargetSpec struct {
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector"`
 }
 
-// Resource is one file of a Bundle.
-type Resource struct {
-	Name     string `json:"name"`
-	Encoding string `json:"encoding,omitempty"`
-	Content  string `json:"content,omitempty"`
-}
-
-// Condition is one of Fleet's conditions.
-type Condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Message string `json:"message"`
-}
-
-// failure returns the message of the first of those conditions that is false.
-func failure(conditions []Condition, types ...string) string {
-	for _, wanted := range types {
-		for _, condition := range conditions {
-			if condition.Type == wanted && condition.Status == "False" && condition.Message != "" {
-				return condition.Message
-			}
+// failure returns the message of a condition that is false.
+func failure(conditions []genericcondition.GenericCondition, conditionType string) string {
+	for _, condition := range conditions {
+		if condition.Type == conditionType && condition.Status == corev1.ConditionFalse {
+			return condition.Message
 		}
 	}
 	return ""

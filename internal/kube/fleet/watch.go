@@ -2,20 +2,27 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"sync/atomic"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -39,21 +46,31 @@ func (e *entry[T]) DeepCopyObject() runtime.Object {
 
 // watched follows one resource whose CRD may come and go, and keeps only a summary of each object.
 type watched[T any] struct {
-	resource  dynamic.NamespaceableResourceInterface
-	reader    reader
-	selector  string
-	summarize summarizer[T]
-	informer  cache.SharedIndexInformer
-	served    atomic.Bool
+	api      *connection
+	resource schema.GroupVersionResource
+	selector string
+	entryOf  func(text []byte) runtime.Object
+	informer cache.SharedIndexInformer
+	served   atomic.Bool
 }
 
-// newWatched indexes each summary under the keys that index returns.
-func newWatched[T any](api connection, resource schema.GroupVersionResource, selector string, summarize summarizer[T], index func(T) []string) *watched[T] {
-	w := &watched[T]{resource: api.Resource(resource), reader: reader{api.rest, resource}, selector: selector, summarize: summarize}
+// newWatched reads each object as an O, and indexes its summary under the keys that index returns, if there is an index.
+func newWatched[T, O any, P interface {
+	*O
+	metav1.Object
+}](api *connection, resource schema.GroupVersionResource, selector string, summarize func(P) T, index func(T) []string) *watched[T] {
+	w := &watched[T]{api: api, resource: resource, selector: selector, entryOf: func(text []byte) runtime.Object {
+		object := P(parse[O](text))
+		identity := metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()}
+		return &entry[T]{ObjectMeta: identity, summary: summarize(object)}
+	}}
+	indexers := cache.Indexers{}
+	if index != nil {
+		indexers["key"] = func(object any) ([]string, error) { return index(object.(*entry[T]).summary), nil }
+	}
 	source := pagedListWatch{&cache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.watch}}
-	w.informer = cache.NewSharedIndexInformer(source, &entry[T]{}, 0, cache.Indexers{
-		"key": func(object any) ([]string, error) { return index(object.(*entry[T]).summary), nil },
-	})
+	w.informer = cache.NewSharedIndexInformer(source, &entry[T]{}, 0, indexers)
+	api.informers = append(api.informers, w.informer)
 	return w
 }
 
@@ -62,28 +79,49 @@ type pagedListWatch struct{ *cache.ListWatch }
 
 func (pagedListWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (w *watched[T]) entryOf(object document) runtime.Object {
-	identity := object.identity()
-	last, _ := w.get(identity.Namespace, identity.Name)
-	return &entry[T]{ObjectMeta: identity, summary: w.summarize(object, last)}
+// request is about whole objects, in one namespace or in all.
+func (w *watched[T]) request(verb, namespace string) *rest.Request {
+	return w.api.rest.Verb(verb).AbsPath("/apis", w.resource.Group, w.resource.Version).NamespaceIfScoped(namespace, namespace != "").
+		Resource(w.resource.Resource).SetHeader("Accept", runtime.ContentTypeJSON)
 }
 
+// in is for writes that answer with metadata alone: a whole Bundle would cost more to read than it did to write.
+func (w *watched[T]) in(namespace string) metadata.ResourceInterface {
+	return w.api.metadata.Resource(w.resource).Namespace(namespace)
+}
+
+func (w *watched[T]) query(options metav1.ListOptions) *rest.Request {
+	options.LabelSelector = w.selector
+	return w.request(http.MethodGet, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+// list summarizes page by page. An informer's own transform would run only once it held every object whole.
 func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	all := &metainternal.List{}
-	for options := (metav1.ListOptions{LabelSelector: w.selector, Limit: pageSize}); ; {
-		items, page, err := w.reader.list(ctx, options)
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		var page struct {
+			Metadata metav1.ListMeta  `json:"metadata"`
+			Items    []jsontext.Value `json:"items"`
+		}
+		body, err := w.query(options).Stream(ctx)
 		if apierrors.IsNotFound(err) {
 			w.served.Store(false)
 			return &metainternal.List{}, nil
 		}
+		if err == nil {
+			err = errors.Join(jsonv2.UnmarshalRead(body, &page), body.Close())
+		}
 		if err != nil {
 			return nil, err
 		}
-		for _, item := range items {
+		if page.Items == nil {
+			return nil, fmt.Errorf("list %s: the answer is not a list", w.resource.GroupResource())
+		}
+		for _, item := range page.Items {
 			all.Items = append(all.Items, w.entryOf(item))
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			all.ResourceVersion = page.ResourceVersion
+		if options.Continue = page.Metadata.Continue; options.Continue == "" {
+			all.ResourceVersion = page.Metadata.ResourceVersion
 			w.served.Store(true)
 			return all, nil
 		}
@@ -91,15 +129,16 @@ func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Ob
 }
 
 func (w *watched[T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	options.LabelSelector = w.selector
+	options.Watch = true
 	for {
-		events, err := w.reader.watch(ctx, options, w.entryOf)
+		body, err := w.query(options).Stream(ctx)
 		wasServed := w.served.Load()
 		if err == nil && wasServed {
-			return events, nil
+			decoder := &eventDecoder{body: body, stream: jsontext.NewDecoder(body), convert: w.entryOf}
+			return watch.NewStreamWatcher(decoder, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 		}
 		if err == nil {
-			events.Stop()
+			_ = body.Close()
 		} else if !apierrors.IsNotFound(err) {
 			return nil, err
 		}
@@ -148,6 +187,20 @@ func (w *watched[T]) onChange(callback func(before, after *T)) error {
 		return fmt.Errorf("watch Fleet's objects: %w", err)
 	}
 	return nil
+}
+
+// patch writes as fitout, and returns the object's new metadata once the cache shows it.
+func (w *watched[T]) patch(ctx context.Context, namespace, name string, patchType types.PatchType, body []byte) (metav1.Object, error) {
+	options := metav1.PatchOptions{FieldManager: FieldManager}
+	if patchType == types.ApplyPatchType {
+		options.Force = ptr.To(true)
+	}
+	result, err := w.in(namespace).Patch(ctx, name, patchType, body, options)
+	if err != nil {
+		return nil, err
+	}
+	w.catchUp(ctx, result)
+	return result, nil
 }
 
 // catchUp waits up to five seconds for the cache to show a write, so that the next pass does not repeat it.
