@@ -15,8 +15,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// settle resolves what fitout refuses on one cluster and its predecessors allowed: two add-ons with one name, role or object.
-func settle(drafts []*draft, clusters []*clusterv1.Cluster) {
+// resolveConflicts removes what fitout refuses on one cluster and its predecessors allowed: two add-ons with one name, role or object.
+func resolveConflicts(drafts []*draft, clusters []*clusterv1.Cluster) {
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.abandoned })
 	// migrate knows only ClusterResourceSets, so they keep their names.
 	slices.SortStableFunc(drafts, func(a, b *draft) int { return rank(a) - rank(b) })
@@ -34,8 +34,8 @@ func settle(drafts []*draft, clusters []*clusterv1.Cluster) {
 			}
 			proven := slices.ContainsFunc(reached[earlier], func(name string) bool { return slices.Contains(reached[later], name) })
 			p := pair{earlier: earlier, later: later, proven: proven}
-			p.settleObjects()
-			p.settleRole()
+			p.resolveSharedObjects()
+			p.resolveSharedRole()
 			earlier.supportIfNeeded(later)
 			later.supportIfNeeded(earlier)
 		}
@@ -83,7 +83,7 @@ type pair struct {
 	proven bool
 }
 
-func (p pair) settleRole() {
+func (p pair) resolveSharedRole() {
 	role := p.later.addon.Role
 	if _, given := option(p.later, p.later.options.Roles); given || role == "" || role != p.earlier.addon.Role {
 		return
@@ -94,13 +94,13 @@ func (p pair) settleRole() {
 	}
 }
 
-// settleObjects leaves a shared object to the set that reaches all the other's clusters.
-func (p pair) settleObjects() {
+// resolveSharedObjects leaves a shared object to the set that reaches all the other's clusters.
+func (p pair) resolveSharedObjects() {
 	held := map[string]manifest.Object{}
 	for _, object := range p.earlier.objects() {
 		held[refOf(object).Key()] = object
 	}
-	var unsettled []string
+	var contested []string
 	for _, object := range p.later.objects() {
 		other, shared := held[refOf(object).Key()]
 		if !shared {
@@ -110,7 +110,7 @@ func (p pair) settleObjects() {
 		name := refOf(object).Describe()
 		switch {
 		case !whole && !p.proven:
-			unsettled = append(unsettled, name)
+			contested = append(contested, name)
 			continue
 		case !whole:
 			giver.leaveOut("%s is left to %s, so a cluster that matches only this set will lack it; move it to a set of its own", name, keeper.key)
@@ -120,8 +120,8 @@ func (p pair) settleObjects() {
 		giver.drop(object, name+", which "+keeper.key.Name+" delivers")
 		keeper.supports(giver)
 	}
-	if len(unsettled) > 0 {
-		p.later.tell("%s also delivers %s, and a cluster that matches both would have a conflict; if one can, move that to a set of its own", p.earlier.key, words.Some(unsettled))
+	if len(contested) > 0 {
+		p.later.tell("%s also delivers %s, and a cluster that matches both would have a conflict; if one can, move that to a set of its own", p.earlier.key, words.Some(contested))
 	}
 }
 

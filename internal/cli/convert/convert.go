@@ -9,11 +9,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // Note is a message about one converted object.
@@ -54,11 +57,16 @@ func Convertible(tree *input.Tree) []*unstructured.Unstructured {
 	return found
 }
 
-func isConvertible(object *unstructured.Unstructured) bool {
-	return isResourceSet(object) || isFleet(object, kindBundle, "HelmApp", "HelmOp")
+var convertibleKinds = map[string]schema.GroupVersion{
+	kindResourceSet: addonsv1.GroupVersion, kindBundle: fleet.GroupVersion, "HelmApp": fleet.GroupVersion, "HelmOp": fleet.GroupVersion,
 }
 
-// Tree converts every object of an input, and settles what they have in common.
+func isConvertible(object *unstructured.Unstructured) bool {
+	version, ok := convertibleKinds[object.GetKind()]
+	return ok && version.Group == object.GroupVersionKind().Group
+}
+
+// Tree converts every object of an input, and resolves the conflicts between them.
 func Tree(tree *input.Tree, options Options) Result {
 	var drafts []*draft
 	var fleetObjects []*fleetObject
@@ -76,7 +84,7 @@ func Tree(tree *input.Tree, options Options) Result {
 		}
 		drafts = append(drafts, d)
 	}
-	settle(drafts, clusters)
+	resolveConflicts(drafts, clusters)
 	for _, f := range fleetObjects {
 		f.check()
 	}

@@ -21,7 +21,7 @@ var (
 	// choosesClusters matches the unknown fields whose loss would give an add-on to more clusters.
 	choosesClusters = regexp.MustCompile(`(?i)cluster(group)?selector\.|^target(s|restrictions)\[\d+\]\.(cluster|donot)[^.]*$`)
 	// embeddedType is how the JSON decoder names an inlined struct in a path.
-	embeddedType = regexp.MustCompile(`fleet[A-Z]\w+\.`)
+	embeddedType = regexp.MustCompile(`\b(fleet)?[A-Z]\w+\.`)
 )
 
 // decodeSpec reads an object's spec, and reports each field in it that the type lacks.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,18 +16,13 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
-const (
-	fleetGroup   = "fleet.cattle.io"
-	fleetVersion = fleetGroup + "/v1alpha1"
-	kindBundle   = "Bundle"
-	// generatedLabel is on the Bundle that Fleet makes of a HelmApp or HelmOp.
-	generatedLabel = "fleet.cattle.io/fleet-helm-name"
-)
+const kindBundle = string(fleet.KindBundle)
 
 func isFleet(object *unstructured.Unstructured, kinds ...string) bool {
-	return object.GroupVersionKind().Group == fleetGroup && slices.Contains(kinds, object.GetKind())
+	return object.GroupVersionKind().Group == fleet.GroupVersion.Group && slices.Contains(kinds, object.GetKind())
 }
 
 // fleetObject is a Bundle, HelmApp or HelmOp being converted.
@@ -73,7 +70,7 @@ func (d *draft) readFleet(object *unstructured.Unstructured, tree *input.Tree, c
 
 // generatedBy says why a Bundle is nobody's own work, if so.
 func generatedBy(object *unstructured.Unstructured, tree *input.Tree) string {
-	switch owner := object.GetLabels()[generatedLabel]; {
+	switch owner := object.GetLabels()[fleetapi.HelmAppLabel]; {
 	case object.GetLabels()[v1alpha1.AddonLabel] != "":
 		return "fitout wrote it"
 	case object.GetKind() != kindBundle:
@@ -121,12 +118,12 @@ func (f *fleetObject) readRollout() {
 	}
 	for i, partition := range strategy.Partitions {
 		selector := partition.ClusterSelector
-		if selector == nil || partition != (fleetCriteria{Name: partition.Name, ClusterSelector: selector}) ||
+		if selector == nil || partition != (fleetapi.BundleTargetRestriction{Name: partition.Name, ClusterSelector: selector}) ||
 			slices.ContainsFunc(requirementsOf(selector), func(r labels.Requirement) bool { return fieldOf(r.Key()) != "" }) {
 			f.leaveOut("spec.rolloutStrategy.partitions[%d] is left out: a wave selects by the Cluster's own labels alone; label those clusters and add a wave", i)
 		} else if f.checkSelector(indexed("spec.rolloutStrategy.partitions", i)+".clusterSelector", selector) {
 			if partition.Name == "" {
-				partition.Name = strings.NewReplacer("[", "-", "]", "").Replace(indexed("partition", i))
+				partition.Name = "partition-" + strconv.Itoa(i)
 			}
 			rollout.Waves = append(rollout.Waves, v1alpha1.Wave{Name: partition.Name, Selector: *selector})
 		}

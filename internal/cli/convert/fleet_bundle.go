@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -79,7 +80,7 @@ func (f *fleetObject) checkContent(step v1alpha1.Step, namespace string) {
 func (f *fleetObject) files() map[string][]byte {
 	files := map[string][]byte{}
 	for i, resource := range f.spec.Resources {
-		content, err := resource.decode()
+		content, err := contentOf(resource)
 		if err != nil {
 			f.abandon("spec.resources[%d] (%s) cannot be decoded: %v; correct its content or encoding", i, resource.Name, err)
 		}
@@ -92,7 +93,7 @@ func (f *fleetObject) files() map[string][]byte {
 	return files
 }
 
-func (r fleetResource) decode() ([]byte, error) {
+func contentOf(r fleetapi.BundleResource) ([]byte, error) {
 	switch r.Encoding {
 	case "":
 		return []byte(r.Content), nil

@@ -2,12 +2,12 @@ package convert
 
 import (
 	"cmp"
-	"crypto/md5"
-	"encoding/hex"
 	"regexp"
 	"slices"
 	"strings"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
+	wranglername "github.com/rancher/wrangler/v3/pkg/name"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -52,22 +52,18 @@ var dashes = regexp.MustCompile(`[-.]+`)
 
 // defaultReleaseName is what Fleet calls the release of an object with a valid name.
 func defaultReleaseName(name string) string {
-	const limit, shortHash = 53, 5
-	hash := func(text string, length int) string {
-		sum := md5.Sum([]byte(text))
-		return hex.EncodeToString(sum[:])[:length]
-	}
+	const limit, shortHash = fleetapi.MaxHelmReleaseNameLen, 5
 	if strings.Contains(name, ".") {
-		name += "-" + hash(name, 8)
+		name += "-" + wranglername.Hex(name, 8)
 	}
 	name = dashes.ReplaceAllString(name, "-")
 	if len(name) <= limit {
 		return name
 	}
-	return strings.TrimSuffix(name[:limit-shortHash-1], "-") + "-" + hash(name, shortHash)
+	return strings.TrimSuffix(name[:limit-shortHash-1], "-") + "-" + wranglername.Hex(name, shortHash)
 }
 
-func (f *fleetObject) ignoredFields(patches []comparePatch) []v1alpha1.IgnoredFields {
+func (f *fleetObject) ignoredFields(patches []fleetapi.ComparePatch) []v1alpha1.IgnoredFields {
 	var all []v1alpha1.IgnoredFields
 	for _, patch := range patches {
 		subject := strings.TrimSpace("diff.comparePatches for " + patch.Kind + " " + patch.Name)
@@ -75,7 +71,7 @@ func (f *fleetObject) ignoredFields(patches []comparePatch) []v1alpha1.IgnoredFi
 			f.leaveOut("%s is left out: ignoreDrift needs an apiVersion, a kind and an exact name; list each object there", subject)
 			continue
 		}
-		paths := withAll(nil, patch.JSONPointers)
+		paths := withAll(nil, patch.JsonPointers)
 		for _, operation := range patch.Operations {
 			if operation.Op == "remove" && strings.HasPrefix(operation.Path, "/") {
 				paths = withAll(paths, []string{operation.Path})
@@ -94,16 +90,16 @@ func (f *fleetObject) ignoredFields(patches []comparePatch) []v1alpha1.IgnoredFi
 // valuesFrom keeps the sources that the object's own namespace has. Fleet reads them on each workload cluster.
 func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
 	var sources []v1alpha1.ValuesSource
-	add := func(kind string, ref fleetKeyRef, from v1alpha1.ValuesSource) {
+	add := func(kind, name string, from v1alpha1.ValuesSource) {
 		switch {
-		case ref.Name == "":
+		case name == "":
 			return
-		case !f.exists(kind, ref.Name, cmp.Or(ref.Key, "values.yaml")):
+		case !f.exists(kind, name, cmp.Or(from.Key, "values.yaml")):
 			f.hold("helm.valuesFrom %s %s is left out: fitout reads it in namespace %s and not on the workload cluster, and the input lacks it or its key there; add it to the entry's valuesFrom",
-				kind, ref.Name, f.key.Namespace)
+				kind, name, f.key.Namespace)
 			return
 		case !slices.ContainsFunc(options.DownstreamResources, func(r downstreamResource) bool { return r.is(from) }):
-			f.tell("helm.valuesFrom %s %s is now read in namespace %s, and not on each workload cluster; check that they hold the same", kind, ref.Name, f.key.Namespace)
+			f.tell("helm.valuesFrom %s %s is now read in namespace %s, and not on each workload cluster; check that they hold the same", kind, name, f.key.Namespace)
 		}
 		if kind == kindSecret {
 			f.reportSecretReach()
@@ -111,8 +107,12 @@ func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
 		sources = withAll(sources, []v1alpha1.ValuesSource{from})
 	}
 	for _, from := range options.Helm.ValuesFrom {
-		add(kindConfigMap, from.ConfigMapKeyRef, v1alpha1.ValuesSource{ConfigMap: from.ConfigMapKeyRef.Name, Key: from.ConfigMapKeyRef.Key})
-		add(kindSecret, from.SecretKeyRef, v1alpha1.ValuesSource{Secret: from.SecretKeyRef.Name, Key: from.SecretKeyRef.Key})
+		if ref := from.ConfigMapKeyRef; ref != nil {
+			add(kindConfigMap, ref.Name, v1alpha1.ValuesSource{ConfigMap: ref.Name, Key: ref.Key})
+		}
+		if ref := from.SecretKeyRef; ref != nil {
+			add(kindSecret, ref.Name, v1alpha1.ValuesSource{Secret: ref.Name, Key: ref.Key})
+		}
 	}
 	return sources
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // target is one of a Fleet object's targets. A cluster gets the first that it matches.
@@ -35,10 +37,10 @@ func (f *fleetObject) readTargets() targeting {
 	var all targeting
 	targets := f.spec.Targets
 	if len(targets) == 0 && f.key.Kind != kindBundle {
-		targets = []fleetTarget{{fleetCriteria: fleetCriteria{ClusterGroup: "default"}}}
+		targets = []fleetTarget{{BundleTargetRestriction: fleetapi.BundleTargetRestriction{ClusterGroup: "default"}}}
 	}
 	for i, t := range targets {
-		rules, known := f.rulesOf(indexed("spec.targets", i), t.fleetCriteria)
+		rules, known := f.rulesOf(indexed("spec.targets", i), t.BundleTargetRestriction)
 		if !known && i < len(targets)-1 && (t.DoNotDeploy || asJSON(t.fleetOptions) != asJSON(fleetOptions{})) {
 			f.abandon("without spec.targets[%d], its clusters could get what a later target says", i)
 		}
@@ -58,8 +60,8 @@ func (f *fleetObject) readTargets() targeting {
 }
 
 // rulesOf returns the alternatives that criteria stand for, and whether the input shows what they are.
-func (f *fleetObject) rulesOf(field string, c fleetCriteria) (rules []rule, known bool) {
-	if c == (fleetCriteria{Name: c.Name}) {
+func (f *fleetObject) rulesOf(field string, c fleetapi.BundleTargetRestriction) (rules []rule, known bool) {
+	if c == (fleetapi.BundleTargetRestriction{Name: c.Name}) {
 		f.tell("%s has no criteria, so it matches no cluster", field)
 		return nil, true
 	}
@@ -84,7 +86,7 @@ func (f *fleetObject) rulesOf(field string, c fleetCriteria) (rules []rule, know
 }
 
 // groupSelectors returns the selector of each ClusterGroup that the criteria name.
-func (f *fleetObject) groupSelectors(field string, c fleetCriteria) [][]expression {
+func (f *fleetObject) groupSelectors(field string, c fleetapi.BundleTargetRestriction) [][]expression {
 	var found [][]expression
 	seen := false
 	for _, group := range f.groups {
@@ -112,7 +114,7 @@ func (f *fleetObject) groupSelectors(field string, c fleetCriteria) [][]expressi
 		class, namespace = class[:i], class[i+1:]
 	}
 	f.tell("%s.clusterGroup %s is taken for CAAPF's group of the ClusterClass %s/%s; if it is your own ClusterGroup, add that to the input", field, c.ClusterGroup, namespace, class)
-	return [][]expression{{in(caapfClass, class), in(caapfClassNamespace, namespace)}}
+	return [][]expression{{in(fleet.CAAPFClassLabel, class), in(fleet.CAAPFClassNamespaceLabel, namespace)}}
 }
 
 // newRule sorts conditions on a Fleet Cluster's labels into what an AddonSet and an override can say.

@@ -5,74 +5,58 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // fleetSpec is the spec of a Bundle, HelmApp or HelmOp, from Fleet 0.12 to 0.16.
 // It has only the fields that the conversion accounts for, so that every other one is reported.
+// Its parts are Fleet's own types wherever the conversion accounts for the whole of one.
 type fleetSpec struct {
 	fleetOptions `json:",inline"`
 
-	Paused                  bool              `json:"paused"`
-	Labels                  map[string]string `json:"labels"`
-	Resources               []fleetResource   `json:"resources"`
-	Targets                 []fleetTarget     `json:"targets"`
-	TargetRestrictions      []fleetCriteria   `json:"targetRestrictions"`
-	TargetCustomizationMode string            `json:"targetCustomizationMode"`
-	DependsOn               []fleetDependency `json:"dependsOn"`
-	RolloutStrategy         fleetRollout      `json:"rolloutStrategy"`
-	HelmSecretName          string            `json:"helmSecretName"`
-	InsecureSkipTLSVerify   bool              `json:"insecureSkipTLSVerify"`
-	ContentsID              string            `json:"contentsId"`
-	ValuesHash              string            `json:"valuesHash"`
-	CreateNamespace         *bool             `json:"createNamespace"`
+	Paused                  bool                               `json:"paused"`
+	Labels                  map[string]string                  `json:"labels"`
+	Resources               []fleetapi.BundleResource          `json:"resources"`
+	Targets                 []fleetTarget                      `json:"targets"`
+	TargetRestrictions      []fleetapi.BundleTargetRestriction `json:"targetRestrictions"`
+	TargetCustomizationMode string                             `json:"targetCustomizationMode"`
+	DependsOn               []fleetapi.BundleRef               `json:"dependsOn"`
+	RolloutStrategy         fleetRollout                       `json:"rolloutStrategy"`
+	HelmSecretName          string                             `json:"helmSecretName"`
+	InsecureSkipTLSVerify   bool                               `json:"insecureSkipTLSVerify"`
+	ContentsID              string                             `json:"contentsId"`
+	ValuesHash              string                             `json:"valuesHash"`
+	CreateNamespace         *bool                              `json:"createNamespace"`
 }
 
 // fleetOptions are what a target may customize.
 type fleetOptions struct {
-	DefaultNamespace string    `json:"defaultNamespace"`
-	Namespace        string    `json:"namespace"`
-	Helm             fleetHelm `json:"helm"`
-	KeepResources    bool      `json:"keepResources"`
-	Kustomize        struct {
-		Dir string `json:"dir"`
-	} `json:"kustomize"`
-	YAML struct {
-		Overlays []string `json:"overlays"`
-	} `json:"yaml"`
-	Diff struct {
-		ComparePatches []comparePatch `json:"comparePatches"`
-	} `json:"diff"`
-	CorrectDrift *struct {
+	DefaultNamespace string                    `json:"defaultNamespace"`
+	Namespace        string                    `json:"namespace"`
+	Helm             fleetHelm                 `json:"helm"`
+	KeepResources    bool                      `json:"keepResources"`
+	Kustomize        fleetapi.KustomizeOptions `json:"kustomize"`
+	YAML             fleetapi.YAMLOptions      `json:"yaml"`
+	Diff             fleetapi.DiffOptions      `json:"diff"`
+	CorrectDrift     *struct {
 		Enabled bool `json:"enabled"`
 	} `json:"correctDrift"`
 	DownstreamResources []downstreamResource `json:"downstreamResources"`
 }
 
 type fleetHelm struct {
-	Repo              string            `json:"repo"`
-	Chart             string            `json:"chart"`
-	Version           string            `json:"version"`
-	ReleaseName       string            `json:"releaseName"`
-	Values            map[string]any    `json:"values"`
-	TemplateValues    map[string]string `json:"templateValues"`
-	ValuesFrom        []fleetValuesFrom `json:"valuesFrom"`
-	DisablePreProcess bool              `json:"disablePreProcess"`
+	Repo              string                `json:"repo"`
+	Chart             string                `json:"chart"`
+	Version           string                `json:"version"`
+	ReleaseName       string                `json:"releaseName"`
+	Values            map[string]any        `json:"values"`
+	TemplateValues    map[string]string     `json:"templateValues"`
+	ValuesFrom        []fleetapi.ValuesFrom `json:"valuesFrom"`
+	DisablePreProcess bool                  `json:"disablePreProcess"`
 	// fitout always sets these two.
 	TakeOwnership bool `json:"takeOwnership"`
 	DisableDNS    bool `json:"disableDNS"`
-}
-
-type fleetValuesFrom struct {
-	ConfigMapKeyRef fleetKeyRef `json:"configMapKeyRef"`
-	SecretKeyRef    fleetKeyRef `json:"secretKeyRef"`
-}
-
-type fleetKeyRef struct {
-	Name      string `json:"name"`
-	Namespace string `json:"namespace"`
-	Key       string `json:"key"`
 }
 
 type downstreamResource struct {
@@ -80,46 +64,15 @@ type downstreamResource struct {
 	Name string `json:"name"`
 }
 
-type fleetResource struct {
-	Name     string `json:"name"`
-	Content  string `json:"content"`
-	Encoding string `json:"encoding"`
-}
-
-type fleetCriteria struct {
-	Name                 string                `json:"name"`
-	ClusterName          string                `json:"clusterName"`
-	ClusterSelector      *metav1.LabelSelector `json:"clusterSelector"`
-	ClusterGroup         string                `json:"clusterGroup"`
-	ClusterGroupSelector *metav1.LabelSelector `json:"clusterGroupSelector"`
-}
-
 type fleetTarget struct {
-	fleetOptions  `json:",inline"`
-	fleetCriteria `json:",inline"`
-	DoNotDeploy   bool `json:"doNotDeploy"`
-}
-
-type fleetDependency struct {
-	Name     string                `json:"name"`
-	Selector *metav1.LabelSelector `json:"selector"`
+	fleetOptions                     `json:",inline"`
+	fleetapi.BundleTargetRestriction `json:",inline"`
+	DoNotDeploy                      bool `json:"doNotDeploy"`
 }
 
 type fleetRollout struct {
-	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
-	Partitions     []fleetCriteria     `json:"partitions"`
-}
-
-type comparePatch struct {
-	APIVersion   string   `json:"apiVersion"`
-	Kind         string   `json:"kind"`
-	Namespace    string   `json:"namespace"`
-	Name         string   `json:"name"`
-	JSONPointers []string `json:"jsonPointers"`
-	Operations   []struct {
-		Op   string `json:"op"`
-		Path string `json:"path"`
-	} `json:"operations"`
+	MaxUnavailable *intstr.IntOrString                `json:"maxUnavailable"`
+	Partitions     []fleetapi.BundleTargetRestriction `json:"partitions"`
 }
 
 // customized lays a target's options over the object's, by Fleet's rules.

@@ -1,10 +1,7 @@
 package convert
 
 import (
-	"slices"
 	"strings"
-
-	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/words"
@@ -14,24 +11,21 @@ import (
 func NearMisses(tree *input.Tree) []Note {
 	var notes []Note
 	for _, skipped := range tree.Skipped {
-		if slices.Contains([]string{kindResourceSet, kindBundle, "HelmApp", "HelmOp"}, skipped.Object.Kind) {
+		if _, ok := convertibleKinds[skipped.Object.Kind]; ok {
 			notes = append(notes, Note{Object: skipped.Object.String(), LeftOut: true, Position: skipped.Position, Message: "not converted: " + skipped.Message})
 		}
 	}
 	for _, object := range tree.Others {
 		group, _, _ := strings.Cut(object.GetAPIVersion(), "/")
-		for kind, version := range map[string]string{
-			kindResourceSet: addonsv1.GroupVersion.String(), kindBundle: fleetVersion, "HelmApp": fleetVersion, "HelmOp": fleetVersion,
-		} {
-			meantGroup, _, _ := strings.Cut(version, "/")
+		for kind, version := range convertibleKinds {
 			nearKind := strings.EqualFold(object.GetKind(), kind) || words.Slip(object.GetKind(), kind)
 			// Other projects have a kind called Bundle.
-			nearGroup := group == meantGroup || words.Slip(group, meantGroup) || kind == kindResourceSet
+			nearGroup := group == version.Group || words.Slip(group, version.Group) || kind == kindResourceSet
 			if nearKind && nearGroup && !isConvertible(object) {
 				key := keyOf(object)
 				notes = append(notes, Note{
 					Object: key.String(), LeftOut: true, Position: tree.Position(key.Kind, key.Namespace, key.Name),
-					Message: "not converted: its type is unknown; did you mean apiVersion: " + version + " and kind: " + kind + "?",
+					Message: "not converted: its type is unknown; did you mean apiVersion: " + version.String() + " and kind: " + kind + "?",
 				})
 			}
 		}

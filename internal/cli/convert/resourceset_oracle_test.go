@@ -42,7 +42,7 @@ func readStream(text []byte) ([]object, error) {
 	}
 }
 
-// applied is a cluster after the controller has settled.
+// applied is a cluster after the controller has finished.
 type applied struct {
 	objects map[string]object
 	// failed are the sources that it could not read, and lists the Lists that it could not create.

@@ -10,16 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
-// Labels that a Fleet Cluster has and its Cluster does not.
-const (
-	caapfClass            = "clusterclass-name.fleet.addons.cluster.x-k8s.io"
-	caapfClassNamespace   = "clusterclass-namespace.fleet.addons.cluster.x-k8s.io"
-	turtlesClass          = "cluster-api.cattle.io/clusterclass-name"
-	turtlesClassNamespace = "cluster-api.cattle.io/clusterclass-namespace"
-	nameLabel             = "management.cattle.io/cluster-display-name"
-)
+// nameLabel, like the class labels, is on a Fleet Cluster and not on its Cluster.
+const nameLabel = "management.cattle.io/cluster-display-name"
 
 // What templates read in their place.
 const (
@@ -31,9 +26,9 @@ const (
 // fieldOf returns the template expression for a label that stands for a field, and "" for any other.
 func fieldOf(label string) string {
 	switch label {
-	case caapfClass, turtlesClass:
+	case fleet.CAAPFClassLabel, fleet.TurtlesClassLabel:
 		return classField
-	case caapfClassNamespace, turtlesClassNamespace:
+	case fleet.CAAPFClassNamespaceLabel, fleet.TurtlesClassNamespaceLabel:
 		return classNamespaceField
 	case nameLabel:
 		return nameField

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 const (
@@ -133,7 +135,7 @@ func (t *translator) context(root, path string) string {
 // labels are the Cluster's, with those of the Fleet Cluster's own that the template names.
 func (t *translator) labels() string {
 	var extra []string
-	for _, label := range []string{caapfClass, caapfClassNamespace, turtlesClass, turtlesClassNamespace, nameLabel} {
+	for _, label := range []string{fleet.CAAPFClassLabel, fleet.CAAPFClassNamespaceLabel, fleet.TurtlesClassLabel, fleet.TurtlesClassNamespaceLabel, nameLabel} {
 		if strings.Contains(t.source, label) {
 			extra = append(extra, fmt.Sprintf("%q %s", label, fieldOf(label)))
 		}
