@@ -15,7 +15,6 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -72,11 +71,12 @@ func Tree(tree *input.Tree, options Options) Result {
 	var fleetObjects []*fleetObject
 	clusters, libraries := clustersOf(tree), map[string]*Library{}
 	for _, object := range Convertible(tree) {
-		d := newDraft(object, options)
-		if libraries[d.key.Namespace] == nil {
-			libraries[d.key.Namespace] = libraryOf(tree, d.key.Namespace)
+		namespace := keyOf(object).Namespace
+		if libraries[namespace] == nil {
+			libraries[namespace] = libraryOf(tree, namespace)
 		}
-		d.library, d.position = libraries[d.key.Namespace], tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
+		d := newDraft(object, libraries[namespace], options)
+		d.position = tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
 		if isResourceSet(object) {
 			d.readResourceSet(object)
 		} else {
@@ -99,10 +99,8 @@ func Tree(tree *input.Tree, options Options) Result {
 }
 
 // ResourceSet converts one ClusterResourceSet, with the names that Tree gives.
-// Only a *Library shows it a Secret's type and a ConfigMap's binaryData.
-func ResourceSet(crs *unstructured.Unstructured, library revision.Library, options Options) Result {
-	d := newDraft(crs, options)
-	d.library = library
+func ResourceSet(crs *unstructured.Unstructured, library *Library, options Options) Result {
+	d := newDraft(crs, library, options)
 	d.readResourceSet(crs)
 	var result Result
 	d.finish(&result)
@@ -124,7 +122,7 @@ type draft struct {
 	// narrowed says that the set selects more clusters than get its add-ons.
 	narrowed bool
 
-	library revision.Library
+	library *Library
 	name    string
 	// addon and entry hold what all the parts share.
 	addon v1alpha1.AddonSpec
@@ -141,8 +139,8 @@ type part struct {
 	entry v1alpha1.Entry
 }
 
-func newDraft(object *unstructured.Unstructured, options Options) *draft {
-	return &draft{key: keyOf(object), options: options}
+func newDraft(object *unstructured.Unstructured, library *Library, options Options) *draft {
+	return &draft{key: keyOf(object), library: library, options: options}
 }
 
 func keyOf(object *unstructured.Unstructured) input.Key {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/input"
-	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
@@ -91,12 +90,6 @@ func (l *Library) fault(kind, name string) error {
 		return errors.New(message)
 	}
 	return nil
-}
-
-// takenByOther reports whether an Addon or AddonSet has the name and did not come from origin.
-func (l *Library) takenByOther(name, origin string) bool {
-	addon, set := find(l.OwnAddons, name), find(l.Sets, name)
-	return addon != nil && addon.Annotations[resourceset.FromAnnotation] != origin || set != nil && set.Annotations[resourceset.FromAnnotation] != origin
 }
 
 // refersToAny reports whether an Addon reads one of the sources.

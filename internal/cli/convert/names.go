@@ -11,6 +11,7 @@ import (
 
 	"github.com/fitout-dev/fitout/bundles"
 	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -57,14 +58,11 @@ func (d *draft) partName(index int) string {
 
 // nameIsTaken tells someone else's Addon from the result of an earlier conversion.
 func (d *draft) nameIsTaken() bool {
-	existing := d.library.Addons()[d.name]
-	if existing != nil && (existing.Description == d.description() || refersToAny(existing, d.sources)) {
+	addon, set := find(d.library.OwnAddons, d.name), find(d.library.Sets, d.name)
+	if addon != nil && (addon.Spec.Description == d.description() || refersToAny(&addon.Spec, d.sources)) {
 		return false
 	}
-	if whole, ok := d.library.(*Library); ok {
-		return whole.takenByOther(d.name, d.origin())
-	}
-	return existing != nil
+	return addon != nil && addon.Annotations[resourceset.FromAnnotation] != d.origin() || set != nil && set.Annotations[resourceset.FromAnnotation] != d.origin()
 }
 
 func (d *draft) description() string {

@@ -30,8 +30,7 @@ func (o Options) Check(tree *input.Tree) error {
 	for _, object := range Convertible(tree) {
 		objects = append(objects, object.GetName(), keyOf(object).Namespace+"/"+object.GetName())
 		if !isResourceSet(object) && len(o.ChartVersions)+len(o.ChartRepos) > 0 {
-			d := newDraft(object, Options{})
-			d.library = libraryOf(tree, d.key.Namespace)
+			d := newDraft(object, libraryOf(tree, keyOf(object).Namespace), Options{})
 			charts = append(charts, object.GetName(), d.key.Namespace+"/"+d.key.Name)
 			for _, chart := range d.readFleet(object, tree, nil).charts {
 				charts = append(charts, chart.name)

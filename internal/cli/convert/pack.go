@@ -98,22 +98,13 @@ func (d *draft) fits(sources []v1alpha1.ManifestSource) bool {
 // tryRender asks the renderer itself, so that its limits are known in one place. The spec must hold no template.
 func (d *draft) tryRender(spec v1alpha1.AddonSpec) error {
 	set := &v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Namespace: d.key.Namespace}}
-	rev, err := revision.Resolve(set, v1alpha1.Entry{Name: d.name}, withAddon{d.library, d.name, &spec}, nil)
+	library := *d.library
+	library.OwnAddons = []v1alpha1.Addon{{ObjectMeta: d.meta(d.name), Spec: spec}}
+	rev, err := revision.Resolve(set, v1alpha1.Entry{Name: d.name}, &library, nil)
 	if err == nil {
 		_, err = render.New(engine.Local(), nil).Addon(context.Background(), rev, v1alpha1.Target{Revision: rev.Name})
 	}
 	return err
-}
-
-// withAddon is a library whose only Addon is not stored yet.
-type withAddon struct {
-	revision.Library
-	name string
-	spec *v1alpha1.AddonSpec
-}
-
-func (w withAddon) Addons() map[string]*v1alpha1.AddonSpec {
-	return map[string]*v1alpha1.AddonSpec{w.name: w.spec}
 }
 
 // manifestsOf refers to a source or, if part of it must not be delivered, copies the rest.

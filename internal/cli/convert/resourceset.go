@@ -12,7 +12,6 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -24,9 +23,8 @@ func isResourceSet(object *unstructured.Unstructured) bool {
 
 // Objects lists what a ClusterResourceSet delivers, in its order, each object once and with lists flattened.
 // It passes over what ResourceSet reports as missing or malformed, as the set's controller does.
-func Objects(crs *unstructured.Unstructured, library revision.Library) ([]manifest.Object, error) {
-	d := newDraft(crs, Options{})
-	d.library = library
+func Objects(crs *unstructured.Unstructured, library *Library) ([]manifest.Object, error) {
+	d := newDraft(crs, library, Options{})
 	spec, ok := d.resourceSetSpec(crs)
 	if !ok {
 		return nil, fmt.Errorf("%s: %s", d.key, d.notes[len(d.notes)-1].Message)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/fitout-dev/fitout/internal/cli/convert"
 	"github.com/fitout-dev/fitout/internal/cli/input"
-	"github.com/fitout-dev/fitout/internal/cli/preview"
 )
 
 func resourceSet(name, strategy string, sources ...string) object {
@@ -178,7 +177,7 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 	tree := read(t, text)
 	whole := convert.Tree(tree, convert.Options{})
 	for i, crs := range convert.Convertible(tree) {
-		single := convert.ResourceSet(crs, preview.LibraryOf(tree, "default"), convert.Options{})
+		single := convert.ResourceSet(crs, &convert.Library{OwnAddons: tree.Addons, ConfigMaps: tree.ConfigMaps}, convert.Options{})
 		if diff := cmp.Diff(whole.Addons[i:i+1], single.Addons); diff != "" {
 			t.Errorf("Tree and ResourceSet differ:\n%s", diff)
 		}
@@ -198,7 +197,7 @@ func TestObjectsAreInTheControllersOrder(t *testing.T) {
 	namespace := `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"x"}}`
 	tree := read(t, stream(t, resourceSet("s", "", "ConfigMap/z", "ConfigMap/gone", "ConfigMap/a"),
 		configMap("z", "2", joined(daemonSet("d", "i"), namespace), "10", item("first", "")), configMap("a", "k", joined(item("first", "again"), item("last", "")))))
-	objects, err := convert.Objects(tree.Others[0], preview.LibraryOf(tree, "default"))
+	objects, err := convert.Objects(tree.Others[0], &convert.Library{OwnAddons: tree.Addons, ConfigMaps: tree.ConfigMaps})
 	must(t, err)
 	var names []string
 	for _, o := range objects {

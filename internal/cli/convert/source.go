@@ -64,13 +64,9 @@ func refOf(object manifest.Object) inventory.Ref {
 
 // fetch returns the keys that a ClusterResourceSet reads, or nil for a source that does not exist.
 func (d *draft) fetch(s *source) (map[string][]byte, error) {
-	whole, _ := d.library.(*Library)
-	if whole == nil {
-		whole = &Library{}
-	}
 	switch s.Kind {
 	case kindSecret:
-		if secret := find(whole.Secrets, s.Name); secret != nil && secret.Type != addonsv1.ClusterResourceSetSecretType {
+		if secret := find(d.library.Secrets, s.Name); secret != nil && secret.Type != addonsv1.ClusterResourceSetSecretType {
 			return nil, fmt.Errorf("its type is not %s, so the ClusterResourceSet applies nothing at all; set that type, or take it off the list", addonsv1.ClusterResourceSetSecretType)
 		}
 		return d.library.Secret(s.Name)
@@ -83,7 +79,7 @@ func (d *draft) fetch(s *source) (map[string][]byte, error) {
 		for key, value := range text {
 			keys[key] = []byte(value)
 		}
-		if configMap := find(whole.ConfigMaps, s.Name); configMap != nil {
+		if configMap := find(d.library.ConfigMaps, s.Name); configMap != nil {
 			for _, key := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
 				delete(keys, key)
 				s.omit("binaryData key " + key + ", which a ClusterResourceSet does not read")
