@@ -12,8 +12,9 @@ import (
 	"net/netip"
 	"net/url"
 	"strconv"
-	"syscall"
 	"time"
+
+	"github.com/fitout-dev/fitout/internal/core/netguard"
 )
 
 const (
@@ -25,12 +26,12 @@ const (
 // network makes every request, and applies the rules on where one may go.
 type network struct {
 	allowed      allowList
-	checkAddress func(netip.AddrPort) error
+	checkAddress netguard.Rule
 	proxy        func(*http.Request) (*url.URL, error)
 }
 
 func newNetwork(allowed allowList, allowLinkLocal bool) *network {
-	n := &network{allowed: allowed, checkAddress: refuseLinkLocal, proxy: http.ProxyFromEnvironment}
+	n := &network{allowed: allowed, checkAddress: netguard.RefuseLinkLocal, proxy: http.ProxyFromEnvironment}
 	if allowLinkLocal {
 		n.checkAddress = func(netip.AddrPort) error { return nil }
 	}
@@ -80,13 +81,7 @@ func (n *network) client(ca []byte, prepare func(*http.Request) error) (*http.Cl
 	if err != nil {
 		return nil, err
 	}
-	dialer := &net.Dialer{Timeout: connectTimeout, Control: func(_, address string, _ syscall.RawConn) error {
-		target, err := netip.ParseAddrPort(address)
-		if err != nil {
-			return err
-		}
-		return n.checkAddress(target)
-	}}
+	dialer := &net.Dialer{Timeout: connectTimeout, Control: n.checkAddress.Control}
 	transport := &http.Transport{
 		Proxy:                 n.checkedProxy,
 		DialContext:           dialer.DialContext,
@@ -154,25 +149,9 @@ func (n *network) checkedProxy(request *http.Request) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := resolve(request.Context(), hostname(request.URL))
-	for _, ip := range addresses {
-		err = errors.Join(err, n.checkAddress(netip.AddrPortFrom(ip, uint16(targetPort))))
-	}
-	return proxy, err
-}
-
-// resolve returns nothing for a name that does not resolve: behind a proxy, often only the proxy can.
-func resolve(ctx context.Context, host string) ([]netip.Addr, error) {
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return []netip.Addr{ip}, nil
-	}
-	if numericHost.MatchString(host) {
-		return nil, fmt.Errorf("the host %s is neither a name nor an address in the usual form", host)
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(request.Context(), connectTimeout)
 	defer cancel()
-	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-	return addresses, nil
+	return proxy, n.checkAddress.CheckHost(ctx, request.URL.Hostname(), uint16(targetPort), net.DefaultResolver.LookupNetIP)
 }
 
 // statusError repeats nothing that the server sent but the code.
@@ -206,6 +185,9 @@ func explain(err error) error {
 	cause := failed.Err
 	if socket := new(net.OpError); errors.As(cause, &socket) {
 		cause = socket.Err
+	}
+	if refusal := netguard.Refusal(""); errors.As(cause, &refusal) {
+		cause = fmt.Errorf("%w, which is refused; serve the source from another address", refusal)
 	}
 	if errors.As(cause, new(x509.UnknownAuthorityError)) {
 		cause = fmt.Errorf("%w; give the server's CA as ca.crt in the source's Secret", cause)

@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -22,7 +23,7 @@ func mustURL(t *testing.T, text string) *url.URL {
 	return address
 }
 
-// These addresses are only judged, never dialled.
+// These addresses are only checked, never dialled.
 func TestAddressCheck(t *testing.T) {
 	for ip, refused := range map[string]bool{
 		"169.254.169.254": true, "169.254.0.1": true, "::ffff:169.254.169.254": true, "64:ff9b::a9fe:a9fe": true,
@@ -37,11 +38,9 @@ func TestAddressCheck(t *testing.T) {
 			t.Errorf("%s with link-local allowed: %v", ip, err)
 		}
 	}
-	for host, numeric := range map[string]bool{"2130706433": true, "0x7f000001": true, "0177.0.0.1": true, "1.example.com": false, "host1": false} {
-		if numericHost.MatchString(host) != numeric {
-			t.Errorf("%s: want numeric=%t", host, numeric)
-		}
-	}
+	refusal := newNetwork(nil, false).checkAddress.Control("tcp", "169.254.0.1:80", nil)
+	wantError(t, explain(&url.Error{URL: "http://a.example/a", Err: &net.OpError{Err: refusal}}),
+		"get http://a.example/a: 169.254.0.1 is a link-local or cloud metadata address, which is refused; serve the source from another address")
 }
 
 func TestAllowList(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -77,21 +76,3 @@ func isLoopback(address *url.URL) bool {
 	ip, err := netip.ParseAddr(address.Hostname())
 	return hostname(address) == "localhost" || err == nil && ip.IsLoopback()
 }
-
-// refuseLinkLocal also refuses the metadata services that AWS, Google and Alibaba run outside the link-local ranges.
-func refuseLinkLocal(target netip.AddrPort) error {
-	ip := target.Addr().WithZone("").Unmap()
-	if nat64 := netip.MustParsePrefix("64:ff9b::/96"); nat64.Contains(ip) {
-		ip = netip.AddrFrom4([4]byte(ip.AsSlice()[12:]))
-	}
-	metadata := slices.ContainsFunc([]string{"fd00:ec2::/64", "fd20:ce::254/128", "100.100.100.200/32"}, func(prefix string) bool {
-		return netip.MustParsePrefix(prefix).Contains(ip)
-	})
-	if metadata || ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast() {
-		return fmt.Errorf("%s is a link-local or cloud metadata address, which is refused; serve the source from another address", ip)
-	}
-	return nil
-}
-
-// numericHost matches the spellings of an IPv4 address that Go does not parse and a proxy may.
-var numericHost = regexp.MustCompile(`(^|\.)(0x[0-9a-f]*|[0-9]+)$`)

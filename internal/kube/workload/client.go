@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/netguard"
 )
 
 const (
@@ -58,14 +59,16 @@ type served struct {
 }
 
 // NewClient returns a client for a kubeconfig that passes CheckKubeconfig.
-func NewClient(kubeconfig []byte) (*Client, error) {
+func NewClient(kubeconfig []byte) (*Client, error) { return newClient(kubeconfig, realNetwork) }
+
+func newClient(kubeconfig []byte, network network) (*Client, error) {
 	config, err := restConfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
 	config.UserAgent, config.QPS, config.Timeout, config.WarningHandler = "fitout", -1, requestTimeout, rest.NoWarnings{}
 	c := &Client{host: config.Host, lost: func(error) {}}
-	if c.http, err = newHTTPClient(config); err != nil {
+	if c.http, err = newHTTPClient(config, network); err != nil {
 		return nil, err
 	}
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, c.http); err != nil {
@@ -94,10 +97,14 @@ func (c *Client) ping(ctx context.Context) error {
 	return nil
 }
 
+// unreachable words a failure to connect. A refused address is the kubeconfig's fault, so it is no UnreachableError.
 func (c *Client) unreachable(err error) error {
+	var refusal netguard.Refusal
 	var network *net.OpError
 	var request *url.Error
 	switch {
+	case errors.As(err, &refusal):
+		return fmt.Errorf("connect to %s: %w; %s", c.host, refusal, giveAnotherAddress)
 	case errors.As(err, &network):
 		err = network.Err // without the local port, which changes at each try
 	case errors.As(err, &request):

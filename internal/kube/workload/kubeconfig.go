@@ -2,10 +2,12 @@
 package workload
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
+	"strings"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -40,8 +42,8 @@ func restConfig(kubeconfig []byte) (*rest.Config, error) {
 		if cluster.CertificateAuthority != "" {
 			return nil, fmt.Errorf("cluster %q names a file; use certificate-authority-data", name)
 		}
-		if isLinkLocal(cluster.Server) || isLinkLocal(cluster.ProxyURL) {
-			return nil, fmt.Errorf("cluster %q has a link-local address; give the API server's", name)
+		if err := cmp.Or(checkAddress(cluster.Server), checkAddress(cluster.ProxyURL)); err != nil {
+			return nil, fmt.Errorf("cluster %q: %w; %s", name, err, giveAnotherAddress)
 		}
 	}
 	result, err := clientcmd.NewNonInteractiveClientConfig(*config, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
@@ -51,11 +53,13 @@ func restConfig(kubeconfig []byte) (*rest.Config, error) {
 	return result, nil
 }
 
-func isLinkLocal(address string) bool {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return false
+// checkAddress refuses what shows without a lookup. The dialer checks where a name leads.
+func checkAddress(address string) error {
+	if !strings.Contains(address, "://") {
+		address = "//" + address // client-go takes a bare host and port too
 	}
-	ip, err := netip.ParseAddr(parsed.Hostname())
-	return err == nil && ip.Unmap().IsLinkLocalUnicast()
+	if parsed, err := url.Parse(address); err == nil {
+		return addressRule.CheckHost(context.Background(), parsed.Hostname(), 0, nil)
+	}
+	return nil
 }

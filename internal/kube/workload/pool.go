@@ -30,6 +30,7 @@ func (e UnreachableError) Unwrap() error { return e.error }
 // so that it holds up no worker.
 type Pool struct {
 	changed func(types.NamespacedName)
+	network network
 
 	mu    sync.Mutex
 	links map[types.NamespacedName]*link
@@ -49,10 +50,11 @@ type link struct {
 
 // NewPool returns a Pool that calls back when a cluster starts or stops answering.
 func NewPool(changed func(types.NamespacedName)) *Pool {
-	return &Pool{changed: changed, links: map[types.NamespacedName]*link{}}
+	return &Pool{changed: changed, network: realNetwork, links: map[types.NamespacedName]*link{}}
 }
 
 // Get returns a cluster's client without waiting on a cluster that is down. A changed kubeconfig connects anew.
+// An error other than ErrConnecting or an UnreachableError says why the kubeconfig is refused.
 func (p *Pool) Get(ctx context.Context, cluster types.NamespacedName, kubeconfig []byte) (*Client, error) {
 	l, isNew, err := p.link(ctx, cluster, kubeconfig)
 	if err != nil {
@@ -80,7 +82,7 @@ func (p *Pool) link(ctx context.Context, cluster types.NamespacedName, kubeconfi
 	if old != nil && old.kubeconfig == sum {
 		return old, false, nil
 	}
-	client, err := NewClient(kubeconfig)
+	client, err := newClient(kubeconfig, p.network)
 	if err != nil {
 		return nil, false, err
 	}
@@ -125,7 +127,8 @@ func (l *link) probe(ctx context.Context, cause error, changed func()) {
 	}()
 }
 
-// record notes a probe's result and reports whether it is news. The first cause stands, so that status does not flap.
+// record notes a probe's result and reports whether it is news.
+// The first cause stands, so that status does not flap, unless a refusal starts or ends.
 func (l *link) record(err error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -133,10 +136,11 @@ func (l *link) record(err error) bool {
 	if first {
 		close(l.answered)
 	}
-	if first || err == nil {
+	news := first || err == nil || errors.As(err, &UnreachableError{}) != errors.As(l.down, &UnreachableError{})
+	if news {
 		l.down, l.probing = err, err != nil
 	}
-	return first || err == nil
+	return news
 }
 
 func (l *link) close() {

@@ -3,7 +3,6 @@ package workload
 import (
 	"crypto/tls"
 	"fmt"
-	"net"
 	"net/http"
 	"time"
 
@@ -16,7 +15,7 @@ const idleFor = 3 * time.Second
 
 // newHTTPClient has a transport of its own, which stays out of client-go's global cache and is small enough to keep
 // one for each cluster. It sends no HTTP/2 pings: their timer keeps a closed connection in memory for 30 s.
-func newHTTPClient(config *rest.Config) (*http.Client, error) {
+func newHTTPClient(config *rest.Config, network network) (*http.Client, error) {
 	tlsConfig, err := rest.TLSConfigFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("its certificates cannot be used: %w", err)
@@ -24,9 +23,13 @@ func newHTTPClient(config *rest.Config) (*http.Client, error) {
 	if tlsConfig != nil {
 		tlsConfig.ClientSessionCache = tls.NewLRUClientSessionCache(1) // the next connection needs no signature
 	}
+	proxy, dial, err := network.route(config)
+	if err != nil {
+		return nil, err
+	}
 	transport, err := rest.HTTPWrappersForConfig(config, watchingSpeed{utilnet.SetOldTransportDefaults(&http.Transport{
-		Proxy:               config.Proxy,
-		DialContext:         (&net.Dialer{Timeout: probeTimeout, KeepAlive: 30 * time.Second}).DialContext,
+		Proxy:               http.ProxyURL(proxy),
+		DialContext:         dial,
 		TLSClientConfig:     tlsConfig,
 		MaxIdleConnsPerHost: parallel,
 		IdleConnTimeout:     idleFor,
