@@ -10,19 +10,15 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
-// slowAfter is how long a request may keep others waiting before one more process is started for them.
-const slowAfter = time.Second
-
 var errClosed = errors.New("the sandbox is closed")
 
 // Sandbox is an Engine that works in child processes, which are started when needed and then reused.
 // One that passes a limit is killed and replaced. The program must call ServeIfChild.
 type Sandbox struct {
 	limits Limits
-	// slots has a place for each process, and brisk for each that is wanted while no request is slow.
-	slots, brisk chan struct{}
-	open         context.Context
-	cancel       context.CancelFunc
+	turns  scheduler
+	open   context.Context
+	cancel context.CancelFunc
 
 	mu      sync.Mutex
 	idle    []*worker
@@ -35,7 +31,7 @@ var _ Engine = (*Sandbox)(nil)
 func NewSandbox(limits Limits) *Sandbox {
 	limits = limits.withDefaults()
 	open, cancel := context.WithCancel(context.Background())
-	return &Sandbox{limits: limits, slots: make(chan struct{}, limits.Workers), brisk: make(chan struct{}, limits.Usual), open: open, cancel: cancel}
+	return &Sandbox{limits: limits, turns: scheduler{limits: limits, lines: map[line]*places{}}, open: open, cancel: cancel}
 }
 
 // Close ends the requests that are running and waits until every child process is gone.
@@ -96,21 +92,11 @@ func (s *Sandbox) do(ctx context.Context, subject string, next request) (respons
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.open, func() { cancel(errClosed) })()
-	select {
-	case s.brisk <- struct{}{}:
-	case <-ctx.Done():
-		return response{}, named(subject, context.Cause(ctx))
-	}
-	stepAside := sync.OnceFunc(func() { <-s.brisk })
-	defer stepAside()
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return response{}, named(subject, context.Cause(ctx))
-	}
-	defer time.AfterFunc(slowAfter, stepAside).Stop()
-	answer, err := s.dispatch(ctx, next)
+	var answer response
+	err := s.turns.run(ctx, func(ctx context.Context, slow func()) (err error) {
+		answer, err = s.dispatch(ctx, next, slow)
+		return err
+	})
 	if err != nil {
 		return response{}, named(subject, err)
 	}
@@ -130,10 +116,10 @@ func (s *Sandbox) enter(ctx context.Context) error {
 	return nil
 }
 
-func (s *Sandbox) dispatch(ctx context.Context, next request) (response, error) {
+func (s *Sandbox) dispatch(ctx context.Context, next request, slow func()) (response, error) {
 	if used := s.takeIdle(); used != nil {
 		// A used worker may die of what earlier requests left in it, so only a new one's death counts against this request.
-		if answer, err := s.runOn(ctx, used, next); !errors.As(err, new(crash)) {
+		if answer, err := s.runOn(ctx, used, next, slow); !errors.As(err, new(crash)) {
 			return answer, err
 		}
 	}
@@ -141,10 +127,11 @@ func (s *Sandbox) dispatch(ctx context.Context, next request) (response, error) 
 	if err != nil {
 		return response{}, fmt.Errorf("start the rendering process: %w", err)
 	}
-	return s.runOn(ctx, fresh, next)
+	return s.runOn(ctx, fresh, next, slow)
 }
 
-func (s *Sandbox) runOn(ctx context.Context, w *worker, next request) (response, error) {
+func (s *Sandbox) runOn(ctx context.Context, w *worker, next request, slow func()) (response, error) {
+	defer time.AfterFunc(slowAfter, slow).Stop()
 	answer, err := w.do(ctx, next)
 	if err == nil && !s.keepIdle(w) {
 		w.stop()

@@ -111,9 +111,7 @@ func TestSandboxGrowsOnlyForASlowRequest(t *testing.T) {
 			t.Errorf("the endless template ended with %v before the other request was served", err)
 		}
 	})
-	for len(sandbox.slots) == 0 {
-		time.Sleep(time.Millisecond)
-	}
+	awaitUsers(sandbox, line{name: "process", size: 4}, 1)
 	wantWorking(t, sandbox)
 	cancel()
 	group.Wait()
