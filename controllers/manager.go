@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -41,6 +45,8 @@ import (
 type Options struct {
 	// Namespace and WatchFilter limit it to some Clusters and sets, as in Cluster API's own managers.
 	Namespace, WatchFilter string
+	// Namespaces are watched as well as Namespace. If neither names one, all are.
+	Namespaces []string
 
 	LeaderElect          bool
 	LeaderElectNamespace string
@@ -53,13 +59,43 @@ type Options struct {
 	Registration  registration.Options
 }
 
+// namespaces lists the watched namespaces in order. It is empty if all are watched.
+func (o Options) namespaces() []string {
+	return sets.List(sets.New(o.Namespaces...).Insert(o.Namespace).Delete(""))
+}
+
+// watches says whether the manager's caches hold a namespace's objects.
+func (o Options) watches(namespace string) bool {
+	limited := o.namespaces()
+	return len(limited) == 0 || slices.Contains(limited, namespace)
+}
+
+// lease names the leader's Lease. Managers that share the work each need a leader.
+func (o Options) lease() string {
+	namespaces := strings.Join(o.namespaces(), ",")
+	if namespaces == "" && o.WatchFilter == "" {
+		return "fitout"
+	}
+	return "fitout-" + digest.Of(10, namespaces, o.WatchFilter)
+}
+
+// Validate refuses options that cannot work.
+func (o Options) Validate() error {
+	for _, namespace := range o.namespaces() {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf("--namespace %q is not a namespace's name; separate several with commas and no spaces", namespace)
+		}
+	}
+	return o.Registration.Validate()
+}
+
 func (o Options) handles(object client.Object) bool {
-	return (o.Namespace == "" || object.GetNamespace() == o.Namespace) && (o.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == o.WatchFilter)
+	return o.watches(object.GetNamespace()) && (o.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == o.WatchFilter)
 }
 
 // Run runs the controllers until the context ends.
 func Run(ctx context.Context, config *rest.Config, sources render.Sources, options Options) error {
-	if err := options.Registration.Validate(); err != nil {
+	if err := options.Validate(); err != nil {
 		return err
 	}
 	mgr, err := newManager(withDeadline(config, requestDeadline), options)
@@ -93,15 +129,9 @@ func newManager(config *rest.Config, options Options) (ctrl.Manager, error) {
 		return nil, err
 	}
 	caching := cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject:         map[client.Object]cache.ByObject{store.Metadata("Secret"): {Transform: withoutAnnotations}},
-	}
-	if options.Namespace != "" {
-		caching.DefaultNamespaces = map[string]cache.Config{options.Namespace: {}}
-	}
-	lease := "fitout"
-	if options.Namespace != "" || options.WatchFilter != "" {
-		lease += "-" + digest.Of(10, options.Namespace, options.WatchFilter) // managers that share the work each need a leader
+		DefaultNamespaces: shared.CacheOnly(options.namespaces()),
+		DefaultTransform:  cache.TransformStripManagedFields(),
+		ByObject:          map[client.Object]cache.ByObject{store.Metadata("Secret"): {Transform: withoutAnnotations}},
 	}
 	if options.LeaderElectNamespace == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 		options.LeaderElectNamespace = metav1.NamespaceSystem
@@ -111,7 +141,7 @@ func newManager(config *rest.Config, options Options) (ctrl.Manager, error) {
 		Controller:             ctrlconfig.Controller{SkipNameValidation: ptr.To(true)}, // so that Run can be called again
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress, PprofBindAddress: options.ProfilerAddress,
-		LeaderElection: options.LeaderElect, LeaderElectionID: lease, LeaderElectionNamespace: options.LeaderElectNamespace,
+		LeaderElection: options.LeaderElect, LeaderElectionID: options.lease(), LeaderElectionNamespace: options.LeaderElectNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 &options.LeaseDuration,
 		RenewDeadline:                 ptr.To(options.LeaseDuration * 2 / 3),
@@ -136,10 +166,8 @@ func addControllers(ctx context.Context, mgr ctrl.Manager, sandbox engine.Engine
 	if err != nil {
 		return err
 	}
-	if options.Namespace != "" {
-		clusters.LimitTo(options.Namespace)
-	}
-	options.Registration.Namespace = options.Namespace
+	clusters.LimitTo(options.namespaces()...)
+	options.Registration.Namespaces = options.namespaces()
 	options.Registration.Handles = func(c *clusterv1.Cluster) bool { return options.handles(c) }
 	registry, err := registration.Setup(mgr, clusters, options.Registration)
 	if err != nil {

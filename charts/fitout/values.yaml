@@ -25,8 +25,9 @@ helmKind: ""
 mirror: ""
 # Hosts or URL prefixes that sources may come from. Empty allows any.
 allowSources: []
-# Handle only the Clusters and sets of this namespace, or with this cluster.x-k8s.io/watch-filter label.
+# Handle only the Clusters and sets of this namespace, or of a list of them. Include those of their ClusterClasses.
 watchNamespace: ""
+# Handle only the Clusters and sets whose label cluster.x-k8s.io/watch-filter has this value.
 watchFilter: ""
 # How many clusters are handled at a time.
 concurrency: 16

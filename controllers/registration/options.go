@@ -41,8 +41,8 @@ type Options struct {
 	MapClassNamespaces bool
 	// OnlyWithAddons leaves a cluster alone unless it has a ClusterAddons.
 	OnlyWithAddons bool
-	// Namespace must be set if the manager's cache is limited to one.
-	Namespace string
+	// Namespaces must be set if the manager's cache is limited to some.
+	Namespaces []string
 	// Handles says whether a cluster is this manager's. If nil, all are.
 	Handles func(*clusterv1.Cluster) bool
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -72,7 +73,7 @@ func (r *Registry) OnChange(callback func(cluster types.NamespacedName)) error {
 }
 
 func (r *Registry) inScope(key types.NamespacedName) bool {
-	return key.Namespace != "" && (r.options.Namespace == "" || r.options.Namespace == key.Namespace)
+	return key.Namespace != "" && (len(r.options.Namespaces) == 0 || slices.Contains(r.options.Namespaces, key.Namespace))
 }
 
 func (r *Registry) notify(key types.NamespacedName) {

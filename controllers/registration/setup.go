@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
@@ -46,7 +47,7 @@ func Setup(mgr ctrl.Manager, clusters *capi.Source, o Options) (*Registry, error
 	if err != nil {
 		return nil, err
 	}
-	guards, err := newGuardCache(mgr, o.Namespace)
+	guards, err := newGuardCache(mgr, o.Namespaces)
 	if err != nil {
 		return nil, fmt.Errorf("set up the cache of move guards: %w", err)
 	}
@@ -73,16 +74,13 @@ func (r *Registry) fill(ctx context.Context) error {
 	return r.fleet.Start(ctx)
 }
 
-func newGuardCache(mgr ctrl.Manager, namespace string) (cache.Cache, error) {
-	options := cache.Options{
+func newGuardCache(mgr ctrl.Manager, namespaces []string) (cache.Cache, error) {
+	return cache.New(mgr.GetConfig(), cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{guardLabel: "true"}),
 		DefaultTransform:     cache.TransformStripManagedFields(),
-	}
-	if namespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
-	}
-	return cache.New(mgr.GetConfig(), options)
+		DefaultNamespaces:    shared.CacheOnly(namespaces),
+	})
 }
 
 func retries[T comparable]() workqueue.TypedRateLimiter[T] {
@@ -169,10 +167,10 @@ func (r *Registry) watchShared(mgr ctrl.Manager) error {
 		WatchesRawSource(source.TypedFunc[fleet.Shared](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[fleet.Shared]) error {
 			return r.fleet.OnSharedChange(queue.Add)
 		})).
-		Complete(reconcile.TypedFunc[fleet.Shared](func(ctx context.Context, shared fleet.Shared) (ctrl.Result, error) {
+		Complete(reconcile.TypedFunc[fleet.Shared](func(ctx context.Context, key fleet.Shared) (ctrl.Result, error) {
 			if err := r.waitForCache(ctx); err != nil {
 				return ctrl.Result{}, err
 			}
-			return ctrl.Result{}, r.fleet.SyncShared(ctx, shared)
+			return ctrl.Result{}, r.fleet.SyncShared(ctx, key)
 		}))
 }

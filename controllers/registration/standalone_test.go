@@ -150,7 +150,7 @@ func TestWhichClustersAreRegistered(t *testing.T) {
 		w.apply("fitout.cluster.x-k8s.io/v1alpha1 ClusterAddons", path, "spec: {}")
 	}
 	w.Expect(w.writesDuring(func() {
-		w.start(registration.Options{OnlyWithAddons: true, Namespace: "prod", Handles: func(c *clusterv1.Cluster) bool { return c.Name != "theirs" }})
+		w.start(registration.Options{OnlyWithAddons: true, Namespaces: []string{"prod"}, Handles: func(c *clusterv1.Cluster) bool { return c.Name != "theirs" }})
 		w.unregistered("prod/out", true, registration.RegisterLabel)
 		w.unregistered("prod/bare", true, "AddonSet")
 	})).To(BeEmpty())

@@ -53,6 +53,7 @@ func TestValuesReachTheManager(t *testing.T) {
 	g.Expect(manager.Args).To(ConsistOf("manager", "--leader-elect", "--cache-dir=/var/cache/fitout", "--registration=rancher",
 		"--map-class-namespaces=true", "--register-only-with-addons=true", "--helm-kind=Bundle", "--mirror=https://mirror.example.com/a: b#c",
 		"--allow-source=a.example.com,*.example.com", "--namespace=prod", "--watch-filter=blue", "--concurrency=1000000", "--v=2", "--rescue-after=2m"))
+	g.Expect(sh.run(sh.helm, "template", "fitout", chart, "--set", "watchNamespace={prod,classes}")).To(ContainSubstring("- --namespace=prod,classes\n"))
 	g.Expect(deployment.Spec.Template.Labels).To(HaveKeyWithValue("app.kubernetes.io/name", "fitout"), "the selector's labels win")
 	for _, kind := range []string{"ServiceMonitor", "PrometheusRule"} {
 		g.Expect(ofKind[metav1.PartialObjectMetadata](t, text, kind)).To(ConsistOf(HaveField("Labels", HaveKeyWithValue("team", "platform"))))

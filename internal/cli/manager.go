@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -27,12 +28,16 @@ func newManager() *cobra.Command {
 		Use:   "manager",
 		Short: "Run the controller on a management cluster",
 		Example: `  fitout manager --leader-elect
+  fitout manager --namespace team-a,classes
   fitout manager --kubeconfig management.kubeconfig --mirror https://mirror.example.com/fitout`,
 		Args: cobra.NoArgs,
 	}
 	kube := addKubeFlags(cmd)
 	flags := cmd.Flags()
-	flags.Lookup("namespace").Usage = "handle only the Clusters and sets of this namespace (default: all)"
+	// kubectl's flag of this name takes one value, and pflag cannot remove a flag.
+	var several pflag.FlagSet
+	several.StringSliceVarP(&options.Namespaces, "namespace", "n", nil, "handle only the Clusters and sets of these namespaces, repeated or comma-separated; include those of their ClusterClasses (default: all)")
+	*flags.Lookup("namespace") = *several.Lookup("namespace")
 	flags.StringVar(&options.WatchFilter, "watch-filter", "", "handle only the Clusters and sets whose label cluster.x-k8s.io/watch-filter has this value")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "let only one replica act at a time")
 	flags.StringVar(&options.LeaderElectNamespace, "leader-elect-namespace", "", "the namespace of the Lease (default: the pod's, else kube-system)")
@@ -51,10 +56,12 @@ func newManager() *cobra.Command {
 	sources.add(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := options.Validate(); err != nil {
+			return err
+		}
 		logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
 		ctrl.SetLogger(logger)
 		klog.SetLogger(logger)
-		options.Namespace = *kube.Namespace
 		options.Delivery.HelmKind, options.Delivery.MirrorURL = fleet.Kind(helmKind), sources.mirrorURL()
 		if sources.Mirror != "" && sources.mirrorURL() == "" {
 			logger.Info("Clusters cannot pull from a mirror that is a folder, so every chart is embedded")

@@ -23,7 +23,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- with .Values -}}
 {{- if and .mapClassNamespaces (not .clusterData) }}{{ fail "mapClassNamespaces needs clusterData; turn that on or the mapping off" }}{{ end -}}
 {{- $options := dict "registration" .registration "helm-kind" .helmKind "mirror" .mirror "allow-source" (join "," .allowSources)
-      "namespace" .watchNamespace "watch-filter" .watchFilter "concurrency" (int .concurrency) "v" (int .logVerbosity)
+      "namespace" (join "," .watchNamespace) "watch-filter" .watchFilter "concurrency" (int .concurrency) "v" (int .logVerbosity)
       "no-cluster-data" (not .clusterData) "map-class-namespaces" .mapClassNamespaces "register-only-with-addons" .registerOnlyWithAddons -}}
 {{- range $flag, $value := $options -}}
 {{- if $value }}{{ $args = append $args (printf "--%s=%v" $flag $value) }}{{ end -}}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,10 +28,11 @@ const clusterIndex = "cluster"
 
 // kinds watches each kind from the first time that it is read, for as long as its CRD stays as it is.
 type kinds struct {
-	dynamic   dynamic.Interface
-	live      client.Reader
-	readers   *readers
-	namespace string
+	dynamic dynamic.Interface
+	live    client.Reader
+	readers *readers
+	// namespaces is empty if all are watched.
+	namespaces []string
 	// lifetime ends with the manager.
 	lifetime context.Context
 	end      context.CancelFunc
@@ -39,8 +41,11 @@ type kinds struct {
 	startCRDs func()
 
 	mutex    sync.Mutex
-	watchers map[string]*watcher // by the CRD's name
+	watchers map[scope]*watcher
 }
+
+// scope is what one watcher holds: a CRD's objects in one namespace, or in all for "".
+type scope struct{ crd, namespace string }
 
 func newKinds(mgr ctrl.Manager, r *readers) (*kinds, error) {
 	objects, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
@@ -51,7 +56,7 @@ func newKinds(mgr ctrl.Manager, r *readers) (*kinds, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kinds{dynamic: objects, live: mgr.GetAPIReader(), readers: r, watchers: map[string]*watcher{}}
+	k := &kinds{dynamic: objects, live: mgr.GetAPIReader(), readers: r, watchers: map[scope]*watcher{}}
 	k.lifetime, k.end = context.WithCancel(ctrl.LoggerInto(context.Background(), mgr.GetLogger().WithName("capi")))
 	crds := names.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
 	k.crds = newWatcher(crdResource, &metav1.PartialObjectMetadata{}, &toolscache.ListWatch{
@@ -72,8 +77,13 @@ func (k *kinds) Start(ctx context.Context) error {
 // NeedLeaderElection is false so that the watches also stop in a manager that never led.
 func (*kinds) NeedLeaderElection() bool { return false }
 
-// store returns the cached objects of a CRD, or nil if the CRD is not installed.
-func (k *kinds) store(ctx context.Context, crd string) (toolscache.Indexer, error) {
+// store returns a cache that holds a CRD's objects in the namespace, or nil if the CRD is not installed.
+func (k *kinds) store(ctx context.Context, crd, namespace string) (toolscache.Indexer, error) {
+	if len(k.namespaces) == 0 {
+		namespace = metav1.NamespaceAll
+	} else if !slices.Contains(k.namespaces, namespace) {
+		return nil, fmt.Errorf("the manager does not watch its namespace; add %s to --namespace", namespace)
+	}
 	k.startCRDs()
 	if err := k.crds.ready(ctx); err != nil {
 		return nil, err
@@ -81,7 +91,7 @@ func (k *kinds) store(ctx context.Context, crd string) (toolscache.Indexer, erro
 	if _, installed, err := k.crds.informer.GetStore().GetByKey(crd); err != nil || !installed {
 		return nil, err
 	}
-	w, err := k.watcherOf(crd)
+	w, err := k.watcherOf(crd, namespace)
 	if err == nil {
 		err = w.ready(ctx)
 	}
@@ -91,13 +101,13 @@ func (k *kinds) store(ctx context.Context, crd string) (toolscache.Indexer, erro
 	return w.informer.GetIndexer(), nil
 }
 
-func (k *kinds) watcherOf(crd string) (*watcher, error) {
+func (k *kinds) watcherOf(crd, namespace string) (*watcher, error) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if w := k.watchers[crd]; w != nil {
+	if w := k.watchers[scope{crd, namespace}]; w != nil {
 		return w, nil
 	}
-	w := newWatcher(crd, &unstructured.Unstructured{}, k.listWatch(crd), func() { k.readers.kindChanged(crd) })
+	w := newWatcher(crd, &unstructured.Unstructured{}, k.listWatch(crd, namespace), func() { k.readers.kindChanged(crd) })
 	err := errors.Join(
 		w.informer.SetTransform(trimObject),
 		w.informer.AddIndexers(toolscache.Indexers{clusterIndex: byCluster}),
@@ -107,12 +117,12 @@ func (k *kinds) watcherOf(crd string) (*watcher, error) {
 		return nil, fmt.Errorf("watch %s: %w", crd, err)
 	}
 	w.start(k.lifetime)
-	k.watchers[crd] = w
+	k.watchers[scope{crd, namespace}] = w
 	return w, nil
 }
 
 // listWatch finds the version on first use, so that the informer's own retries cover that request too.
-func (k *kinds) listWatch(crd string) *toolscache.ListWatch {
+func (k *kinds) listWatch(crd, namespace string) *toolscache.ListWatch {
 	var mutex sync.Mutex
 	var found dynamic.ResourceInterface
 	resource := func(ctx context.Context) (dynamic.ResourceInterface, error) {
@@ -125,7 +135,7 @@ func (k *kinds) listWatch(crd string) *toolscache.ListWatch {
 			if err != nil {
 				return nil, explain(err, crdResource)
 			}
-			found = k.dynamic.Resource(gvr).Namespace(k.namespace)
+			found = k.dynamic.Resource(gvr).Namespace(namespace)
 		}
 		return found, nil
 	}
@@ -153,10 +163,11 @@ func (k *kinds) crdChanged(before, after *metav1.PartialObjectMetadata) {
 	same := before != nil && after != nil && before.UID == after.UID &&
 		before.Generation == after.Generation && maps.Equal(before.Labels, after.Labels)
 	k.mutex.Lock()
-	w := k.watchers[crd]
-	if w != nil && (!same || !w.informer.HasSynced()) {
-		delete(k.watchers, crd)
-		w.stop()
+	for watched, w := range k.watchers {
+		if watched.crd == crd && (!same || !w.informer.HasSynced()) {
+			delete(k.watchers, watched)
+			w.stop()
+		}
 	}
 	k.mutex.Unlock()
 	if !same {

@@ -25,7 +25,7 @@ type cachedReader struct {
 func (r cachedReader) Get(ref cluster.Ref) (*unstructured.Unstructured, error) {
 	crd := crdName(schema.GroupKind{Group: ref.Group, Kind: ref.Kind})
 	r.source.readers.add(r.cluster, subject{crd, ref.Namespace, ref.Name})
-	store, err := r.source.kinds.store(r.ctx, crd)
+	store, err := r.source.kinds.store(r.ctx, crd, ref.Namespace)
 	if store == nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (r cachedReader) Get(ref cluster.Ref) (*unstructured.Unstructured, error) {
 func (r cachedReader) OfCluster(kind, namespace, name string) ([]*unstructured.Unstructured, error) {
 	crd := crdName(coreKind(kind))
 	r.source.readers.add(r.cluster, subject{crd, namespace, name})
-	store, err := r.source.kinds.store(r.ctx, crd)
+	store, err := r.source.kinds.store(r.ctx, crd, namespace)
 	if store == nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ const resourceSetCRD = "clusterresourcesets.addons.cluster.x-k8s.io"
 // There are none if their CRD is not installed. They are the cache's own and must not be changed.
 func (s *Source) ResourceSets(ctx context.Context, cluster types.NamespacedName) ([]*unstructured.Unstructured, error) {
 	s.readers.add(cluster, subject{crd: resourceSetCRD, namespace: cluster.Namespace})
-	store, err := s.kinds.store(ctx, resourceSetCRD)
+	store, err := s.kinds.store(ctx, resourceSetCRD, cluster.Namespace)
 	if store == nil {
 		return nil, err
 	}

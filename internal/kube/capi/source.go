@@ -80,8 +80,8 @@ func (s *Source) register(mgr ctrl.Manager) error {
 	})
 }
 
-// LimitTo restricts the watches of provider objects to one namespace. Call it before the manager starts.
-func (s *Source) LimitTo(namespace string) { s.kinds.namespace = namespace }
+// LimitTo restricts the watches of provider objects to these namespaces, if there are any. Call it before the manager starts.
+func (s *Source) LimitTo(namespaces ...string) { s.kinds.namespaces = namespaces }
 
 // APIVersion returns the group and version in which Clusters are read.
 func (s *Source) APIVersion() string { return s.version.String() }

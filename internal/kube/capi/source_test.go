@@ -66,7 +66,7 @@ func newFixture(t *testing.T, admin *rest.Config) *fixture {
 	return f
 }
 
-func (f *fixture) start(as *rest.Config) {
+func (f *fixture) start(as *rest.Config, namespaces ...string) {
 	ctrl.SetLogger(logr.Discard())
 	mgr, err := ctrl.NewManager(as, ctrl.Options{
 		Scheme: runtime.NewScheme(), Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
@@ -74,6 +74,7 @@ func (f *fixture) start(as *rest.Config) {
 	f.Expect(err).To(Succeed())
 	f.source, err = capi.NewSource(mgr)
 	f.Expect(err).To(Succeed())
+	f.source.LimitTo(namespaces...)
 	f.Expect(ctrl.NewControllerManagedBy(mgr).Named("test").WatchesRawSource(f.source.Changes()).Complete(f)).To(Succeed())
 	done := make(chan error)
 	go func() { done <- mgr.Start(f.t.Context()) }()
@@ -212,6 +213,18 @@ func TestForbiddenKindHoldsOnlyItsFacts(t *testing.T) {
 		HaveField("Unknown", HaveKeyWithValue("Facts.Region", ContainSubstring("get, list and watch awsclusters."+infraGroup)))))
 	f.apply(role, planeGroup+", "+infraGroup)
 	f.await("Facts.Region", "eu-1")
+}
+
+func TestLimitedToSomeNamespaces(t *testing.T) {
+	server := testenv.Start(t, testenv.CAPI("v1beta2"), testenv.Provider(infraGroup+"/v1beta2", "AWSCluster"))
+	f := newFixture(t, server.Config)
+	f.start(server.Config, "other", "default")
+	f.apply(clusterV2)
+	f.apply(awsCluster, "eu-1")
+	f.await("Facts.Region", "eu-1")
+	f.await("Unknown", HaveKeyWithValue("Variables", ContainSubstring("add classes to --namespace")))
+	f.apply(awsCluster, "eu-2")
+	f.await("Facts.Region", "eu-2")
 }
 
 func TestNewSourceNeedsClusterAPI(t *testing.T) {
