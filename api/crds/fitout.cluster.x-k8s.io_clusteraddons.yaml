@@ -68,6 +68,14 @@ spec:
                       description: adopt takes over objects that are already on the
                         cluster.
                       type: boolean
+                    found:
+                      description: |-
+                        found are the other objects that were there before the add-on, and are never deleted with it.
+                        Those that a first install adopts leave this list once it is ready.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
                     foundNamespaces:
                       description: foundNamespaces were there before the add-on, and
                         are never deleted with it.
@@ -75,6 +83,11 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: set
+                    hash:
+                      description: hash identifies a target whose inputs were lost
+                        with the ClusterAddons. Such a target runs on, but cannot
+                        be rendered.
+                      type: string
                     inputs:
                       description: |-
                         inputs are the parts of the cluster that the revision's templates read, as JSON.
@@ -89,8 +102,9 @@ spec:
                         for.
                       type: string
                     leaving:
-                      description: leaving are the objects that a bootstrap add-on
-                        has dropped and that may still be on the cluster.
+                      description: |-
+                        leaving are the objects that the add-on has dropped and that may still be on the cluster.
+                        After an uninstall they are its Namespaces that are still in use.
                       items:
                         type: string
                       type: array
@@ -124,6 +138,11 @@ spec:
                       description: 'previous is the last target that was ready before
                         this one: where a rollback goes.'
                       properties:
+                        hash:
+                          description: hash identifies a target whose inputs were
+                            lost with the ClusterAddons. Such a target runs on, but
+                            cannot be rendered.
+                          type: string
                         inputs:
                           description: |-
                             inputs are the parts of the cluster that the revision's templates read, as JSON.
@@ -169,6 +188,10 @@ spec:
                     prune:
                       description: prune consents to an empty render, a dropped bootstrap
                         workload, a renamed release and a changed pod CIDR.
+                      type: boolean
+                    recovered:
+                      description: recovered says that this was rebuilt after the
+                        ClusterAddons was lost, so releases may lack objects.
                       type: boolean
                     releases:
                       description: releases are what fitout has put, or is about to
@@ -334,6 +357,9 @@ spec:
                     name:
                       description: name is the add-on's name.
                       type: string
+                    next:
+                      description: next is what to do. The message ends with it.
+                      type: string
                     queued:
                       description: queued is a change that waits for the rollout to
                         admit it.
@@ -346,6 +372,11 @@ spec:
                           description: target is the new target. It is left out for
                             an uninstall.
                           properties:
+                            hash:
+                              description: hash identifies a target whose inputs were
+                                lost with the ClusterAddons. Such a target runs on,
+                                but cannot be rendered.
+                              type: string
                             inputs:
                               description: |-
                                 inputs are the parts of the cluster that the revision's templates read, as JSON.
@@ -442,6 +473,13 @@ spec:
                       description: version is the version that the cluster should
                         run now.
                       type: string
+                    waitsFor:
+                      description: waitsFor names the add-ons that must be ready,
+                        or uninstalled, first.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     warnings:
                       description: warnings block nothing.
                       items:

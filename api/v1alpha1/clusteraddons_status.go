@@ -76,6 +76,15 @@ type AddonStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// next is what to do. The message ends with it.
+	// +optional
+	Next string `json:"next,omitempty"`
+
+	// waitsFor names the add-ons that must be ready, or uninstalled, first.
+	// +optional
+	// +listType=atomic
+	WaitsFor []string `json:"waitsFor,omitempty"`
+
 	// warnings block nothing.
 	// +optional
 	// +listType=atomic

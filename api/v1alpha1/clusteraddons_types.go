@@ -94,7 +94,8 @@ type Assignment struct {
 	// +listType=atomic
 	Releases []Release `json:"releases,omitempty"`
 
-	// leaving are the objects that a bootstrap add-on has dropped and that may still be on the cluster.
+	// leaving are the objects that the add-on has dropped and that may still be on the cluster.
+	// After an uninstall they are its Namespaces that are still in use.
 	// +optional
 	// +listType=set
 	Leaving []string `json:"leaving,omitempty"`
@@ -103,6 +104,16 @@ type Assignment struct {
 	// +optional
 	// +listType=set
 	FoundNamespaces []string `json:"foundNamespaces,omitempty"`
+
+	// found are the other objects that were there before the add-on, and are never deleted with it.
+	// Those that a first install adopts leave this list once it is ready.
+	// +optional
+	// +listType=set
+	Found []string `json:"found,omitempty"`
+
+	// recovered says that this was rebuilt after the ClusterAddons was lost, so releases may lack objects.
+	// +optional
+	Recovered bool `json:"recovered,omitempty"`
 }
 
 // Target is all that an add-on renders from on one cluster.
@@ -141,6 +152,10 @@ type Target struct {
 	// +optional
 	// +listType=atomic
 	PodCIDRs []string `json:"podCIDRs,omitempty"`
+
+	// hash identifies a target whose inputs were lost with the ClusterAddons. Such a target runs on, but cannot be rendered.
+	// +optional
+	Hash string `json:"hash,omitempty"`
 }
 
 // TrialResult is how a cluster took a change.

@@ -44,6 +44,7 @@ const (
 	ReasonQueued               = "Queued"
 	ReasonRolloutHalted        = "RolloutHalted"
 	ReasonUninstalling         = "Uninstalling"
+	ReasonNamespaceInUse       = "NamespaceInUse"
 	ReasonNotSelected          = "NotSelected"
 	ReasonNoClusters           = "NoClusters"
 	ReasonProgressing          = "Progressing"
@@ -51,4 +52,10 @@ const (
 	ReasonPaused               = "Paused"
 	ReasonReady                = "Ready"
 	ReasonAsExpected           = "AsExpected"
+)
+
+// Reasons why the manager does not follow a cluster.
+const (
+	ReasonReconcileFailed     = "ReconcileFailed"
+	ReasonNamespaceNotWatched = "NamespaceNotWatched"
 )

@@ -14,7 +14,7 @@ import (
 const reportEvery = 5 * time.Second
 
 // statusDue says whether to write a set's status now, or else in how long. What later passes decide from never waits.
-func statusDue(stored, wanted *v1alpha1.AddonSetStatus, settling bool, sinceLast time.Duration) (now bool, in time.Duration) {
+func statusDue(stored, wanted *v1alpha1.AddonSetStatus, changing bool, sinceLast time.Duration) (now bool, in time.Duration) {
 	sameEntries := func(same func(a, b v1alpha1.EntryStatus) bool) bool {
 		return slices.EqualFunc(stored.Addons, wanted.Addons, same)
 	}
@@ -24,7 +24,7 @@ func statusDue(stored, wanted *v1alpha1.AddonSetStatus, settling bool, sinceLast
 	case Published(stored) != Published(wanted),
 		!sameEntries(func(a, b v1alpha1.EntryStatus) bool { return equality.Semantic.DeepEqual(a.Failure, b.Failure) }):
 		return true, 0
-	case settling:
+	case changing:
 		return false, reportEvery
 	case sinceLast >= reportEvery,
 		!sameEntries(func(a, b v1alpha1.EntryStatus) bool { return a.Phase == b.Phase }),

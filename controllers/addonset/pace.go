@@ -19,7 +19,7 @@ type paced struct {
 	statuses      []v1alpha1.EntryStatus
 	changes       [][]rollout.Change
 	recheckIn     time.Duration
-	settling      bool
+	changing      bool
 	failedToStore bool
 }
 
@@ -66,7 +66,7 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 			result.statuses = append(result.statuses, outcome.Status)
 		}
 		result.changes = append(result.changes, outcome.Changes)
-		result.settling = result.settling || outcome.Settling
+		result.changing = result.changing || outcome.Changing
 		result.failedToStore = result.failedToStore || e.failedToStore
 		result.recheck(outcome.RecheckIn)
 	}

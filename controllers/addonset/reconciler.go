@@ -69,7 +69,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	summarize(set, status, clusters)
 	last, _ := r.reportedAt.Load(request.NamespacedName)
 	reportedAt, _ := last.(time.Time)
-	due, dueIn := statusDue(&set.Status, status, paced.settling, time.Since(reportedAt))
+	due, dueIn := statusDue(&set.Status, status, paced.changing, time.Since(reportedAt))
 	paced.recheck(dueIn)
 	// A halt is recorded before a rollback acts on it.
 	if exists && due {

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/core/conditions"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -35,7 +35,7 @@ type trouble struct {
 func summarize(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, clusters map[string]*member) {
 	status.ObservedGeneration = set.Generation
 	troubles := append(entryTroubles(status.Addons), clusterTroubles(set, status, clusters)...)
-	conditions := shared.Conditions{List: &status.Conditions, Generation: set.Generation}
+	edit := conditions.Editor{List: &status.Conditions, Generation: set.Generation}
 	var stalled, progressing trouble
 	if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.stalled }); i >= 0 {
 		stalled = troubles[i]
@@ -45,21 +45,21 @@ func summarize(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, clusters
 	}
 	switch {
 	case stalled.stalled:
-		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, stalled.reason, stalled.message)
+		edit.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, stalled.reason, stalled.message)
 	case len(troubles) > 0:
-		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, progressing.reason, progressing.message)
+		edit.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, progressing.reason, progressing.message)
 	case status.Clusters == 0:
-		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonNoClusters, noClusters(set, status))
+		edit.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonNoClusters, noClusters(set, status))
 	default:
-		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonReady, "")
+		edit.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonReady, "")
 	}
-	conditions.Flag(v1alpha1.ConditionStalled, stalled.reason, stalled.message)
-	conditions.Flag(v1alpha1.ConditionReconciling, progressing.reason, progressing.message)
+	edit.Flag(v1alpha1.ConditionStalled, stalled.reason, stalled.message)
+	edit.Flag(v1alpha1.ConditionReconciling, progressing.reason, progressing.message)
 	paused := ""
 	if set.Spec.Paused {
 		paused = "spec.paused is set"
 	}
-	conditions.Flag(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, paused)
+	edit.Flag(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, paused)
 }
 
 func noClusters(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus) string {

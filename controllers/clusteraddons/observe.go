@@ -4,146 +4,153 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
-// observe reads all that the plan depends on.
-func (p *pass) observe(ctx context.Context) (plan.Input, error) {
-	namespace := store.Metadata("Namespace")
+// cacheWait is how long Fleet's objects may take to be listed before the status says that they cannot be.
+const cacheWait = time.Minute
+
+// readCluster begins the Snapshot, and reports whether there is a Cluster to follow.
+func (p *pass) readCluster(ctx context.Context) (bool, error) {
+	c, err := p.Clusters.Cluster(ctx, p.key)
+	if apierrors.IsNotFound(err) {
+		return false, p.cleanUp(ctx)
+	}
+	if err == nil && (!p.Handles(c) || c.DeletionTimestamp != nil) {
+		p.memories.Delete(p.key)
+		return false, nil
+	}
+	p.snapshot = deliver.Snapshot{
+		Settings: deliver.Settings{AgentTimeout: p.AgentTimeout, RescueAfter: p.RescueAfter, HealthInterval: p.HealthInterval},
+		Now:      time.Now(), Cluster: c, Timers: p.memory.timers, Workload: deliver.Workload{Health: p.memory.health}, Refused: map[deliver.Attempt]*plan.Problem{},
+	}
+	if err != nil {
+		return false, errors.Join(fmt.Errorf("read Cluster %s: %w", p.key, err), p.readRecord(ctx))
+	}
+	if err := p.readRecord(ctx); err != nil {
+		return false, err
+	}
+	return true, p.dropEarlierRecord(ctx)
+}
+
+// observe completes the Snapshot with all that can be read from caches.
+func (p *pass) observe(ctx context.Context) error {
+	s, namespace := &p.snapshot, store.Metadata("Namespace")
 	if err := p.Client.Get(ctx, types.NamespacedName{Name: p.key.Namespace}, namespace); err != nil {
-		return plan.Input{}, fmt.Errorf("read namespace %s: %w", p.key.Namespace, err)
+		return fmt.Errorf("read namespace %s: %w", p.key.Namespace, err)
 	}
-	if err := p.readSets(ctx, namespace.Labels); err != nil {
-		return plan.Input{}, err
-	}
-	p.objects = p.Fleet.Objects(p.key)
-	p.running = map[string]*revision.Revision{}
-	for _, assignment := range p.record.Spec.Addons {
-		if _, err := p.revisionOf(ctx, &assignment); errors.As(err, &store.ReadError{}) {
-			return plan.Input{}, err
+	s.NamespaceLabels, s.View = namespace.Labels, cluster.View{Cluster: s.Cluster}
+	for _, read := range []func(context.Context) error{p.readSets, p.readFleet, p.readRevisions} {
+		if err := read(ctx); err != nil {
+			return err
 		}
 	}
-	input := plan.Input{NamespaceLabels: namespace.Labels, Sets: p.sets, Recorded: *p.record.Spec.DeepCopy(), Running: p.running}
-	input.View = cluster.View{Cluster: p.cluster}
-	if len(p.sets) > 0 {
-		input.View = p.Clusters.Describe(ctx, p.cluster)
+	if len(s.Sets) > 0 {
+		s.View = p.Clusters.Describe(ctx, s.Cluster)
+	} else if len(s.Record.Addons)+len(s.Fleet.Releases) == 0 {
+		return nil // most clusters of a management cluster may be none of fitout's business
 	}
-	// If the record was deleted by hand, the Fleet objects still say which version runs.
-	for _, object := range p.objects {
-		if p.owns(object) && input.Recorded.Addon(object.Addon) == nil {
-			input.Recorded.Addons = append(input.Recorded.Addons, v1alpha1.Assignment{Name: object.Addon, Target: v1alpha1.Target{Version: object.Version}})
-		}
-	}
-	return input, nil
+	return errors.Join(p.connect(ctx), p.readResourceSets(ctx))
 }
 
 // readSets reads the sets that select the cluster, with the revisions that their status names.
-func (p *pass) readSets(ctx context.Context, namespaceLabels map[string]string) error {
-	namespaces := []string{p.key.Namespace}
-	if class, ok := cluster.ClassOf(p.cluster); ok && class.Namespace != p.key.Namespace {
-		namespaces = append(namespaces, class.Namespace)
-	}
-	for _, namespace := range namespaces {
+func (p *pass) readSets(ctx context.Context) error {
+	s := &p.snapshot
+	for _, namespace := range deliver.SetNamespaces(s.Cluster) {
+		if p.Watches != nil && !p.Watches(namespace) {
+			return stopped{plan.Problemf(v1alpha1.ReasonNamespaceNotWatched, "its ClusterClass is in namespace %s, which the manager does not watch", namespace).
+				Then("add %s to the manager's --namespace", namespace)}
+		}
 		var list v1alpha1.AddonSetList
 		if err := p.Client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 			return fmt.Errorf("list the AddonSets of namespace %s: %w", namespace, err)
 		}
 		for i := range list.Items {
 			set := &list.Items[i]
-			if match := plan.Match(set, false, p.cluster, namespaceLabels); !match.Selected && !match.Faulty || set.DeletionTimestamp != nil {
+			if match := plan.Match(set, false, s.Cluster, s.NamespaceLabels); !match.Selected && !match.Faulty || set.DeletionTimestamp != nil {
 				continue
 			}
 			if set.Status.ObservedGeneration != set.Generation && p.Handles(set) {
-				return errNotYet
+				return notYet("AddonSet %s/%s to be resolved", set.Namespace, set.Name)
 			}
 			published, err := p.Store.Published(ctx, set)
 			if err != nil {
 				return err
 			}
-			p.sets = append(p.sets, published)
+			s.Sets = append(s.Sets, published)
 		}
 	}
 	return nil
 }
 
-// revisionOf loads the revision that an assignment names.
-func (p *pass) revisionOf(ctx context.Context, a *v1alpha1.Assignment) (*revision.Revision, error) {
-	if rev := p.running[a.Name]; rev != nil && rev.Name == a.Revision && rev.Namespace == a.RevisionNamespace {
-		return rev, nil
+func (p *pass) awaitFleet(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, cacheWait)
+	defer cancel()
+	return p.Fleet.WaitForCache(ctx)
+}
+
+func (p *pass) readFleet(ctx context.Context) error {
+	if err := p.awaitFleet(ctx); err != nil {
+		return err
 	}
-	delete(p.running, a.Name)
-	rev, err := p.Store.Load(ctx, a.RevisionNamespace, a.Revision)
-	if err == nil {
-		p.running[a.Name] = rev
-	}
-	return rev, err
-}
-
-// reaches reports whether a revision's namespace may still give content to this cluster.
-func (p *pass) reaches(namespace string) bool {
-	return namespace == p.key.Namespace || slices.ContainsFunc(p.plan.Sets, func(set string) bool { return shared.Key(set).Namespace == namespace })
-}
-
-// owns tells this Cluster's Fleet objects from those of an earlier one of its name.
-func (p *pass) owns(object fleet.Written) bool { return object.ClusterUID == p.cluster.UID }
-
-// objectsOf lists an add-on's Fleet objects.
-func (p *pass) objectsOf(addon string) []fleet.Written {
-	return slices.DeleteFunc(slices.Clone(p.objects), func(o fleet.Written) bool { return o.Addon != addon || !p.owns(o) })
-}
-
-// connect finds the cluster's place in Fleet and its API server. The kubeconfig is read afresh: EKS rotates it.
-func (p *pass) connect(ctx context.Context) error {
-	var err error
-	if p.registration, err = p.Registry.Lookup(ctx, p.cluster); err != nil {
+	registration, err := p.Registry.Lookup(ctx, p.snapshot.Cluster)
+	if err != nil {
 		return fmt.Errorf("find the Fleet Cluster of %s: %w", p.key, err)
 	}
-	name := types.NamespacedName{Namespace: p.key.Namespace, Name: workload.KubeconfigSecret(p.key.Name)}
+	p.site = fleet.Site{
+		Client: p.Fleet, Builder: p.builder, Cluster: p.key, ClusterUID: p.snapshot.Cluster.UID, Registration: registration, HelmKind: p.HelmKind, MirrorURL: p.MirrorURL,
+	}
+	if p.HelmKind == "" {
+		p.site.HelmKind = p.Fleet.HelmKind(ctx)
+	}
+	p.snapshot.Fleet = p.site.Observe()
+	return nil
+}
+
+func (p *pass) readRevisions(ctx context.Context) error {
+	for _, key := range p.snapshot.RevisionsNamed() {
+		rev, err := p.Store.Load(ctx, key.Namespace, key.Name)
+		if errors.As(err, &store.ReadError{}) {
+			return err
+		}
+		p.snapshot.Revisions = deliver.Answered(p.snapshot.Revisions, key, rev, err)
+	}
+	return nil
+}
+
+// connect finds the cluster's API server. The kubeconfig is read afresh: EKS rotates it.
+func (p *pass) connect(ctx context.Context) error {
+	reached, name := &p.snapshot.Workload, types.NamespacedName{Namespace: p.key.Namespace, Name: workload.KubeconfigSecret(p.key.Name)}
 	secret, err := p.Store.Secret(ctx, name)
 	if err != nil {
 		return err
 	}
 	if len(secret[workload.KubeconfigKey]) == 0 {
 		p.workloads.Forget(p.key)
-		p.unreached = plan.Problemf(v1alpha1.ReasonNoKubeconfig,
-			"there is no kubeconfig in Secret %s; the control plane provider writes it, so check the Cluster's conditions", name)
+		reached.Problem = plan.Problemf(v1alpha1.ReasonNoKubeconfig, "there is no kubeconfig in Secret %s", name).
+			Then("the control plane provider writes it, so check the Cluster's conditions")
 		return nil
 	}
 	p.workload, err = p.workloads.Get(ctx, p.key, secret[workload.KubeconfigKey])
 	switch {
 	case errors.Is(err, workload.ErrConnecting):
-		return errNotYet // a restart must not show as a change
+		return notYet("the cluster's API server to answer") // a restart must not show as a change
 	case errors.As(err, &workload.UnreachableError{}):
-		p.unreached = unreachable(err)
+		p.onWorkload(err)
 	case err != nil:
-		p.refused = true
-		p.unreached = plan.Problemf(v1alpha1.ReasonNoKubeconfig, "the kubeconfig in Secret %s is refused: %v", name, err)
-	}
-	return nil
-}
-
-func unreachable(err error) *plan.Problem {
-	var cause workload.UnreachableError
-	errors.As(err, &cause)
-	return plan.Problemf(v1alpha1.ReasonUnreachable, "%v; check the control plane and the route to it", cause)
-}
-
-// setOf returns the set of an assignment, or nil if it no longer selects the cluster.
-func (p *pass) setOf(a *v1alpha1.Assignment) *v1alpha1.AddonSet {
-	if i := slices.IndexFunc(p.sets, func(set plan.Set) bool { return set.Key() == a.Set }); i >= 0 {
-		return p.sets[i].AddonSet
+		reached.Refused, reached.Problem = true, plan.Problemf(v1alpha1.ReasonNoKubeconfig, "the kubeconfig in Secret %s is refused: %v", name, err)
 	}
 	return nil
 }

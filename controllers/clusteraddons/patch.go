@@ -25,19 +25,19 @@ type field struct {
 func setField(path string, value any) field { return field{Op: "add", Path: path, Value: value} }
 
 // putSpec stores the record's spec, labels and owners.
-func (p *pass) putSpec(ctx context.Context) error {
-	err := p.put(func(object client.Object, patch client.Patch) error { return p.Client.Patch(ctx, object, patch) },
-		setField("/spec", p.record.Spec), setField("/metadata/labels", p.record.Labels), setField("/metadata/ownerReferences", p.record.OwnerReferences),
+func (p *pass) putSpec(ctx context.Context, record *v1alpha1.ClusterAddons) error {
+	err := p.patch(func(object client.Object, patch client.Patch) error { return p.Client.Patch(ctx, object, patch) },
+		setField("/spec", record.Spec), setField("/metadata/labels", record.Labels), setField("/metadata/ownerReferences", record.OwnerReferences),
 		// This ends the tracking of managers, which every watcher would have to read. The object has only one.
 		setField("/metadata/managedFields", []metav1.ManagedFieldsEntry{{}}))
 	if err == nil {
-		p.stored.Spec = *p.record.Spec.DeepCopy()
+		p.stored.Spec = *record.Spec.DeepCopy()
 	}
 	return err
 }
 
 func (p *pass) putStatus(ctx context.Context, status v1alpha1.ClusterAddonsStatus) error {
-	err := p.put(func(object client.Object, patch client.Patch) error {
+	err := p.patch(func(object client.Object, patch client.Patch) error {
 		return p.Client.Status().Patch(ctx, object, patch)
 	}, setField("/status", status))
 	if err == nil {
@@ -46,8 +46,8 @@ func (p *pass) putStatus(ctx context.Context, status v1alpha1.ClusterAddonsStatu
 	return err
 }
 
-// put fails with a conflict, as an update would, if the object has changed since it was read.
-func (p *pass) put(send func(client.Object, client.Patch) error, fields ...field) error {
+// patch fails with a conflict, as an update would, if the object has changed since it was read.
+func (p *pass) patch(send func(client.Object, client.Patch) error, fields ...field) error {
 	body, err := json.Marshal(append(fields, setField("/metadata/resourceVersion", p.stored.ResourceVersion)))
 	if err != nil {
 		return err

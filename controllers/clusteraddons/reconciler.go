@@ -1,10 +1,10 @@
-// Package clusteraddons plans one cluster's add-ons, records them in its ClusterAddons and delivers them.
+// Package clusteraddons reads all about one cluster, has deliver.Decide say what to do, does that, and reports.
 package clusteraddons
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -19,11 +19,11 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
@@ -49,13 +49,10 @@ type Options struct {
 	HelmKind fleet.Kind
 	// MirrorURL is where clusters pull charts from, if not from their own repositories.
 	MirrorURL string
-	// AgentTimeout is how long an agent may be silent before what it last said no longer counts.
-	AgentTimeout time.Duration
-	// RescueAfter is how long the agent has to apply a bootstrap add-on's fix before fitout applies it directly.
-	RescueAfter time.Duration
-	// HealthInterval is how often the health checks of a ready add-on are read.
-	HealthInterval time.Duration
-	Workers        int
+	// AgentTimeout, RescueAfter and HealthInterval are explained at deliver.Settings.
+	AgentTimeout, RescueAfter, HealthInterval time.Duration
+
+	Workers int
 }
 
 // Reconciler reconciles a Cluster and its ClusterAddons, which have one key.
@@ -72,135 +69,124 @@ type Reconciler struct {
 	// Handles says whether a Cluster or a set is this manager's.
 	Handles func(client.Object) bool
 
+	// Watches says whether a namespace is. Left nil, all are.
+	Watches func(namespace string) bool
+
 	// places limits the passes that are at work to Workers.
 	places    *semaphore.Weighted
 	builder   *fleet.Builder
 	workloads *workload.Pool
-	renders   *renders
+	plans     *background[planned]
+	renders   *background[deliver.Answer[[]render.Release]]
 	// sourceObjects has the objects in the sources of ClusterResourceSets, by their text.
 	sourceObjects *memo.Cache[resourceset.Objects]
-	notes         notebook
-	sentries      *sentries
+	// memories has a *memory for each cluster.
+	memories sync.Map
+	monitor  *monitor
+}
+
+// memory is what one pass leaves to the next. Losing it costs a read or a little time.
+type memory struct {
+	timers deliver.Timers
+	health map[string]deliver.Health
 }
 
 // pass is one reconciliation of one cluster.
 type pass struct {
 	*Reconciler
-	key     types.NamespacedName
-	now     time.Time
-	cluster *clusterv1.Cluster
-	// record is what is wanted; stored is what the API server has, and nil if it has none.
-	record, stored *v1alpha1.ClusterAddons
-
-	sets         []plan.Set
-	running      map[string]*revision.Revision
-	objects      []fleet.Written
-	registration fleet.Registration
-	// resourceSets are the ClusterResourceSets that still hold the cluster.
-	resourceSets []resourceset.Set
-	// workload is nil if unreached says why.
-	workload  *workload.Client
-	unreached *plan.Problem
-	// refused says that the cause is a kubeconfig which fitout will not use.
-	refused bool
-
-	plan      plan.Plan
-	queued    map[string]v1alpha1.QueuedChange
-	verdicts  map[string]verdict
-	guarded   []guarded
+	key      types.NamespacedName
+	memory   *memory
+	snapshot deliver.Snapshot
+	// stored is the ClusterAddons as the API server has it, or nil.
+	stored *v1alpha1.ClusterAddons
+	site   fleet.Site
+	// workload is nil if the Snapshot says why.
+	workload *workload.Client
+	// done are the writes that a second Decision need not repeat.
+	done      []deliver.Write
 	recheckIn time.Duration
 }
 
-// errNotYet ends a pass that lacks something which will trigger another when it comes.
-var errNotYet = errors.New("not yet")
+// stopped ends a pass for a cause that is no error of the manager's.
+type stopped struct{ *plan.Problem }
+
+func (s stopped) Error() string { return s.Message }
+
+// notYet ends a pass that lacks something which will trigger another when it comes.
+func notYet(format string, args ...any) error {
+	return stopped{plan.Problemf(v1alpha1.ReasonProgressing, "the manager waits for "+format, args...).Then("see its log")}
+}
 
 // Reconcile runs one pass over a cluster.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	if err := r.Fleet.WaitForCache(ctx); err != nil {
-		return ctrl.Result{}, err
-	}
 	// A pass that waits on a slow cluster gives its place to another.
 	if err := r.places.Acquire(ctx, 1); err != nil {
 		return ctrl.Result{}, err
 	}
 	leave := sync.OnceFunc(func() { r.places.Release(1) })
 	defer leave()
-	r.sentries.relieve(request.NamespacedName)
-	p := &pass{Reconciler: r, key: request.NamespacedName, now: time.Now(), verdicts: map[string]verdict{}}
+	r.monitor.stop(request.NamespacedName)
+	remembered, _ := r.memories.LoadOrStore(request.NamespacedName, &memory{health: map[string]deliver.Health{}})
+	p := &pass{Reconciler: r, key: request.NamespacedName, memory: remembered.(*memory)}
 	err := p.run(workload.OnSlow(ctx, leave))
 	switch {
-	case errors.Is(err, errNotYet):
-		return ctrl.Result{RequeueAfter: 10 * time.Second}, nil
+	case err == nil || ctx.Err() != nil:
+		return ctrl.Result{RequeueAfter: p.recheckIn}, nil
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 		return ctrl.Result{RequeueAfter: 100 * time.Millisecond}, nil
-	case err != nil:
-		return ctrl.Result{}, err
 	}
-	p.rest()
-	return ctrl.Result{RequeueAfter: p.recheckIn}, nil
-}
-
-// rest leaves the health checks to a sentry until the next pass.
-func (p *pass) rest() {
-	if p.workload == nil {
-		if len(p.guarded) > 0 {
-			p.recheck(0) // the cluster was lost after those add-ons had been judged
-		}
-		return
+	unreported := p.reportFailure(ctx, err)
+	if errors.As(err, &stopped{}) && unreported == nil {
+		return ctrl.Result{RequeueAfter: 10 * time.Second}, nil
 	}
-	if meta.IsStatusConditionTrue(p.stored.Status.Conditions, v1alpha1.ConditionReady) {
-		p.workload.Close() // or a restart holds a connection to hundreds of clusters at once
-	}
-	p.sentries.post(p.key, p.workload, p.guarded)
+	return ctrl.Result{}, errors.Join(err, unreported)
 }
 
 func (p *pass) run(ctx context.Context) error {
-	var err error
-	if p.cluster, err = p.Clusters.Cluster(ctx, p.key); apierrors.IsNotFound(err) {
-		return p.cleanUp(ctx)
-	} else if err != nil {
-		return fmt.Errorf("read Cluster %s: %w", p.key, err)
-	}
-	if !p.Handles(p.cluster) || p.cluster.DeletionTimestamp != nil {
-		return nil
-	}
-	if err := p.readRecord(ctx); err != nil {
+	if followed, err := p.readCluster(ctx); !followed || err != nil {
 		return err
 	}
-	if cluster.Paused(p.cluster) {
-		return p.reportPaused(ctx)
+	if cluster.Paused(p.snapshot.Cluster) {
+		if p.stored == nil {
+			return nil
+		}
+		return p.report(ctx, deliver.Decide(p.snapshot).Status)
 	}
-
-	input, err := p.observe(ctx) // if a read fails, nothing is removed
+	if err := p.observe(ctx); err != nil { // if a read fails, nothing is removed
+		return err
+	}
+	decision, err := p.decideAndAct(ctx)
 	if err != nil {
 		return err
 	}
-	p.plan = p.Planner.For(ctx, input)
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if p.memory.timers, p.recheckIn = decision.Timers, decision.RecheckIn; decision.Unwanted {
+		return errors.Join(p.dropStrays(ctx, decision), p.dropRecord(ctx))
 	}
-	p.record.Spec, p.queued = plan.Record(p.record.Spec, p.plan, func(addon string) bool { return len(p.objectsOf(addon)) > 0 })
-	if len(p.plan.Sets) == 0 && len(p.record.Spec.Addons) == 0 {
-		return errors.Join(p.dropStrays(ctx), p.dropRecord(ctx))
-	}
-	if err := p.connect(ctx); err != nil {
+	if err := p.save(ctx, decision.Record); err != nil {
 		return err
 	}
-	if err := p.readResourceSets(ctx); err != nil {
+	decision.Status.ObservedGeneration = p.stored.Generation
+	if err := errors.Join(p.dropStrays(ctx, decision), p.report(ctx, decision.Status)); err != nil || p.workload == nil {
 		return err
 	}
-	if err := p.deliverAll(ctx); err != nil {
-		return err
+	if meta.IsStatusConditionTrue(decision.Status.Conditions, v1alpha1.ConditionReady) {
+		p.workload.Close() // or a restart holds a connection to hundreds of clusters at once
 	}
-	if err := errors.Join(p.save(ctx), p.dropStrays(ctx)); err != nil {
-		return err
-	}
-	return p.report(ctx)
+	p.monitor.start(p.key, p.workload, decision.Monitor, p.memory.health)
+	return nil
 }
 
-// recheck asks for another pass within that time.
-func (p *pass) recheck(in time.Duration) {
-	if in = max(in, 100*time.Millisecond); p.recheckIn == 0 || in < p.recheckIn {
-		p.recheckIn = in
+// decideAndAct decides again whenever a write is refused, so that the fault stays with its add-on and the others go on.
+func (p *pass) decideAndAct(ctx context.Context) (deliver.Decision, error) {
+	s := &p.snapshot
+	for {
+		decision := deliver.Resolve(s, func(s *deliver.Snapshot, needs deliver.Needs) { p.supply(ctx, s, needs) })
+		if refused, err := p.act(ctx, decision); !refused || err != nil {
+			return decision, cmp.Or(err, ctx.Err())
+		}
+		if s.Fleet = p.site.Observe(); p.stored != nil {
+			s.Record = p.stored.Spec
+		}
+		s.Workload.Objects, s.Workload.Helm, s.Workload.Contents = nil, nil, nil
 	}
 }

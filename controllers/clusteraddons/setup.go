@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,7 +22,9 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/addonset"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/memo"
+	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
@@ -40,11 +43,11 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.Workers = max(r.Workers, 1)
 	r.places = semaphore.NewWeighted(int64(r.Workers))
 	r.builder, r.workloads = fleet.NewBuilder(), workload.NewPool(enqueue)
-	r.renders = &renders{renderer: r.Renderer, finished: enqueue, running: map[string]*rendering{}}
-	r.sourceObjects, r.sentries = memo.New[resourceset.Objects](256), newSentries(r.HealthInterval, enqueue)
+	r.plans, r.renders = newBackground[planned](time.Second, enqueue), newBackground[deliver.Answer[[]render.Release]](3*time.Second, enqueue)
+	r.sourceObjects, r.monitor = memo.New[resourceset.Objects](256), newMonitor(r.HealthInterval, enqueue)
 	callbacks := source.Func(func(ctx context.Context, q queue) error {
 		work.Store(&q)
-		context.AfterFunc(ctx, r.sentries.close)
+		context.AfterFunc(ctx, r.monitor.close)
 		context.AfterFunc(ctx, r.workloads.Close)
 		return errors.Join(r.Fleet.OnChange(enqueue), r.Registry.OnChange(enqueue))
 	})

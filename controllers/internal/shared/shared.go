@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
@@ -17,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 // BySet indexes ClusterAddons by the sets that they name.
@@ -34,7 +31,7 @@ func SetsOf(object client.Object) []string {
 		sets = append(sets, assignment.Set)
 	}
 	slices.Sort(sets)
-	return slices.Compact(sets)
+	return slices.DeleteFunc(slices.Compact(sets), func(set string) bool { return set == "" })
 }
 
 // Key reads NAMESPACE/NAME.
@@ -60,26 +57,4 @@ func AwaitCache(ctx context.Context, cache client.Reader, written client.Object)
 // RateLimiter retries soon and never waits long: an add-on that is late is an outage.
 func RateLimiter() workqueue.TypedRateLimiter[reconcile.Request] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second)
-}
-
-// Conditions edits an object's conditions.
-type Conditions struct {
-	List       *[]metav1.Condition
-	Generation int64
-}
-
-// Set records a condition. Its time changes only with its status.
-func (c Conditions) Set(conditionType string, status metav1.ConditionStatus, reason, message string) {
-	meta.SetStatusCondition(c.List, metav1.Condition{
-		Type: conditionType, Status: status, Reason: reason, Message: words.Line(message), ObservedGeneration: c.Generation,
-	})
-}
-
-// Flag records a condition that is true if there is a message.
-func (c Conditions) Flag(conditionType, reason, message string) {
-	if message == "" {
-		c.Set(conditionType, metav1.ConditionFalse, v1alpha1.ReasonAsExpected, "")
-	} else {
-		c.Set(conditionType, metav1.ConditionTrue, reason, message)
-	}
 }

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
@@ -27,19 +29,24 @@ const (
 func (c *comparison) remove(ctx context.Context, was *v1alpha1.Assignment, skipped *plan.Decision) {
 	change := Change{Addon: was.Name, Change: Remove, Set: was.Set, AtOnce: true, Effect: Effect{FromVersion: was.Version, Removal: Kept}}
 	releases := c.releasesOf(ctx, was)
-	change.FleetObjects = c.fleetObjects(was.Name, actionDelete, releases)
 	var found content
-	switch {
-	case c.to == nil:
-		change.Removal = ClusterGone
-	case c.queued[was.Name].Uninstall:
-		change.Removal, change.AtOnce = Uninstalled, false
-		for _, ref := range inventory.Of(releases...) {
-			found.objects = append(found.objects, removed(ref, ref.IsCRD() || c.takenOver(was.Name, ref) || ref.IsNamespace() && slices.Contains(was.FoundNamespaces, ref.Name)))
+	if c.to == nil {
+		gone := &deliver.Foreseen{}
+		for _, release := range releases {
+			gone.Withdrawn = append(gone.Withdrawn, release.Step)
 		}
-		fallthrough
-	default:
-		found.notes = []string{c.whyRemoved(was, skipped)}
+		change.Removal, change.FleetObjects = ClusterGone, c.fleetObjects(was.Name, gone)
+		c.emit(change, found.sealed())
+		return
+	}
+	foreseen := c.forecast.Addons[was.Name]
+	found.notes, change.FleetObjects = []string{c.whyRemoved(was, skipped)}, c.fleetObjects(was.Name, foreseen)
+	if foreseen.Uninstalled {
+		change.Removal, change.AtOnce, change.Held = Uninstalled, false, string(foreseen.Held)
+		found.objects = leaving(slices.Concat(inventory.Of(releases...), inventory.ParseAll(was.Leaving)), foreseen)
+		if slices.ContainsFunc(foreseen.Deletes, inventory.Ref.IsNamespace) {
+			found.notes = append(found.notes, "a Namespace stays while it holds anything else")
+		}
 	}
 	if change.Removal == Kept && was.RemovalPolicy == v1alpha1.RemovalUninstall && (skipped != nil || was.Paused) {
 		found.notes = append(found.notes, "removalPolicy is Uninstall, but a skipped or paused add-on is never uninstalled")
@@ -54,7 +61,7 @@ func (c *comparison) whyRemoved(was *v1alpha1.Assignment, skipped *plan.Decision
 	if setOf(c.To, was.Set) == nil {
 		return "AddonSet " + was.Set + " is removed"
 	}
-	for _, miss := range c.plan.Misses {
+	for _, miss := range c.forecast.Plan.Misses {
 		if miss.Set == was.Set {
 			return "AddonSet " + was.Set + " no longer matches: " + miss.Reason
 		}
@@ -62,58 +69,56 @@ func (c *comparison) whyRemoved(was *v1alpha1.Assignment, skipped *plan.Decision
 	return "AddonSet " + was.Set + " no longer lists it"
 }
 
-// takenOver reports whether an object that one add-on gives up goes to another.
-func (c *comparison) takenOver(addon string, ref inventory.Ref) bool {
-	for name, arrived := range c.arriving {
-		for _, object := range arrived.replacement.Arriving {
-			if name != addon && object.Name == ref.Name && object.Key() == ref.Key() {
-				return true
-			}
+// leaving lists those of an add-on's objects that it will no longer have, each as deleted or as kept.
+func leaving(had []inventory.Ref, foreseen *deliver.Foreseen) []*Object {
+	seen := sets.New[string]()
+	for _, release := range foreseen.Releases {
+		for _, object := range release.Objects {
+			seen.Insert(object.Key())
 		}
 	}
-	return false
+	var objects []*Object
+	for _, ref := range slices.Concat(had, foreseen.Deletes) {
+		if !seen.Has(ref.Key()) {
+			objects = append(objects, removed(ref, !slices.ContainsFunc(foreseen.Deletes, ref.Is)))
+			seen.Insert(ref.Key())
+		}
+	}
+	return objects
 }
 
 // arrive reports an add-on with a new target.
-func (c *comparison) arrive(ctx context.Context, decision plan.Decision) {
-	was, next, arrived := c.record.Addon(decision.Name), c.next.Addon(decision.Name), c.arriving[decision.Name]
-	change := Change{Addon: decision.Name, Change: Add, Set: decision.Set, Effect: Effect{ToVersion: decision.Target.Version}}
-	change.AtOnce = c.queued[decision.Name].Target == nil || was == nil
+func (c *comparison) arrive(ctx context.Context, decision plan.Decision, foreseen *deliver.Foreseen) {
+	was := c.record.Addon(decision.Name)
+	change := Change{
+		Addon: decision.Name, Change: Add, Set: decision.Set, AtOnce: !foreseen.Queued || was == nil, FleetObjects: c.fleetObjects(decision.Name, foreseen),
+		Effect: Effect{ToVersion: decision.Target.Version, Held: string(foreseen.Held)},
+	}
 	var found content
 	if was == nil || len(was.Releases) == 0 || was.Removal == v1alpha1.RemovalUninstalling {
-		found = c.installed(decision, arrived)
+		found = c.installed(decision, foreseen)
 	} else {
-		found = c.updated(ctx, was, decision, arrived)
+		found = c.updated(ctx, was, decision, foreseen)
 		found.notes = slices.Concat(found.notes, policyNotes(was.Controls, decision.Controls))
-		switch {
+		switch version := c.running(was).Version; {
 		case was.Removal == v1alpha1.RemovalKept:
 			found.notes = append(found.notes, "it takes up the objects that were kept on the cluster")
-		case found.same && was.Version == decision.Target.Version && !actsDifferently(was.Controls, decision.Controls):
-			change.Change, change.FromVersion = None, was.Version
+		case found.same && version == decision.Target.Version && !actsDifferently(was.Controls, decision.Controls):
+			change.Change, change.FromVersion = None, version
 			found.notes = append(found.notes, "a new revision renders the same objects; only the labels of its Fleet objects change")
 		default:
-			change.Change, change.FromVersion = Update, was.Version
+			change.Change, change.FromVersion = Update, version
 		}
 	}
 	for _, warning := range decision.Warnings {
 		c.warnings = append(c.warnings, Problem{Addon: decision.Name, Message: warning, Clusters: []string{c.key.String()}})
 	}
-	had := c.releasesOf(ctx, was)
-	if change.Held = c.held(decision, change.AtOnce); change.Held == "" {
-		stays := slices.DeleteFunc(slices.Clone(arrived.replacement.Releases), func(r v1alpha1.Release) bool { return r.Dropped })
-		goes := slices.DeleteFunc(slices.Clone(had), func(old v1alpha1.Release) bool {
-			return was.Removal == v1alpha1.RemovalKept || slices.ContainsFunc(stays, func(r v1alpha1.Release) bool { return r.Step == old.Step })
-		})
-		change.FleetObjects = append(c.fleetObjects(decision.Name, actionWrite, stays), c.fleetObjects(decision.Name, actionDelete, goes)...)
-	} else if was != nil && next != nil && was.Removal == "" && actsDifferently(was.Controls, next.Controls) {
-		change.FleetObjects = c.fleetObjects(decision.Name, actionWrite, had)
-	}
 	c.emit(change, found)
 }
 
 // stay reports the policies of an add-on that keeps its target. They take effect even beside an error.
-func (c *comparison) stay(ctx context.Context, decision plan.Decision) {
-	was, next := c.record.Addon(decision.Name), c.next.Addon(decision.Name)
+func (c *comparison) stay(decision plan.Decision, foreseen *deliver.Foreseen) {
+	was, next := c.record.Addon(decision.Name), c.forecast.Record.Addon(decision.Name)
 	if was == nil || next == nil || was.Removal != "" {
 		return
 	}
@@ -122,8 +127,8 @@ func (c *comparison) stay(ctx context.Context, decision plan.Decision) {
 		return
 	}
 	change := Change{Addon: was.Name, Change: None, Set: next.Set, AtOnce: true, Effect: Effect{FromVersion: was.Version, ToVersion: was.Version}}
-	if actsDifferently(was.Controls, next.Controls) {
-		change.Change, change.FleetObjects = Update, c.fleetObjects(was.Name, actionWrite, c.releasesOf(ctx, was))
+	if change.FleetObjects = c.fleetObjects(was.Name, foreseen); actsDifferently(was.Controls, next.Controls) {
+		change.Change = Update
 	}
 	c.emit(change, content{notes: notes}.sealed())
 }
@@ -150,34 +155,14 @@ func setting[T comparable](name string, before, after T) []string {
 	return []string{fmt.Sprintf("%s: %v → %v", name, before, after)}
 }
 
-// held says what keeps a new target from starting, apart from its turn in the rollout.
-func (c *comparison) held(decision plan.Decision, atOnce bool) string {
-	set := setOf(c.To, decision.Set)
-	switch {
-	case decision.Controls.Paused:
-		return "the add-on is paused"
-	case atOnce:
-		return ""
-	case set.Annotations[v1alpha1.HoldAnnotation] != "":
-		return "the rollout is paused"
-	}
-	for _, entry := range set.Status.Addons {
-		if c.Live != nil && entry.Name == decision.Name && entry.Failure != nil && revision.Base(entry.Failure.Revision) == revision.Base(decision.Target.Revision) {
-			return "the rollout is halted by a failure on " + entry.Failure.Cluster
-		}
-	}
-	return ""
-}
-
-func (c *comparison) fleetObjects(addon, action string, releases []v1alpha1.Release) []FleetObject {
-	namespace := c.key.Namespace
-	if c.Live != nil {
-		workspace, _, _ := strings.Cut(c.Live.Statuses[c.key].FleetCluster, "/")
-		namespace = cmp.Or(workspace, namespace)
-	}
+func (c *comparison) fleetObjects(addon string, foreseen *deliver.Foreseen) []FleetObject {
+	workspace, _, _ := strings.Cut(c.status.FleetCluster, "/")
 	var objects []FleetObject
-	for _, release := range releases {
-		objects = append(objects, FleetObject{Namespace: namespace, Name: fleet.ObjectName(c.key, addon, release.Step), Action: action})
+	for i, step := range slices.Concat(foreseen.Written, foreseen.Withdrawn) {
+		objects = append(objects, FleetObject{Namespace: cmp.Or(workspace, c.key.Namespace), Name: fleet.ObjectName(c.key, addon, step), Action: actionDelete})
+		if i < len(foreseen.Written) {
+			objects[i].Action = actionWrite
+		}
 	}
 	return objects
 }

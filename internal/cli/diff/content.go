@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
@@ -56,10 +57,10 @@ func (found content) sealed() content {
 }
 
 // installed lists the objects of a first install.
-func (c *comparison) installed(decision plan.Decision, arrived *arrival) content {
+func (c *comparison) installed(decision plan.Decision, foreseen *deliver.Foreseen) content {
 	found, _ := c.contents.Get(revision.TargetID(decision.Target), func() (content, error) {
 		var found content
-		for _, release := range arrived.releases {
+		for _, release := range foreseen.Releases {
 			for _, object := range release.Objects {
 				if c.Content {
 					found.objects = append(found.objects, c.compareObjects(nil, object))
@@ -74,56 +75,27 @@ func (c *comparison) installed(decision plan.Decision, arrived *arrival) content
 }
 
 // updated compares what runs with a new target.
-func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival) content {
-	spared := c.spared(ctx, was, decision, arrived)
-	key := digest.Of(32, append([]string{revision.TargetID(was.Target), revision.TargetID(decision.Target)}, spared...)...)
-	found, _ := c.contents.Get(key, func() (content, error) { return c.compareTargets(ctx, was, decision, arrived, spared).sealed(), nil })
-	return found
-}
-
-func (c *comparison) compareTargets(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival, spared []string) content {
-	var found content
-	for _, ref := range arrived.replacement.Leaving {
-		if !renders(arrived.releases, ref) {
-			found.objects = append(found.objects, removed(ref, slices.Contains(spared, ref.Key())))
+func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, foreseen *deliver.Foreseen) content {
+	gone := leaving(inventory.Of(c.releasesOf(ctx, was)...), foreseen)
+	key := []string{revision.TargetID(c.running(was)), revision.TargetID(decision.Target)}
+	for _, object := range gone {
+		key = append(key, object.key)
+	}
+	found, _ := c.contents.Get(digest.Of(32, key...), func() (content, error) {
+		found := content{objects: gone}
+		rev, before, err := c.before(ctx, was)
+		if err != nil {
+			found.notes = []string{words.Line("the objects cannot be compared, because what runs now cannot be rendered: " + err.Error())}
+			return found.sealed(), nil
 		}
-	}
-	before, err := c.before(ctx, was)
-	if err != nil {
-		found.notes = []string{words.Line("the objects cannot be compared, because what runs now cannot be rendered: " + err.Error())}
-		return found
-	}
-	found.objects = append(found.objects, c.compareReleases(before, arrived.releases)...)
-	found.notes = slices.Concat(
-		releaseNotes(before, arrived.releases, len(found.objects) == 0),
-		settingNotes(c.running[was.Name], decision.Revision), operatorNotes(decision.Revision.Addon, found.objects))
-	found.same = len(found.objects)+len(found.notes) == 0
-	return found
-}
-
-// spared lists the objects that leave the add-on and stay on the cluster.
-func (c *comparison) spared(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, arrived *arrival) []string {
-	if len(arrived.replacement.Leaving) == 0 {
-		return nil
-	}
-	var keys []string
-	for _, old := range c.releasesOf(ctx, was) {
-		abandoned := !decision.Controls.Prune && !slices.ContainsFunc(arrived.releases, func(r render.Release) bool {
-			return r.Step == old.Step || r.Name == old.Name && r.Namespace == old.Namespace
-		})
-		for _, ref := range inventory.Of(old) {
-			if abandoned || slices.Contains(arrived.replacement.Protect, ref) || c.takenOver(was.Name, ref) {
-				keys = append(keys, ref.Key())
-			}
-		}
-	}
-	return keys
-}
-
-func renders(releases []render.Release, ref inventory.Ref) bool {
-	return slices.ContainsFunc(releases, func(r render.Release) bool {
-		return slices.ContainsFunc(r.Objects, func(o render.Object) bool { return o.Name == ref.Name && o.Key() == ref.Key() })
+		found.objects = append(found.objects, c.compareReleases(before, foreseen.Releases)...)
+		found.notes = slices.Concat(
+			releaseNotes(before, foreseen.Releases, len(found.objects) == 0),
+			settingNotes(rev, decision.Revision), operatorNotes(decision.Revision.Addon, found.objects))
+		found.same = len(found.objects)+len(found.notes) == 0
+		return found.sealed(), nil
 	})
+	return found
 }
 
 // compareReleases returns the objects that are new or changed.
@@ -177,7 +149,7 @@ func releaseNotes(before, after []render.Release, sameObjects bool) []string {
 	return notes
 }
 
-// settingNotes names the changes in how an add-on is delivered and judged.
+// settingNotes names the changes in how an add-on is delivered and checked.
 func settingNotes(before, after *revision.Revision) []string {
 	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 	checks := func(rev *revision.Revision) string {

@@ -36,8 +36,7 @@ type Input struct {
 // differ compares clusters. It is safe for concurrent use.
 type differ struct {
 	Input
-	planner  *plan.Planner
-	renderer *render.Renderer
+	previewer *preview.Previewer
 	// contents and objects remember comparisons, of two targets and of two objects.
 	contents *memo.Cache[content]
 	objects  *memo.Cache[*Object]
@@ -46,9 +45,8 @@ type differ struct {
 
 // Compare plans every cluster on both sides, and renders only where the plans differ.
 func Compare(ctx context.Context, e engine.Engine, sources render.Sources, in Input) (*Report, error) {
-	renderer := render.New(e, sources)
 	d := &differ{
-		Input: in, planner: plan.New(e, renderer), renderer: renderer,
+		Input: in, previewer: preview.New(e, sources),
 		contents: memo.New[content](2048), objects: memo.New[*Object](4096), seed: maphash.MakeSeed(),
 	}
 	all := collector{byKey: map[string]*Group{}}
@@ -107,7 +105,7 @@ func (d *differ) setProblems(selecting map[string]bool) outcome {
 		found.warnings = append(found.warnings, Problem{Message: "AddonSet " + set.Key() + " matches no cluster"})
 		for _, entry := range set.Spec.Addons {
 			if problem := set.Entries[entry.Name].Problem; problem != nil && d.wants(entry.Name) {
-				found.errors = append(found.errors, Problem{Addon: entry.Name, Reason: problem.Reason, Message: "AddonSet " + set.Key() + ": " + problem.Message})
+				found.errors = append(found.errors, Problem{Addon: entry.Name, Reason: string(problem.Reason), Message: "AddonSet " + set.Key() + ": " + problem.Message})
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -109,13 +110,15 @@ func (r *liveReader) readRecords(ctx context.Context) error {
 		key := types.NamespacedName{Namespace: record.Namespace, Name: record.Name}
 		r.Now.Records[key], r.Statuses[key] = record.Spec, record.Status
 		for _, a := range record.Spec.Addons {
-			name := [2]string{a.RevisionNamespace, a.Revision}
-			if _, tried := stored[name]; tried || a.Revision == "" {
-				continue
-			}
-			var err error
-			if stored[name], err = r.store.Load(ctx, a.RevisionNamespace, a.Revision); errors.As(err, &store.ReadError{}) {
-				return fmt.Errorf("%w; revisions are Secrets, so --live needs to get Secrets in namespace %s", err, a.RevisionNamespace)
+			for _, target := range []v1alpha1.Target{a.Target, ptr.Deref(a.Previous, a.Target)} {
+				name := [2]string{target.RevisionNamespace, target.Revision}
+				if _, tried := stored[name]; tried || target.Revision == "" {
+					continue
+				}
+				var err error
+				if stored[name], err = r.store.Load(ctx, target.RevisionNamespace, target.Revision); errors.As(err, &store.ReadError{}) {
+					return fmt.Errorf("%w; revisions are Secrets, so --live needs to get Secrets in namespace %s", err, target.RevisionNamespace)
+				}
 			}
 		}
 	}

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"iter"
 	"runtime"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
@@ -26,8 +30,8 @@ type Result struct {
 
 // Previewer plans and renders.
 type Previewer struct {
-	planner  *plan.Planner
-	renderer *render.Renderer
+	Planner  *plan.Planner
+	Renderer *render.Renderer
 	// Only, if set, is the one add-on that is rendered.
 	Only string
 }
@@ -35,7 +39,7 @@ type Previewer struct {
 // New returns a Previewer. With no sources it downloads nothing, and cannot see inside charts or URLs.
 func New(e engine.Engine, sources render.Sources) *Previewer {
 	renderer := render.New(e, sources)
-	return &Previewer{planner: plan.New(e, renderer), renderer: renderer}
+	return &Previewer{Planner: plan.New(e, renderer), Renderer: renderer}
 }
 
 // Each yields the clusters' results in order. It works a little ahead, in parallel, so memory does not grow with their number.
@@ -61,70 +65,65 @@ func Ahead[In, Out any](items []In, work func(In) Out) iter.Seq[Out] {
 	}
 }
 
+// Snapshot is one cluster of a world, with what its record says that Fleet has.
+func (w *World) Snapshot(c *clusterv1.Cluster, view cluster.View, record v1alpha1.ClusterAddonsSpec, status v1alpha1.ClusterAddonsStatus) deliver.Snapshot {
+	return deliver.Snapshot{
+		Cluster: c, View: view, NamespaceLabels: w.NamespaceLabels[c.Namespace], Sets: w.Sets,
+		Record: record, Status: status, Fleet: deliver.Fleet{Releases: deliver.AsRecorded(record, status)},
+	}
+}
+
+// Revisions returns those of a record's revisions that the world has.
+func (w *World) Revisions(record v1alpha1.ClusterAddonsSpec) map[types.NamespacedName]deliver.Answer[*revision.Revision] {
+	found := map[types.NamespacedName]deliver.Answer[*revision.Revision]{}
+	for _, a := range record.Addons {
+		deliver.Answered(found, types.NamespacedName{Namespace: a.RevisionNamespace, Name: a.Revision}, w.Stored(a.Target), nil)
+	}
+	return found
+}
+
+// Supply plans and renders what a Decision asks for.
+func (p *Previewer) Supply(ctx context.Context, s *deliver.Snapshot, needs deliver.Needs) {
+	if needs.Plan != nil {
+		s.Plan = ptr.To(p.Planner.For(ctx, *needs.Plan))
+	}
+	for _, need := range needs.Renders {
+		releases, err := p.Renderer.Addon(ctx, need.Revision, need.Target)
+		s.Renders = deliver.Answered(s.Renders, revision.TargetID(need.Target), releases, err)
+	}
+}
+
+var errNotShown = errors.New("it is not shown")
+
 // Cluster plans one cluster and renders what it gets. What cannot be rendered or delivered becomes an error in the plan.
 func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster) Result {
-	recorded := w.Records[Key(c)]
-	in := plan.Input{View: w.Describe(c), NamespaceLabels: w.NamespaceLabels[c.Namespace], Sets: w.Sets, Recorded: recorded, Running: map[string]*revision.Revision{}}
-	for _, assignment := range recorded.Addons {
-		in.Running[assignment.Name] = w.Stored(assignment.Target)
+	s := w.Snapshot(c, w.Describe(c), w.Records[Key(c)], v1alpha1.ClusterAddonsStatus{})
+	s.Revisions = w.Revisions(s.Record)
+	for i := range s.Fleet.Releases {
+		s.Fleet.Releases[i].Outdated = true // so that what already runs is rendered too
 	}
-	result := Result{View: in.View, Plan: p.planner.For(ctx, in), Releases: map[string][]render.Release{}}
-	holders := map[string][]string{}
+	shown := func(d *plan.Decision) bool {
+		return d != nil && d.Action == plan.Deliver && (p.Only == "" || d.Name == p.Only)
+	}
+	forecast := deliver.Foresee(s, func(s *deliver.Snapshot, needs deliver.Needs) {
+		needs.Renders = slices.DeleteFunc(needs.Renders, func(need deliver.Render) bool {
+			d, id := s.Plan.Addon(need.Revision.Entry.Name), revision.TargetID(need.Target)
+			s.Renders = deliver.Answered(s.Renders, id, nil, errNotShown)
+			return !shown(d) || revision.TargetID(d.Target) != id
+		})
+		p.Supply(ctx, s, needs)
+	})
+	result := Result{View: s.View, Plan: forecast.Plan, Releases: map[string][]render.Release{}}
 	for i := range result.Plan.Addons {
-		d := &result.Plan.Addons[i]
-		if d.Action != plan.Deliver || p.Only != "" && d.Name != p.Only {
-			continue
-		}
-		if d.Revision == nil {
+		switch d := &result.Plan.Addons[i]; {
+		case !shown(d):
+		case d.Revision == nil:
 			d.Warnings = append(d.Warnings, "syncPolicy is Once, so it stays at a revision that is not in the input")
-			continue
-		}
-		releases, problem := p.render(ctx, *d, recorded.Addon(d.Name))
-		if problem != nil {
-			d.Fail(problem)
-			continue
-		}
-		result.Releases[d.Name] = releases
-		for _, claim := range plan.Claims(releases) {
-			holders[claim.Key()] = append(holders[claim.Key()], d.Name)
+		case forecast.Addons[d.Name].Problem != nil:
+			d.Fail(forecast.Addons[d.Name].Problem)
+		default:
+			result.Releases[d.Name] = forecast.Addons[d.Name].Releases
 		}
 	}
-	for _, assignment := range recorded.Addons {
-		if d := result.Plan.Addon(assignment.Name); d != nil && d.Action != plan.Skip && assignment.Removal == "" && result.Releases[d.Name] == nil {
-			for _, claim := range plan.Claimed(assignment.Releases) { // it keeps what it runs
-				holders[claim.Key()] = append(holders[claim.Key()], d.Name)
-			}
-		}
-	}
-	result.refuseOverlaps(recorded, holders)
 	return result
-}
-
-func (result *Result) refuseOverlaps(recorded v1alpha1.ClusterAddonsSpec, holders map[string][]string) {
-	for name, releases := range result.Releases {
-		claims := plan.Claims(releases)
-		if assignment := recorded.Addon(name); assignment != nil && assignment.Removal == "" {
-			claims = plan.Gained(claims, assignment.Releases)
-		}
-		if problem := plan.Overlap(name, claims, holders); problem != nil {
-			result.Plan.Addon(name).Fail(problem)
-			delete(result.Releases, name)
-		}
-	}
-}
-
-func (p *Previewer) render(ctx context.Context, d plan.Decision, recorded *v1alpha1.Assignment) ([]render.Release, *plan.Problem) {
-	releases, err := p.renderer.Addon(ctx, d.Revision, d.Target)
-	if errors.As(err, &render.SourceError{}) {
-		return nil, plan.Problemf(v1alpha1.ReasonSourceUnavailable, "%v", err)
-	}
-	if err != nil {
-		return nil, plan.Problemf(v1alpha1.ReasonRenderFailed, "%v", err)
-	}
-	var before []v1alpha1.Release
-	if recorded != nil {
-		before = recorded.Releases
-	}
-	_, problem := plan.Replace(before, releases, d.Revision.Addon.Bootstrap, d.Controls.Prune)
-	return releases, problem
 }

@@ -1,4 +1,4 @@
-// Package preview runs the controller's planner and renderer over many clusters without writing anything.
+// Package preview runs the controller's decisions over many clusters without writing anything.
 package preview
 
 import (

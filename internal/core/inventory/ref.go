@@ -2,7 +2,6 @@
 package inventory
 
 import (
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,14 +27,20 @@ func Parse(line string) Ref {
 	return ref
 }
 
+// ParseAll reads a stored list.
+func ParseAll(lines []string) []Ref {
+	refs := make([]Ref, len(lines))
+	for i, line := range lines {
+		refs[i] = Parse(line)
+	}
+	return refs
+}
+
 // Of lists the objects of recorded releases.
 func Of(releases ...v1alpha1.Release) []Ref {
 	var refs []Ref
 	for _, release := range releases {
-		refs = slices.Grow(refs, len(release.Objects))
-		for _, line := range release.Objects {
-			refs = append(refs, Parse(line))
-		}
+		refs = append(refs, ParseAll(release.Objects)...)
 	}
 	return refs
 }
@@ -50,6 +55,11 @@ func (r Ref) Describe() string {
 
 // Key is the same for one object under any of its API versions.
 func (r Ref) Key() string { return r.Group() + " " + r.Describe() }
+
+// Is reports whether both name one object. A render guesses a namespace for a kind of unknown scope, so one that has none matches any.
+func (r Ref) Is(other Ref) bool {
+	return r.Name == other.Name && r.Kind == other.Kind && r.Group() == other.Group() && (r.Namespace == other.Namespace || r.Namespace == "" || other.Namespace == "")
+}
 
 // Group is the API group, empty for the core one.
 func (r Ref) Group() string {
@@ -112,9 +122,4 @@ func Describe(refs []Ref) []string {
 		described[i] = ref.Describe()
 	}
 	return described
-}
-
-// IsDeliveryMark reports whether Helm, Fleet or fitout puts a key on the objects that it delivers.
-func IsDeliveryMark(key string) bool {
-	return strings.HasPrefix(key, "meta.helm.sh/") || strings.HasPrefix(key, "objectset.rio.cattle.io/") || strings.HasPrefix(key, v1alpha1.Prefix)
 }

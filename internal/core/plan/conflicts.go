@@ -7,7 +7,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
 
-// oneOffer settles what the selecting sets say about one add-on.
+// oneOffer picks among what the selecting sets say about one add-on.
 func oneOffer(offers []Decision, recorded *v1alpha1.Assignment) Decision {
 	giving := slices.DeleteFunc(slices.Clone(offers), func(d Decision) bool { return d.Action == Skip })
 	switch len(giving) {
@@ -23,8 +23,11 @@ func oneOffer(offers []Decision, recorded *v1alpha1.Assignment) Decision {
 			chosen = offer
 		}
 	}
-	chosen.Fail(Problemf(v1alpha1.ReasonConflict, "AddonSets %s both give %s to this cluster; take it out of one, or narrow a selector",
-		strings.Join(sets, " and "), chosen.Name))
+	chosen.Fail(Problemf(v1alpha1.ReasonConflict, "AddonSets %s both give %s to this cluster", strings.Join(sets, " and "), chosen.Name).
+		Then("take it out of one, or narrow a selector"))
+	if slices.ContainsFunc(giving, func(d Decision) bool { return d.Pending() }) {
+		chosen.Fail(pending) // that set may yet skip the cluster
+	}
 	return chosen
 }
 
@@ -41,9 +44,13 @@ func refuseSharedRoles(decisions []Decision, recorded v1alpha1.ClusterAddonsSpec
 			continue
 		}
 		for _, other := range decisions {
-			if other.Name != d.Name && given[other.Name] && roleOf(other, recorded) == role {
-				d.Fail(Problemf(v1alpha1.ReasonConflict, "%s (AddonSet %s) and %s (AddonSet %s) both have the role %s; give the cluster only one",
-					d.Name, d.Set, other.Name, other.Set, role))
+			switch {
+			case other.Name == d.Name || !given[other.Name] || roleOf(other, recorded) != role:
+			case other.Pending():
+				d.Fail(pending) // the other may yet skip the cluster
+			default:
+				d.Fail(Problemf(v1alpha1.ReasonConflict, "%s (AddonSet %s) and %s (AddonSet %s) both have the role %s", d.Name, d.Set, other.Name, other.Set, role).
+					Then("give the cluster only one"))
 			}
 		}
 		own := recorded.Addon(d.Name)
@@ -52,8 +59,8 @@ func refuseSharedRoles(decisions []Decision, recorded v1alpha1.ClusterAddonsSpec
 		}
 		for _, left := range recorded.Addons {
 			if !given[left.Name] && left.Role == role && len(left.Releases) > 0 {
-				d.Fail(Problemf(v1alpha1.ReasonConflict, "%s is still on the cluster and has the role %s, as %s does; uninstall it, or set adopt: true to go ahead",
-					left.Name, role, d.Name))
+				d.Fail(Problemf(v1alpha1.ReasonConflict, "%s is still on the cluster and has the role %s, as %s does", left.Name, role, d.Name).
+					Then("uninstall it, or set adopt: true to go ahead"))
 			}
 		}
 	}
@@ -113,7 +120,7 @@ func failCycle(decisions []Decision, cycle []int) {
 		names = append(names, decisions[i].Name)
 	}
 	for _, i := range cycle {
-		decisions[i].Fail(Problemf(v1alpha1.ReasonDependencyCycle, "dependsOn forms a cycle: %s -> %s; remove one of these dependencies",
-			strings.Join(names, " -> "), names[0]))
+		decisions[i].Fail(Problemf(v1alpha1.ReasonDependencyCycle, "dependsOn forms a cycle: %s -> %s", strings.Join(names, " -> "), names[0]).
+			Then("remove one of these dependencies"))
 	}
 }

@@ -20,23 +20,40 @@ const minorFact = "Facts.KubernetesMinor"
 
 // decide plans one entry of a set that selects the cluster.
 func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.Entry) Decision {
-	resolved, recorded := set.Entries[entry.Name], in.Recorded.Addon(entry.Name)
 	own, problem := applyOverrides(entry, in.View.Cluster)
-	if problem == nil {
-		problem = resolved.Problem
-	} else if recorded != nil {
+	if recorded := in.Recorded.Addon(entry.Name); problem != nil && recorded != nil {
 		own.paused = own.paused || recorded.Paused // a mistake in one override must not end a pause that another gives
 	}
+	work := func(ctx context.Context) Decision {
+		return p.choose(ctx, in, set, entry, cmp.Or(problem, set.Entries[entry.Name].Problem))
+	}
+	var d Decision
+	if done := false; in.Await == nil {
+		d = work(ctx)
+	} else if d, done = in.Await(set, entry.Name, work); !done {
+		d = Decision{Action: Error, Problem: *pending, Revision: set.Entries[entry.Name].Revision}
+	}
+	d.Name, d.Set, d.Controls = entry.Name, set.Key(), entry.Controls
+	d.Controls.Paused = own.paused || set.Spec.Paused
+	return d
+}
+
+// choose finds the entry's targets. It runs tenants' templates, so it can be slow.
+func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.Entry, problem *Problem) Decision {
+	recorded := in.Recorded.Addon(entry.Name)
 	var d Decision
 	if problem != nil {
 		d.Fail(problem)
 	} else {
-		d = p.against(ctx, in, resolved.Revision, recorded)
+		d = p.against(ctx, in, set.Entries[entry.Name].Revision, recorded)
 	}
-	d.Name, d.Set, d.Controls = entry.Name, set.Key(), entry.Controls
-	d.Controls.Paused = own.paused || set.Spec.Paused
-
-	if problem := changedPodCIDRs(d, recorded); problem != nil {
+	d.Name, d.Controls = entry.Name, entry.Controls
+	if d.Recovered = p.recovered(ctx, in, recorded, d); d.Recovered != nil {
+		recorded = recorded.DeepCopy()
+		recorded.Target = *d.Recovered
+	}
+	once := entry.SyncPolicy == v1alpha1.SyncOnce && recorded != nil && recorded.Installed
+	if problem := changedPodCIDRs(d, recorded); problem != nil && !once {
 		d.Fail(problem)
 		return d
 	}
@@ -44,7 +61,7 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 	case d.Action == Skip:
 	case recorded == nil || !recorded.Installed:
 		d.Now = p.firstInstall(ctx, in, set, d, recorded)
-	case entry.SyncPolicy == v1alpha1.SyncOnce:
+	case once:
 		d.Action, d.Problem, d.Target, d.Revision = Deliver, Problem{}, recorded.Target, runningRevision(in, *recorded, d)
 	default:
 		d.Now = p.withKubernetes(ctx, in, *recorded, d)
@@ -52,14 +69,34 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 	return d
 }
 
-// changedPodCIDRs guards a running network: a CNI deletes the pool that it no longer sees.
-func changedPodCIDRs(d Decision, recorded *v1alpha1.Assignment) *Problem {
-	if d.Action != Deliver || d.Controls.Prune || d.Controls.SyncPolicy == v1alpha1.SyncOnce || recorded == nil || len(recorded.Releases) == 0 ||
-		len(recorded.PodCIDRs) == 0 || slices.Equal(recorded.PodCIDRs, d.Target.PodCIDRs) {
+// recovered returns the target with the recorded hash, if the cluster's inputs still lead to it.
+func (p *Planner) recovered(ctx context.Context, in Input, recorded *v1alpha1.Assignment, wanted Decision) *v1alpha1.Target {
+	if recorded == nil || recorded.Hash == "" {
 		return nil
 	}
-	return Problemf(v1alpha1.ReasonConsentNeeded, "the pod CIDRs changed from %v to %v, which can cut off running pods; change them back, or set prune: true on the entry",
-		recorded.PodCIDRs, d.Target.PodCIDRs)
+	for _, rev := range []*revision.Revision{in.Running[recorded.Name], wanted.Revision} {
+		if rev == nil {
+			continue
+		}
+		if d := p.against(ctx, in, rev, recorded); d.Action == Deliver && revision.TargetID(d.Target) == recorded.Hash {
+			return &d.Target
+		}
+	}
+	return nil
+}
+
+// changedPodCIDRs guards a running network: a CNI deletes the pool that it no longer sees.
+func changedPodCIDRs(d Decision, recorded *v1alpha1.Assignment) *Problem {
+	const next = "change them back, or set prune: true on the entry"
+	switch {
+	case d.Action != Deliver || d.Controls.Prune || recorded == nil || len(recorded.Releases) == 0:
+	case recorded.Hash != "" && d.Revision.Addon.Role == v1alpha1.RoleCNI:
+		return Problemf(v1alpha1.ReasonConsentNeeded, "its record was lost, and it runs with other inputs than the cluster has now; if those are the pod CIDRs, %v can cut off running pods",
+			d.Target.PodCIDRs).Then(next)
+	case len(recorded.PodCIDRs) > 0 && !slices.Equal(recorded.PodCIDRs, d.Target.PodCIDRs):
+		return Problemf(v1alpha1.ReasonConsentNeeded, "the pod CIDRs changed from %v to %v, which can cut off running pods", recorded.PodCIDRs, d.Target.PodCIDRs).Then(next)
+	}
+	return nil
 }
 
 // firstInstall never waits for a rollout, and never takes a revision that a rollout has yet to prove.

@@ -33,7 +33,7 @@ func summary(p plan.Plan) string {
 	for _, d := range p.Addons {
 		detail := d.Reason
 		if d.Action == plan.Deliver {
-			detail = d.Target.Version
+			detail = plan.Reason(d.Target.Version)
 		}
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s", d.Name, d.Action, detail)))
 	}

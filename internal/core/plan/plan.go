@@ -4,7 +4,6 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -26,19 +25,6 @@ const (
 	// Error leaves the add-on as it is on that cluster.
 	Error Action = "Error"
 )
-
-// Problem is why an add-on cannot go ahead.
-type Problem struct {
-	// Reason is one of the API's reasons.
-	Reason string
-	// Message names the object, the cause and the next step.
-	Message string
-}
-
-// Problemf formats a Problem.
-func Problemf(reason, format string, args ...any) *Problem {
-	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
 
 // Set is an AddonSet with its entries resolved.
 type Set struct {
@@ -68,6 +54,8 @@ type Input struct {
 	Recorded v1alpha1.ClusterAddonsSpec
 	// Running has the revisions that Recorded names, by add-on, where they are known.
 	Running map[string]*revision.Revision
+	// Await, if not nil, runs the templates of one add-on of a set. It returns false if it has stopped waiting for them.
+	Await func(set Set, addon string, work func(context.Context) Decision) (Decision, bool)
 }
 
 // Decision is the plan for one add-on on one cluster.
@@ -84,6 +72,8 @@ type Decision struct {
 	Target v1alpha1.Target
 	// Now is where the cluster goes without waiting for a rollout: a first install, or a move with its Kubernetes minor.
 	Now *v1alpha1.Target
+	// Recovered is the whole of a running target that the record knows only by its hash.
+	Recovered *v1alpha1.Target
 	// NoNextVersion says that the version table has nothing for the next Kubernetes minor.
 	NoNextVersion bool
 }
@@ -92,6 +82,11 @@ type Decision struct {
 func (d *Decision) Fail(problem *Problem) {
 	d.Action, d.Problem, d.Now = Error, *problem, nil
 }
+
+// Pending reports whether the add-on's templates are still running. Until then it is left as it is.
+func (d *Decision) Pending() bool { return d.Reason == pending.Reason }
+
+var pending = Problemf(v1alpha1.ReasonProgressing, "its templates are still running")
 
 // Miss says why a set does not select a cluster.
 type Miss struct {
@@ -147,7 +142,7 @@ func (p *Planner) For(ctx context.Context, in Input) Plan {
 			switch {
 			case match.Selected:
 				offers[entry.Name] = append(offers[entry.Name], p.decide(ctx, in, set, entry))
-			case match.Faulty && recorded != nil && recorded.Set == set.Key() && recorded.Removal == "":
+			case match.Faulty && recorded != nil && (recorded.Set == set.Key() || recorded.Set == "") && recorded.Removal != v1alpha1.RemovalKept:
 				// A mistake in the set must not pass for a removal.
 				held := Decision{Name: entry.Name, Set: set.Key(), Controls: recorded.Controls}
 				held.Fail(Problemf(v1alpha1.ReasonInvalidEntry, "AddonSet %s: %s", set.Key(), match.Reason))

@@ -16,7 +16,11 @@ func Record(recorded v1alpha1.ClusterAddonsSpec, p Plan, delivered func(addon st
 		if next.Addon(d.Name) == nil && d.Now != nil {
 			next.Addons = append(next.Addons, v1alpha1.Assignment{Name: d.Name})
 		}
-		if assignment := next.Addon(d.Name); assignment != nil && d.Action != Skip && follow(assignment, d) {
+		assignment := next.Addon(d.Name)
+		if assignment != nil && d.Recovered != nil && assignment.Hash != "" {
+			assignment.Target = *d.Recovered.DeepCopy()
+		}
+		if assignment != nil && d.Action != Skip && follow(assignment, d) {
 			queued[d.Name] = v1alpha1.QueuedChange{Target: d.Target.DeepCopy()}
 		}
 	}
@@ -25,30 +29,33 @@ func Record(recorded v1alpha1.ClusterAddonsSpec, p Plan, delivered func(addon st
 		if d := p.Addon(assignment.Name); d == nil || d.Action == Skip {
 			// A skip comes from facts, and a wrong fact must not uninstall anything. Nor must a set that
 			// has yet to follow its cluster to a new management cluster.
-			if leave(assignment, d == nil && delivered(assignment.Name)) {
+			if leave(assignment, d != nil, delivered(assignment.Name)) {
 				queued[assignment.Name] = v1alpha1.QueuedChange{Uninstall: true}
 			}
 		}
 	}
-	next.Addons = slices.DeleteFunc(next.Addons, func(a v1alpha1.Assignment) bool { return a.Removal != "" && len(a.Releases) == 0 })
+	next.Addons = slices.DeleteFunc(next.Addons, Gone)
 	slices.SortFunc(next.Addons, func(a, b v1alpha1.Assignment) int { return strings.Compare(a.Name, b.Name) })
 	return next, queued
 }
 
+// Gone reports whether an add-on is no longer given and has nothing left on the cluster.
+func Gone(a v1alpha1.Assignment) bool { return a.Removal != "" && len(a.Releases)+len(a.Leaving) == 0 }
+
 // follow takes up what needs no rollout, and reports whether a change is left to queue.
 func follow(a *v1alpha1.Assignment, d Decision) bool {
 	if a.Removal == v1alpha1.RemovalUninstalling {
-		return false // a half-removed add-on is removed whole, and then installed anew
+		a.Removal, a.Trial = "", nil // it is wanted again, so nothing more is deleted
 	}
 	if a.Set != d.Set {
-		if d.Action == Error && d.Now == nil {
+		if d.Action == Error && d.Now == nil && a.Set != "" {
 			return false
 		}
 		a.Set, a.Trial = d.Set, nil
 	}
 	a.Controls = d.Controls
-	if d.Action == Deliver || d.Now != nil {
-		a.Removal = ""
+	if a.Removal != "" && (d.Action == Deliver || d.Now != nil) {
+		a.Removal, a.Leaving = "", nil
 	}
 	if d.Now != nil && (!a.Paused || a.Revision == "") && revision.TargetID(*d.Now) != revision.TargetID(a.Target) {
 		if a.Trial != nil && a.Trial.Change == revision.TargetID(a.Target) {
@@ -74,13 +81,14 @@ func follow(a *v1alpha1.Assignment, d Decision) bool {
 }
 
 // leave handles an add-on that the cluster is no longer given, and reports whether an uninstall is to be queued.
-func leave(a *v1alpha1.Assignment, mayUninstall bool) bool {
-	if a.Removal != "" {
-		return false
-	}
-	if a.RemovalPolicy == v1alpha1.RemovalUninstall && mayUninstall && !a.Paused {
+func leave(a *v1alpha1.Assignment, skipped, delivered bool) bool {
+	uninstall := a.RemovalPolicy == v1alpha1.RemovalUninstall && !skipped && !a.Paused
+	switch {
+	case a.Removal == v1alpha1.RemovalKept || a.Removal == v1alpha1.RemovalUninstalling && uninstall:
+	case uninstall && delivered:
 		return true
+	default:
+		a.Removal, a.Trial, a.Leaving = v1alpha1.RemovalKept, nil, nil
 	}
-	a.Removal, a.Trial = v1alpha1.RemovalKept, nil
 	return false
 }

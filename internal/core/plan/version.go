@@ -44,8 +44,8 @@ func chooseVersion(rev *revision.Revision, pin, running, minor string) (versionC
 	case len(fitting) > 0:
 		choice.version = fitting[0]
 	default:
-		return choice, Problemf(v1alpha1.ReasonNoCompatibleVersion,
-			"%s has no version for Kubernetes %s; pin one with version on the entry or in an override", rev.Entry.Name, minor)
+		return choice, Problemf(v1alpha1.ReasonNoCompatibleVersion, "%s has no version for Kubernetes %s", rev.Entry.Name, minor).
+			Then("pin one with version on the entry or in an override")
 	}
 	return choice, nil
 }

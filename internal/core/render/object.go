@@ -103,6 +103,16 @@ func identify(releases []Release) error {
 	return nil
 }
 
+// Placed names objects as they land in a release's namespace.
+func Placed(parsed []manifest.Object, namespace string) []inventory.Ref {
+	var refs []inventory.Ref
+	for _, object := range marked(parsed, false) {
+		object.place(namespace, nil)
+		refs = append(refs, object.Ref)
+	}
+	return refs
+}
+
 func (o *Object) place(defaultNamespace string, customScopes map[string]bool) {
 	namespaced, known := customScopes[o.Group()+"/"+o.Kind]
 	if !known {

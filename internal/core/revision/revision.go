@@ -60,6 +60,9 @@ func Base(name string) string {
 
 // TargetID identifies what a target renders to. Targets with one ID are the same to the cluster.
 func TargetID(target v1alpha1.Target) string {
+	if target.Hash != "" {
+		return target.Hash
+	}
 	parts := []string{Base(target.Revision), target.Version, target.Kubernetes, target.Inputs}
 	return digest.Of(20, append(parts, target.Overrides...)...)
 }

@@ -16,7 +16,7 @@ func (r *round) admit() {
 		r.start(m, false)
 	}
 	waiting := r.those((*member).waiting)
-	if len(waiting) == 0 || r.Hold || r.settling(waiting) {
+	if len(waiting) == 0 || r.Hold || r.stillQueueing(waiting) {
 		return
 	}
 	limit := r.Policy.Limit(len(r.members))
@@ -81,8 +81,8 @@ func (r *round) catchUp(waiting []*member, limit int, canary bool) {
 	}
 }
 
-// settling reports whether a new change is still reaching clusters, so that the first wave is not yet known.
-func (r *round) settling(waiting []*member) bool {
+// stillQueueing reports whether a new change is still reaching clusters, so that the first wave is not yet known.
+func (r *round) stillQueueing(waiting []*member) bool {
 	if len(r.members) == 1 || r.any(func(m *member) bool { return m.trial() != nil && m.queued == nil }) {
 		return false
 	}
@@ -96,8 +96,8 @@ func (r *round) settling(waiting []*member) bool {
 			last = since
 		}
 	}
-	r.Settling = r.Now.Before(first.Add(longestSettle)) && r.until(last.Add(settle))
-	return r.Settling
+	r.Changing = r.Now.Before(first.Add(longestGather)) && r.until(last.Add(gather))
+	return r.Changing
 }
 
 // start moves a cluster to its queued change. Only a witness can fail it.

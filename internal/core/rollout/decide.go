@@ -36,8 +36,8 @@ type Outcome struct {
 	Status  v1alpha1.EntryStatus
 	// RecheckIn is when time alone may change the outcome. Zero is never.
 	RecheckIn time.Duration
-	// Settling says that the status is about to change again: a change is still being queued, or its trials closed.
-	Settling bool
+	// Changing says that the status is about to change again: a change is still being queued, or its trials closed.
+	Changing bool
 }
 
 type round struct {
@@ -46,23 +46,23 @@ type round struct {
 	members []*member
 	// admitted are written last, after the results that made room for them.
 	admitted []*member
-	// vouched says that a cluster has been seen to run the last good revision. A new set's is only assumed to be good.
-	vouched bool
+	// goodSeen says that a cluster has been seen to run the last good revision. A new set's is only assumed to be good.
+	goodSeen bool
 }
 
-// Decide judges the running trials, then halts, rolls back or admits.
+// Decide ends the trials that have a result, then halts, rolls back or admits.
 func Decide(in Input) Outcome {
 	r := &round{Input: in, Outcome: Outcome{Status: *in.Status.DeepCopy()}}
 	for _, m := range in.Members {
 		r.members = append(r.members, study(m))
 	}
 	slices.SortFunc(r.members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Cluster, b.Cluster)) })
-	r.vouched = r.any(r.vouches)
+	r.goodSeen = r.any(r.runsLastGood)
 	for _, m := range r.members {
 		if !m.Frozen {
 			r.spare(m)
 			r.forgive(m)
-			r.judge(m)
+			r.endTrial(m)
 		}
 	}
 	if r.Outcome.Status.Failure = r.failure(); r.Outcome.Status.Failure != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
-// vouches reports whether a cluster has come to rest at the last good revision.
-func (r *round) vouches(m *member) bool {
+// runsLastGood reports whether a cluster has come to rest at the last good revision.
+func (r *round) runsLastGood(m *member) bool {
 	return m.Assignment.Installed && m.trial() == nil && r.isGood(m.Assignment.Target)
 }
 
@@ -19,7 +19,7 @@ func (r *round) isGood(target v1alpha1.Target) bool {
 // proven reports whether a move between two revisions only joins the clusters that run the last good one.
 func (r *round) proven(from, to string) bool {
 	good := r.Input.Status.LastGoodRevision
-	return r.vouched && (to == good && from != good || revision.Base(to) == revision.Base(good) && revision.Base(from) != revision.Base(good))
+	return r.goodSeen && (to == good && from != good || revision.Base(to) == revision.Base(good) && revision.Base(from) != revision.Base(good))
 }
 
 // established reports whether a cluster's trial is of a change that has since become the last good revision.
@@ -27,11 +27,11 @@ func (r *round) established(m *member) bool {
 	return m.Assignment.Previous != nil && r.proven(m.Assignment.Previous.Revision, m.trial().Revision)
 }
 
-// withdraw stops calling a revision good that is undone, or that failed with no cluster to vouch for it.
+// withdraw stops calling a revision good that is undone, or that failed before any cluster came to run it.
 // One late cluster's failure does not take it away from those that run it.
 func (r *round) withdraw(undone bool) {
 	status := &r.Outcome.Status
-	if status.LastGoodRevision != status.Revision || r.vouched && !undone {
+	if status.LastGoodRevision != status.Revision || r.goodSeen && !undone {
 		return
 	}
 	for _, m := range r.those(r.failed) {

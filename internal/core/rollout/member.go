@@ -21,7 +21,7 @@ type Member struct {
 	// Unreachable says that its API server does not answer, whatever the agent last said.
 	Unreachable bool
 	// Given says that the set gives it the add-on now, and Keep that the set's entry does not say Uninstall.
-	// They are consulted only for a queued uninstall, which the set may have overtaken.
+	// They are consulted only for an uninstall, which the set may have overtaken.
 	Given, Keep bool
 	// Follows reports whether a target comes from the set's current revision.
 	Follows func(v1alpha1.Target) bool
@@ -86,7 +86,7 @@ func (m *member) has(result v1alpha1.TrialResult) bool {
 // running reports whether it is in the middle of a change.
 func (m *member) running() bool { return m.has("") && !m.Frozen }
 
-// onTrial reports whether the rollout waits for its verdict on the change that is wanted.
+// onTrial reports whether the rollout waits for its result with the change that is wanted.
 // A pause does not excuse it: whoever pauses a canary to mend it by hand does not want the next cluster to go.
 func (m *member) onTrial() bool {
 	if !m.has("") || m.trial().UnhealthyBefore {

@@ -14,10 +14,10 @@ import (
 
 const (
 	defaultTimeout = 15 * time.Minute
-	// defaultSoak gives an operator time to act on a change before the objects that it manages are judged.
+	// defaultSoak gives an operator time to act on a change before the objects that it manages are checked.
 	defaultSoak = 30 * time.Second
-	// settle lets a change that reaches many clusters be queued on all of them before the first is chosen.
-	settle, longestSettle = 2 * time.Second, 30 * time.Second
+	// gather lets a change that reaches many clusters be queued on all of them before the first is chosen.
+	gather, longestGather = 2 * time.Second, 30 * time.Second
 	// undecidedWait is how long a wave waits for a cluster that has yet to be planned against a new revision.
 	undecidedWait = 2 * time.Minute
 	// failureGrace lets a passing error, or one left from the content before, clear.

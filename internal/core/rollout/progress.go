@@ -35,7 +35,7 @@ func (r *round) progress() {
 	if (good || status.Phase == v1alpha1.RolloutComplete) && r.closeTrials() {
 		// The revision is called good only once they are closed, so that no interruption leaves a trial of it to be rolled back.
 		if status.Phase == v1alpha1.RolloutComplete {
-			status.Phase, status.Message, r.Settling = v1alpha1.RolloutProgressing, "finishing", true
+			status.Phase, status.Message, r.Changing = v1alpha1.RolloutProgressing, "finishing", true
 		}
 		good = false
 	}

@@ -42,29 +42,41 @@ func absentManager(leases []coordinationv1.Lease, now time.Time) *Blocker {
 	}
 }
 
+// managerFailure returns a blocker if the manager runs and says that it cannot follow the cluster.
+func (r *reading) managerFailure() *Blocker {
+	if r.record == nil {
+		return nil
+	}
+	ready := meta.FindStatusCondition(r.record.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || ready.Reason != v1alpha1.ReasonReconcileFailed && ready.Reason != v1alpha1.ReasonNamespaceNotWatched {
+		return nil
+	}
+	return &Blocker{Reason: ready.Reason, Message: ready.Message, Next: "mend that in the manager's flags or rights", Command: findManager}
+}
+
 // stale says how the cluster's status lags behind its sets or its own spec, or nothing if it does not.
-func (j *judge) stale() string {
-	for _, key := range j.result.Sets {
-		if set := j.sets[key]; set != nil && set.Status.ObservedGeneration != set.Generation {
+func (r *reading) stale() string {
+	for _, key := range r.result.Sets {
+		if set := r.sets[key]; set != nil && set.Status.ObservedGeneration != set.Generation {
 			return "no manager has acted on the latest change of AddonSet " + key
 		}
 	}
-	if j.record == nil {
+	if r.record == nil {
 		return "no manager has planned this cluster yet"
 	}
-	ready := meta.FindStatusCondition(j.record.Status.Conditions, v1alpha1.ConditionReady)
-	if j.record.Status.ObservedGeneration != j.record.Generation || ready == nil {
+	ready := meta.FindStatusCondition(r.record.Status.Conditions, v1alpha1.ConditionReady)
+	if r.record.Status.ObservedGeneration != r.record.Generation || ready == nil {
 		return "no manager has reported on the latest change of the cluster's ClusterAddons"
 	}
-	if paused := meta.FindStatusCondition(j.record.Status.Conditions, v1alpha1.ConditionPaused); ready.Status == metav1.ConditionUnknown && ready.Reason == v1alpha1.ReasonPaused &&
-		paused != nil && !slices.ContainsFunc(j.result.Addons, func(a Addon) bool { return a.State == v1alpha1.StatePaused }) {
+	if paused := meta.FindStatusCondition(r.record.Status.Conditions, v1alpha1.ConditionPaused); ready.Status == metav1.ConditionUnknown && ready.Reason == v1alpha1.ReasonPaused &&
+		paused != nil && !slices.ContainsFunc(r.result.Addons, func(a Addon) bool { return a.State == v1alpha1.StatePaused }) {
 		return "the status is from when the Cluster was paused"
 	}
-	if !slices.Equal(slices.Sorted(slices.Values(j.result.Sets)), slices.Sorted(slices.Values(j.record.Status.Sets))) {
+	if !slices.Equal(slices.Sorted(slices.Values(r.result.Sets)), slices.Sorted(slices.Values(r.record.Status.Sets))) {
 		return "the sets that select this cluster have changed since a manager last planned it"
 	}
-	for _, key := range j.result.Sets {
-		if set := j.sets[key]; set != nil && !j.follows(key, set) {
+	for _, key := range r.result.Sets {
+		if set := r.sets[key]; set != nil && !r.follows(key, set) {
 			return "the status is older than the latest change of AddonSet " + key
 		}
 	}
@@ -72,17 +84,17 @@ func (j *judge) stale() string {
 }
 
 // follows reports whether the status has each of a set's add-ons and no other, and calls none ready at an old revision.
-func (j *judge) follows(key string, set *v1alpha1.AddonSet) bool {
+func (r *reading) follows(key string, set *v1alpha1.AddonSet) bool {
 	for _, entry := range set.Spec.Addons {
-		status, assignment := j.record.Status.Addon(entry.Name), j.record.Spec.Addon(entry.Name)
+		status, assignment := r.record.Status.Addon(entry.Name), r.record.Spec.Addon(entry.Name)
 		switch {
-		case status == nil || status.Reason == v1alpha1.ReasonNotSelected && status.State == v1alpha1.StateKept:
+		case status == nil || status.State == v1alpha1.StateKept && (status.Reason == v1alpha1.ReasonNotSelected || status.Reason == v1alpha1.ReasonNamespaceInUse):
 			return false
-		case status.State == v1alpha1.StateReady && (assignment == nil || assignment.Set != key || !plan.Current(assignment, set, entry, j.cluster)):
+		case status.State == v1alpha1.StateReady && (assignment == nil || assignment.Set != key || !plan.Current(assignment, set, entry, r.cluster)):
 			return false
 		}
 	}
-	return !slices.ContainsFunc(j.record.Status.Addons, func(status v1alpha1.AddonStatus) bool {
+	return !slices.ContainsFunc(r.record.Status.Addons, func(status v1alpha1.AddonStatus) bool {
 		return status.Set == key && status.State == v1alpha1.StateReady && !slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == status.Name })
 	})
 }

@@ -96,6 +96,9 @@ type Addon struct {
 	Drifted       []string              `json:"drifted,omitempty"`
 	Warnings      []string              `json:"warnings,omitempty"`
 
+	// ending is the advice that Message ends with, and waitsFor the add-ons that go first.
+	ending   string
+	waitsFor []string
 	// next and command are set where a rollout decides what to do.
 	next, command string
 }
@@ -113,7 +116,7 @@ type Blocker struct {
 	Command string `json:"command,omitempty"`
 }
 
-// Of judges every cluster of a snapshot.
+// Of reports on every cluster of a snapshot.
 func Of(s Snapshot) Report {
 	records := make(map[types.NamespacedName]*v1alpha1.ClusterAddons, len(s.Records))
 	for i, record := range s.Records {
@@ -127,8 +130,8 @@ func Of(s Snapshot) Report {
 	}
 	report, absent := Report{Clusters: []Cluster{}}, absentManager(s.Leases, s.Now)
 	for _, c := range s.Clusters {
-		j := judge{Snapshot: &s, cluster: c, record: records[types.NamespacedName{Namespace: c.Namespace, Name: c.Name}], sets: sets, absentManager: absent}
-		report.Clusters = append(report.Clusters, j.run())
+		r := reading{Snapshot: &s, cluster: c, record: records[types.NamespacedName{Namespace: c.Namespace, Name: c.Name}], sets: sets, absentManager: absent}
+		report.Clusters = append(report.Clusters, r.run())
 	}
 	slices.SortFunc(report.Clusters, func(a, b Cluster) int {
 		return cmp.Or(urgency(a.State)-urgency(b.State), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))

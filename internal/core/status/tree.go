@@ -85,7 +85,7 @@ func (v View) Tree(c Cluster) string {
 	b.WriteString("\n")
 	nodes := []node{v.setsNode(c)}
 	for _, stage := range c.Stages {
-		nodes = append(nodes, node{text: v.mark(stage.State) + stage.Name + ": " + v.aged(brief(stage.Message))})
+		nodes = append(nodes, node{text: v.mark(stage.State) + stage.Name + ": " + v.aged(stage.Message)})
 	}
 	for _, addon := range c.Addons {
 		nodes = append(nodes, v.addonNode(addon))
@@ -130,13 +130,6 @@ func (b Blocker) String() string {
 		return b.Message
 	}
 	return b.Addon + ": " + b.Message
-}
-
-// brief leaves the advice to the end of the output, where it is given once.
-func brief(message string) string {
-	cause, _ := splitAdvice(message)
-	cause, _, _ = strings.Cut(cause, "; the control plane provider")
-	return cause
 }
 
 func (v View) addonNode(addon Addon) node {

@@ -173,14 +173,22 @@ func (b *Builder) fill(object *Object, request Request, release render.Release) 
 	case chart == nil:
 		object.Spec.Resources, err = b.manifestFiles(release.Objects)
 		return nil, err
-	case chart.Private || request.HelmKind == KindBundle || request.Revision.Entry.ChartDelivery == v1alpha1.ChartEmbed ||
-		!referTo(chart, request, &object.Spec.Helm):
+	case request.kindOf(release) == KindBundle:
 		object.Spec.Helm.Chart = chartFolder
 		object.Spec.Resources, err = b.chartFiles(chart)
 	default:
 		object.Kind = string(request.HelmKind)
+		referTo(chart, request, &object.Spec.Helm)
 	}
 	return chart.Values, err
+}
+
+// kindOf is a Bundle for all but a chart that the cluster can pull for itself.
+func (r Request) kindOf(release render.Release) Kind {
+	if chart := release.Chart; chart == nil || chart.Private || r.Revision.Entry.ChartDelivery == v1alpha1.ChartEmbed || !referTo(chart, r, &Helm{}) {
+		return KindBundle
+	}
+	return r.HelmKind
 }
 
 // referTo sets the chart's address in the form that the kind wants, if it has one.

@@ -22,9 +22,6 @@ import (
 // FieldManager is fitout's name in managedFields.
 const FieldManager = "fitout"
 
-// UninstallTarget stands in the target label of an object that no longer keeps its resources.
-const UninstallTarget = "uninstall"
-
 // Client reads fitout's Fleet objects from a cache of summaries, and writes them.
 type Client struct {
 	*connection
@@ -114,73 +111,24 @@ func (c *Client) Deployment(object Written) (Deployment, bool) {
 	return found[0], true
 }
 
-// LacksBundle reports whether a HelmOp or HelmApp is without the Bundle that Fleet derives from it.
-func (c *Client) LacksBundle(object Written) bool {
-	_, found := c.written[KindBundle].get(object.Namespace, object.Name)
-	return object.Kind != KindBundle && !found
-}
-
-// Nudge has Fleet go over an object again.
-func (c *Client) Nudge(ctx context.Context, object Written, now time.Time) error {
-	_, err := c.patch(ctx, object, types.MergePatchType, nudgePatch(now))
-	return err
-}
-
 func nudgePatch(now time.Time) []byte {
 	return fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.Prefix+"nudged", now.UTC().Format(time.RFC3339))
 }
 
-// Apply writes fitout's fields and no others. The result has only the release and what the object's metadata says.
-func (c *Client) Apply(ctx context.Context, object *Object) (Written, error) {
-	body, err := json.Marshal(object)
-	if err != nil {
-		return Written{}, err
-	}
-	result, err := c.patch(ctx, Written{Kind: Kind(object.Kind), Namespace: object.Namespace, Name: object.Name}, types.ApplyPatchType, body)
-	if err != nil {
-		return Written{}, err
-	}
-	written := identify(Kind(object.Kind), result)
-	written.Release, written.ReleaseNamespace = object.Spec.Helm.ReleaseName, object.Spec.DefaultNamespace
-	return written, nil
+// Apply writes fitout's fields and no others.
+func (c *Client) Apply(ctx context.Context, object *Object) error {
+	return c.patch(ctx, Written{Kind: Kind(object.Kind), Namespace: object.Namespace, Name: object.Name}, types.ApplyPatchType, object)
 }
 
-// SetPaused stops or resumes the agent's work on an object, drift repair included.
-func (c *Client) SetPaused(ctx context.Context, object Written, paused bool) error {
-	body := `{"spec":{"paused":null}}`
-	if paused {
-		body = `{"spec":{"paused":true}}`
-	}
-	_, err := c.patch(ctx, object, types.MergePatchType, []byte(body))
-	return err
-}
-
-// ResumeAndRepair ends a pause and has the agent install the content again. Fleet 0.12 only reports drift that it finds on resuming.
-func (c *Client) ResumeAndRepair(ctx context.Context, object Written) error {
-	_, err := c.patch(ctx, object, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"paused":null,"forceSyncGeneration":%d}}`, object.Generation))
-	return err
-}
-
-// Unkeep clears keepResources. Once the agent has applied that, deleting the object uninstalls its release.
-func (c *Client) Unkeep(ctx context.Context, object Written) error {
-	labels := map[string]string{v1alpha1.TargetLabel: UninstallTarget}
-	spec := map[string]any{"keepResources": false, "paused": nil}
-	if object.Kind != KindBundle {
-		spec["labels"] = labels
-	}
-	body, err := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels}, "spec": spec})
+func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, patch any) error {
+	body, err := json.Marshal(patch)
 	if err == nil {
-		_, err = c.patch(ctx, object, types.MergePatchType, body)
+		_, err = c.written[object.Kind].patch(ctx, object.Namespace, object.Name, patchType, body)
 	}
-	return err
-}
-
-func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, body []byte) (metav1.Object, error) {
-	result, err := c.written[object.Kind].patch(ctx, object.Namespace, object.Name, patchType, body)
 	if err != nil {
-		return nil, fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
+		return fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
 	}
-	return result, nil
+	return nil
 }
 
 // Delete removes an object. With keepResources applied, the cluster keeps what it delivered.

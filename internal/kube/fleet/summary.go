@@ -40,19 +40,6 @@ func clusterOf(labels map[string]string) types.NamespacedName {
 	return types.NamespacedName{Namespace: labels[v1alpha1.ClusterNamespaceLabel], Name: labels[v1alpha1.ClusterNameLabel]}
 }
 
-// identify fills in what an object's metadata says.
-func identify(kind Kind, object metav1.Object) Written {
-	labels, annotations := object.GetLabels(), object.GetAnnotations()
-	return Written{
-		Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(),
-		Generation: object.GetGeneration(),
-		Cluster:    clusterOf(labels), ClusterUID: types.UID(annotations[clusterUIDAnnotation]),
-		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation],
-		Revision: labels[v1alpha1.RevisionLabel], Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
-		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.GetDeletionTimestamp() != nil,
-	}
-}
-
 // liveObject is a Bundle, HelmOp or HelmApp as it is read. Fleet's module has no HelmOp.
 type liveObject struct {
 	metav1.TypeMeta
@@ -65,9 +52,16 @@ type liveObject struct {
 }
 
 func summarizeWritten(object *liveObject) Written {
-	written, spec := identify(Kind(object.Kind), object), object.Spec
-	written.Refused = words.Line(failure(object.Status.Conditions, fleetapi.HelmAppAcceptedCondition))
-	written.Release, written.ReleaseNamespace = spec.Helm.ReleaseName, spec.DefaultNamespace
+	labels, annotations, spec := object.Labels, object.Annotations, object.Spec
+	written := Written{
+		Kind: Kind(object.Kind), Namespace: object.Namespace, Name: object.Name, Generation: object.Generation,
+		Cluster: clusterOf(labels), ClusterUID: types.UID(annotations[clusterUIDAnnotation]),
+		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation],
+		Revision: labels[v1alpha1.RevisionLabel], Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
+		Release: spec.Helm.ReleaseName, ReleaseNamespace: spec.DefaultNamespace,
+		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.DeletionTimestamp != nil,
+		Refused: words.Line(failure(object.Status.Conditions, fleetapi.HelmAppAcceptedCondition)),
+	}
 	if written.Derived {
 		return written
 	}

@@ -14,7 +14,7 @@ func (s *Store) Published(ctx context.Context, set *v1alpha1.AddonSet) (plan.Set
 	result := plan.Set{AddonSet: set, UsesSecrets: set.Status.UsesSecrets, Entries: map[string]plan.Resolved{}}
 	for _, entry := range set.Spec.Addons {
 		result.Entries[entry.Name] = plan.Resolved{Problem: plan.Problemf(v1alpha1.ReasonInvalidEntry,
-			"no manager has resolved AddonSet %s; check that it has the label which --watch-filter wants", result.Key())}
+			"no manager has resolved AddonSet %s", result.Key()).Then("check that it has the label which --watch-filter wants")}
 	}
 	if set.Status.ObservedGeneration != set.Generation {
 		return result, nil

@@ -21,16 +21,16 @@ const (
 	mostCRDs = 200
 )
 
-// getNew is GetAll for objects that are probably absent. Half of a CNI's are CRDs, and a new cluster has few.
-func (c *Client) getNew(ctx context.Context, refs []inventory.Ref) ([]*unstructured.Unstructured, error) {
+// GetNew is GetAll for objects that are probably absent. Half of a CNI's are CRDs, and a new cluster has few.
+func (c *Client) GetNew(ctx context.Context, refs []inventory.Ref) ([]*unstructured.Unstructured, error) {
+	objects := make([]*unstructured.Unstructured, len(refs))
 	var present sets.Set[string]
 	if crds := slices.DeleteFunc(slices.Clone(refs), func(ref inventory.Ref) bool { return !ref.IsCRD() }); len(crds) >= manyCRDs {
 		var err error
 		if present, err = c.crdNames(ctx, mostCRDs); err != nil {
-			return nil, err
+			return objects, err
 		}
 	}
-	objects := make([]*unstructured.Unstructured, len(refs))
 	return objects, each(len(refs), func(i int) (err error) {
 		if present == nil || !refs[i].IsCRD() || present.Has(refs[i].Name) {
 			objects[i], err = c.Get(ctx, refs[i])

@@ -6,10 +6,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/internal/core/inventory"
-	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
 
@@ -25,17 +23,15 @@ func TestTheLookFindsOneCRDAmongMany(t *testing.T) {
 	g.Expect(client.crdNames(t.Context(), 3)).To(And(HaveLen(3), HaveKey(there)))
 	g.Expect(client.crdNames(t.Context(), 2)).To(BeNil(), "part of the list does not show that a CRD is absent")
 
-	crd := func(name string) render.Object {
-		return render.Object{
-			Ref:  inventory.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: name},
-			JSON: []byte(`{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition"}`),
-		}
+	crd := func(name string) inventory.Ref {
+		return inventory.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: name}
 	}
-	objects := []render.Object{crd(there), {Ref: inventory.Ref{APIVersion: "v1", Kind: "Namespace", Name: "default"}}}
+	refs := []inventory.Ref{crd(there), {APIVersion: "v1", Kind: "Namespace", Name: "default"}}
 	for i := range manyCRDs {
-		objects = append(objects, crd(fmt.Sprintf("absent%d.example.com", i)))
+		refs = append(refs, crd(fmt.Sprintf("absent%d.example.com", i)))
 	}
-	found, err := client.Look(t.Context(), objects, nil, func(*unstructured.Unstructured) bool { return false })
+	found, err := client.GetNew(t.Context(), refs)
 	g.Expect(err).To(Succeed())
-	g.Expect(found).To(Equal(Findings{Foreign: []inventory.Ref{objects[0].Ref}, Namespaces: []string{"default"}}))
+	g.Expect([]string{found[0].GetName(), found[1].GetName()}).To(Equal([]string{there, "default"}))
+	g.Expect(found[2:]).To(HaveEach(BeNil()))
 }

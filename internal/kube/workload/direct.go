@@ -24,9 +24,7 @@ import (
 )
 
 const (
-	// StampAnnotation is on each object that fitout created directly. It holds the add-on's name.
-	StampAnnotation = v1alpha1.Prefix + "created-for"
-	// targetAnnotation says which target it was last written from.
+	// targetAnnotation says which target a directly created object was last written from.
 	targetAnnotation = v1alpha1.Prefix + "created-from"
 	// crdWait is how long a new CRD may take to be served.
 	crdWait = 10 * time.Second
@@ -97,7 +95,7 @@ func (c *Client) put(ctx context.Context, direct Direct, object render.Object, s
 	if step != "" {
 		marks = direct.Marks(step)
 	}
-	marks.Annotations = labels.Merge(marks.Annotations, map[string]string{StampAnnotation: direct.Addon, targetAnnotation: direct.Target})
+	marks.Annotations = labels.Merge(marks.Annotations, map[string]string{inventory.OwnerAnnotation: direct.Addon, targetAnnotation: direct.Target})
 	buffer := bodies.Get().(*[]byte)
 	var err error
 	if object.JSON, err = withMarks((*buffer)[:0], object.JSON, marks); err != nil {
@@ -138,7 +136,7 @@ func update(ctx context.Context, resource dynamic.ResourceInterface, direct Dire
 		return err
 	}
 	annotations := live.GetAnnotations()
-	stamped := annotations[StampAnnotation] == direct.Addon
+	stamped := annotations[inventory.OwnerAnnotation] == direct.Addon
 	if direct.Delivered == nil && (!stamped || annotations[targetAnnotation] == direct.Target) {
 		return nil
 	}
@@ -162,7 +160,7 @@ func update(ctx context.Context, resource dynamic.ResourceInterface, direct Dire
 // keepHelmMarks leaves the object in its release, and protected if it was.
 func keepHelmMarks(live, wanted *unstructured.Unstructured) {
 	annotations := wanted.GetAnnotations()
-	for _, key := range []string{"meta.helm.sh/release-name", "meta.helm.sh/release-namespace", keepAnnotation} {
+	for _, key := range []string{"meta.helm.sh/release-name", "meta.helm.sh/release-namespace", inventory.PolicyAnnotation} {
 		if value, ok := live.GetAnnotations()[key]; ok {
 			annotations[key] = value
 		}

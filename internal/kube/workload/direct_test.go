@@ -34,5 +34,5 @@ func TestAnInstallLeavesNoConnectionOpen(t *testing.T) {
 	g.Eventually(server.Connections, "10s").Should(BeZero())
 	created, err := client.Get(t.Context(), object.Ref)
 	g.Expect(err).To(Succeed())
-	g.Expect(created.GetAnnotations()).To(HaveKeyWithValue(StampAnnotation, "a"))
+	g.Expect(created.GetAnnotations()).To(HaveKeyWithValue(inventory.OwnerAnnotation, "a"))
 }

@@ -1,34 +1,84 @@
 package workload
 
 import (
+	"compress/gzip"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
-// ForgetRelease deletes a release's Helm history and none of its objects. Fleet leaves the history when it keeps
-// resources, and a later upgrade or uninstall from it would delete objects that are no longer the release's.
-func (c *Client) ForgetRelease(ctx context.Context, release v1alpha1.Release) error {
-	return c.forget(ctx, release, labels.Set{})
+// maxReleaseBytes is far more than the megabyte of a Secret unpacks to, unless it was made to fill the memory.
+const maxReleaseBytes = 64 << 20
+
+func history(release string, which labels.Set) metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: labels.Merge(which, labels.Set{"owner": "helm", "name": release}).String(), FieldSelector: "type=helm.sh/release.v1"}
 }
 
-// ForgetUnfinishedInstall deletes Helm's record of an install that was broken off, and none of its objects.
-func (c *Client) ForgetUnfinishedInstall(ctx context.Context, release v1alpha1.Release) error {
-	return c.forget(ctx, release, labels.Set{"status": "pending-install"})
-}
-
-func (c *Client) forget(ctx context.Context, release v1alpha1.Release, which labels.Set) error {
-	which["owner"], which["name"] = "helm", release.Name
-	secrets := c.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(release.Namespace)
-	history := metav1.ListOptions{LabelSelector: which.String(), FieldSelector: "type=helm.sh/release.v1"}
-	if err := c.check(ctx, secrets.DeleteCollection(ctx, metav1.DeleteOptions{}, history)); err != nil && !apierrors.IsNotFound(err) {
+// Forget deletes a release's Helm history, or only the record of an install that was broken off, and none of its objects.
+// Fleet leaves the history when it keeps resources, and an upgrade from it would delete objects that are no longer the release's.
+func (c *Client) Forget(ctx context.Context, release v1alpha1.Release, interrupted bool) error {
+	which := labels.Set{}
+	if interrupted {
+		which["status"] = "pending-install"
+	}
+	err := c.secrets(release.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, history(release.Name, which))
+	if err = c.check(ctx, err); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("delete the history of Helm release %s/%s: %w", release.Namespace, release.Name, err)
 	}
 	return nil
+}
+
+// InRelease lists the objects of a Helm release: those of its last good revision and of any that were tried since.
+func (c *Client) InRelease(ctx context.Context, release types.NamespacedName) ([]inventory.Ref, error) {
+	list, err := c.secrets(release.Namespace).List(ctx, history(release.Name, nil))
+	if err != nil {
+		return nil, fmt.Errorf("read Helm release %s: %w", release, c.check(ctx, err))
+	}
+	version := func(secret unstructured.Unstructured) int {
+		number, _ := strconv.Atoi(secret.GetLabels()["version"])
+		return number
+	}
+	slices.SortFunc(list.Items, func(a, b unstructured.Unstructured) int { return version(b) - version(a) })
+	var refs []inventory.Ref
+	for _, secret := range list.Items {
+		objects, err := manifestOf(secret)
+		if err != nil {
+			return nil, fmt.Errorf("Secret %s/%s is not a Helm release that can be read; mend or delete it", release.Namespace, secret.GetName())
+		}
+		refs = append(refs, render.Placed(objects, release.Namespace)...)
+		if secret.GetLabels()["status"] == "deployed" {
+			break
+		}
+	}
+	return refs, nil
+}
+
+// manifestOf unpacks what Helm stores: JSON, compressed, in base64, in a Secret's base64.
+func manifestOf(secret unstructured.Unstructured) ([]manifest.Object, error) {
+	text, _, _ := unstructured.NestedString(secret.Object, "data", "release")
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))))
+	if err != nil {
+		return nil, err
+	}
+	var release struct{ Manifest string }
+	if err := json.NewDecoder(io.LimitReader(unpacked, maxReleaseBytes)).Decode(&release); err != nil {
+		return nil, err
+	}
+	return manifest.ParseLenient([]byte(release.Manifest))
 }

@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
@@ -30,30 +29,12 @@ func (c *Client) Mark(ctx context.Context, refs []inventory.Ref, marks Marks) er
 	})
 }
 
-const keepAnnotation = "helm.sh/resource-policy"
-
-// Protect keeps a Helm upgrade from deleting objects that leave its release.
-func (c *Client) Protect(ctx context.Context, refs []inventory.Ref) error {
-	return c.Mark(ctx, refs, Marks{Annotations: map[string]string{keepAnnotation: "keep"}})
-}
-
 // Delete deletes those of the objects that exist.
 func (c *Client) Delete(ctx context.Context, refs []inventory.Ref) error {
 	background := metav1.DeletePropagationBackground
 	return c.onEach(ctx, "delete", refs, func(resource dynamic.ResourceInterface, name string) error {
 		return resource.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: &background})
 	})
-}
-
-// Remaining lists those of the objects that exist and that Helm has not been told to keep.
-func (c *Client) Remaining(ctx context.Context, refs []inventory.Ref) (remaining []inventory.Ref, objects []*unstructured.Unstructured, err error) {
-	all, err := c.GetAll(ctx, refs)
-	for i, object := range all {
-		if object != nil && object.GetAnnotations()[keepAnnotation] != "keep" {
-			remaining, objects = append(remaining, refs[i]), append(objects, object)
-		}
-	}
-	return remaining, objects, err
 }
 
 func (c *Client) onEach(ctx context.Context, verb string, refs []inventory.Ref, act func(dynamic.ResourceInterface, string) error) error {

@@ -15,8 +15,8 @@ import (
 // valuesLabel is on the Secrets that hold a release's values. It names the Fleet object that reads them.
 const valuesLabel = v1alpha1.Prefix + "values-for"
 
-func (c *Client) secrets() dynamic.ResourceInterface {
-	return c.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(metav1.NamespaceSystem)
+func (c *Client) secrets(namespace string) dynamic.ResourceInterface {
+	return c.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace)
 }
 
 // PutValues stores values where the Fleet agent reads them, so that they pass through no Fleet object.
@@ -25,7 +25,7 @@ func (c *Client) PutValues(ctx context.Context, fleetObject, name, key string, v
 	secret := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{key: values}}}
 	secret.SetName(name)
 	secret.SetLabels(map[string]string{valuesLabel: fleetObject})
-	if _, err := c.secrets().Apply(ctx, name, secret, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
+	if _, err := c.secrets(metav1.NamespaceSystem).Apply(ctx, name, secret, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
 		return fmt.Errorf("write Secret %s/%s: %w", metav1.NamespaceSystem, name, c.check(ctx, err))
 	}
 	return nil
@@ -33,10 +33,10 @@ func (c *Client) PutValues(ctx context.Context, fleetObject, name, key string, v
 
 // DropValues deletes the values of a Fleet object, but for the Secret named keep.
 func (c *Client) DropValues(ctx context.Context, fleetObject, keep string) error {
-	list, err := c.secrets().List(ctx, metav1.ListOptions{LabelSelector: valuesLabel + "=" + fleetObject})
+	list, err := c.secrets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: valuesLabel + "=" + fleetObject})
 	for i := 0; err == nil && i < len(list.Items); i++ {
 		if name := list.Items[i].GetName(); name != keep {
-			err = c.secrets().Delete(ctx, name, metav1.DeleteOptions{})
+			err = c.secrets(metav1.NamespaceSystem).Delete(ctx, name, metav1.DeleteOptions{})
 		}
 	}
 	if err != nil {

@@ -1,46 +1,43 @@
-package clusteraddons
+package deliver
 
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/controllers/internal/shared"
+	"github.com/fitout-dev/fitout/internal/core/conditions"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/words"
-	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
-func (p *pass) setConditions(status *v1alpha1.ClusterAddonsStatus) {
-	conditions := shared.Conditions{List: &status.Conditions, Generation: p.record.Generation}
-	summarize(status, conditions)
+func (p *pass) conditions() conditions.Editor {
+	return conditions.Editor{List: &p.Decision.Status.Conditions, Now: p.Now}
+}
+
+func (p *pass) setConditions() {
+	p.summarize()
 	holds := func(conditionType string, problem *plan.Problem) {
 		if problem == nil {
-			conditions.Set(conditionType, metav1.ConditionTrue, v1alpha1.ReasonAsExpected, "")
+			p.conditions().Set(conditionType, metav1.ConditionTrue, v1alpha1.ReasonAsExpected, "")
 		} else {
-			conditions.Set(conditionType, metav1.ConditionFalse, problem.Reason, problem.Message)
+			p.conditions().Set(conditionType, metav1.ConditionFalse, string(problem.Reason), problem.Cause())
 		}
 	}
 	var unregistered *plan.Problem
-	if !p.registration.Registered {
-		unregistered = plan.Problemf(v1alpha1.ReasonNotRegistered, "%s", p.registration.Message)
-	}
-	agent := p.silence()
-	if !p.hasAgent() {
-		awaited := p.agentAwaited()
-		agent = &awaited
+	if p.Fleet.Cluster == "" {
+		unregistered = plan.Problemf(v1alpha1.ReasonNotRegistered, "%s", p.Fleet.Unregistered)
 	}
 	holds(v1alpha1.ConditionRegistered, unregistered)
-	holds(v1alpha1.ConditionWorkloadReachable, p.unreached)
-	holds(v1alpha1.ConditionAgentConnected, agent)
+	holds(v1alpha1.ConditionWorkloadReachable, p.Workload.Problem)
+	holds(v1alpha1.ConditionAgentConnected, p.agentProblem())
 	holds(v1alpha1.ConditionUpgradeable, p.upgradeBlocker())
 }
 
 // summarize sets the conditions that follow from the add-ons' states. Ready names the first that needs a person, else the first that waits.
-func summarize(status *v1alpha1.ClusterAddonsStatus, conditions shared.Conditions) {
+func (p *pass) summarize() {
+	status, conditions := &p.Decision.Status, p.conditions()
 	var wanted, ready int
 	var drifted, paused []string
 	for _, addon := range status.Addons {
@@ -83,42 +80,12 @@ func summarize(status *v1alpha1.ClusterAddonsStatus, conditions shared.Condition
 	conditions.Flag(v1alpha1.ConditionDrifted, "Modified", words.Some(drifted))
 }
 
-// hasAgent reports whether an agent has shown itself. Its work counts too: the first check-in can be late or lost.
-func (p *pass) hasAgent() bool {
-	return !p.registration.AgentLastSeen.IsZero() || slices.ContainsFunc(p.objects, func(object fleet.Written) bool {
-		report, _ := p.Fleet.Deployment(object)
-		return p.owns(object) && (report.Applied || report.Failure != "")
-	})
-}
-
-// silence returns a problem if the agent has checked in before, but not for too long.
-func (p *pass) silence() *plan.Problem {
-	seen := p.registration.AgentLastSeen
-	if seen.IsZero() {
-		return nil
-	}
-	if left := seen.Add(p.AgentTimeout).Sub(p.now); left > 0 {
-		p.recheck(left)
-		return nil
-	}
-	return plan.Problemf(v1alpha1.ReasonAgentSilent, "the Fleet agent has been silent for over %s, since %s; check the fleet-agent pod on the cluster",
-		p.AgentTimeout, seen.UTC().Format(time.RFC3339))
-}
-
-func (p *pass) agentAwaited() plan.Problem {
-	next := "check the fleet-agent pod on the cluster if this lasts"
-	if p.registration.AgentProblem != "" {
-		next = "Fleet says: " + p.registration.AgentProblem
-	}
-	return plan.Problem{Reason: v1alpha1.ReasonWaitingForAgent, Message: "no Fleet agent has checked in yet; " + next}
-}
-
 // upgradeBlocker names the add-ons that have no version for the next Kubernetes minor.
 func (p *pass) upgradeBlocker() *plan.Problem {
 	var names []string
-	for _, decision := range p.plan.Addons {
-		if decision.NoNextVersion || decision.Reason == v1alpha1.ReasonNoCompatibleVersion {
-			names = append(names, decision.Name)
+	for _, planned := range p.Plan.Addons {
+		if planned.NoNextVersion || planned.Reason == v1alpha1.ReasonNoCompatibleVersion {
+			names = append(names, planned.Name)
 		}
 	}
 	if len(names) == 0 {

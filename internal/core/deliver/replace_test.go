@@ -1,4 +1,4 @@
-package plan_test
+package deliver_test
 
 import (
 	"strings"
@@ -7,8 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
-	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
@@ -38,10 +38,7 @@ func releases(text string) []render.Release {
 	return all
 }
 
-func recorded(text string) []v1alpha1.Release {
-	replacement, _ := plan.Replace(nil, releases(text), false, true)
-	return replacement.Releases
-}
+func recorded(text string) []v1alpha1.Release { return deliver.Recorded(releases(text)) }
 
 func names(refs []inventory.Ref) string {
 	var all []string
@@ -79,7 +76,7 @@ func TestReplace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			got, problem := plan.Replace(recorded(c.from), releases(c.to), c.bootstrap, c.prune)
+			got, problem := deliver.Replace(recorded(c.from), releases(c.to), c.bootstrap, c.prune)
 			if c.refusal == "" {
 				g.Expect(problem).To(BeNil())
 			} else {
@@ -97,27 +94,6 @@ func TestReplace(t *testing.T) {
 }
 
 func TestArrivingIsWhatTheAddonDidNotHave(t *testing.T) {
-	got, _ := plan.Replace(recorded("a: map oldpdb"), releases("a: pdb ds; b: map"), false, false)
+	got, _ := deliver.Replace(recorded("a: map oldpdb"), releases("a: pdb ds; b: map"), false, false)
 	NewWithT(t).Expect(got.Arriving).To(ConsistOf(HaveField("Name", "ds")))
-}
-
-func TestStillLeaving(t *testing.T) {
-	g := NewWithT(t)
-	before := recorded("a: map ds; b: map2")
-	leaving := plan.StillLeaving(nil, inventory.Of(recorded("a: ds map2")...), before, recorded("a: map"))
-	g.Expect(leaving).To(Equal([]string{"apps/v1 DaemonSet x/ds"}), "a step that goes without consent is kept")
-	g.Expect(plan.StillLeaving(leaving, nil, recorded("a: map"), before)).To(BeEmpty(), "what comes back is not leaving")
-}
-
-func TestOverlap(t *testing.T) {
-	g := NewWithT(t)
-	holders := map[string][]string{}
-	for _, claim := range plan.Claimed(recorded("a: oldpdb")) {
-		holders[claim.Key()] = []string{"first"}
-	}
-	g.Expect(plan.Overlap("first", plan.Claims(releases("a: pdb")), holders)).To(BeNil())
-	g.Expect(plan.Overlap("second", plan.Claims(releases("b: map")), holders)).To(BeNil())
-	g.Expect(plan.Overlap("second", plan.Claims(releases("b: pdb")), holders)).To(HaveField("Message", ContainSubstring("second and first both render PodDisruptionBudget x/pdb")))
-	g.Expect(plan.Overlap("second", plan.Claims(releases("a: map")), holders)).To(HaveField("Message", ContainSubstring("the Helm release x/a")))
-	g.Expect(names(plan.Gained(plan.Claims(releases("a: pdb map")), recorded("a: oldpdb")))).To(Equal("map"))
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// spare calls off an uninstall that has not begun. The cluster's own controller no longer reads the set that says Keep.
+// spare calls off an uninstall. The cluster's own controller no longer reads the set that says Keep.
 func (r *round) spare(m *member) {
-	if m.queuedID == uninstallChange && m.Keep {
+	if m.Keep && m.leaving() && m.Assignment.RemovalPolicy == v1alpha1.RemovalUninstall {
 		m.edit().RemovalPolicy = v1alpha1.RemovalKeep
 		m.queued, m.queuedID, m.undecided = nil, "", true
 	}
@@ -35,8 +35,8 @@ func (r *round) forgive(m *member) {
 	}
 }
 
-// judge ends a trial that has passed, failed or run out of time.
-func (r *round) judge(m *member) {
+// endTrial ends a trial that has passed, failed or run out of time.
+func (r *round) endTrial(m *member) {
 	switch {
 	case (m.has(v1alpha1.TrialPassed) || m.has(v1alpha1.TrialInconclusive)) && r.established(m):
 		m.edit().Trial = nil // it is no part of the next rollout, and must not go back with that

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 )
 
@@ -29,14 +30,14 @@ func (s *scripted) Unhealthy(ctx context.Context, _ []inventory.Ref, _ bool) (st
 
 func (*scripted) Close() {}
 
-func TestSentry(t *testing.T) {
+func TestMonitor(t *testing.T) {
 	for name, c := range map[string]struct {
 		then      func(context.Context) (string, error)
 		wantAlarm bool
 	}{
 		"a fault":   {func(context.Context) (string, error) { return "is not ready", nil }, true},
 		"no answer": {func(context.Context) (string, error) { return "", errors.New("refused") }, true},
-		"a read that hangs until it is relieved": {func(ctx context.Context) (string, error) {
+		"a read that hangs until it is stopped": {func(ctx context.Context) (string, error) {
 			<-ctx.Done()
 			return "", ctx.Err()
 		}, false},
@@ -45,22 +46,22 @@ func TestSentry(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				g, key, began := NewWithT(t), types.NamespacedName{Name: "c"}, time.Now()
 				var alarms atomic.Int32
-				reader, n := &scripted{then: c.then}, &note{checkedAt: began.Add(-20 * time.Second)}
-				s := newSentries(time.Minute, func(types.NamespacedName) { alarms.Add(1) })
-				s.post(key, reader, []guarded{{note: n}})
+				reader, health := &scripted{then: c.then}, map[string]deliver.Health{"a": {At: began.Add(-20 * time.Second)}}
+				s := newMonitor(time.Minute, func(types.NamespacedName) { alarms.Add(1) })
+				s.start(key, reader, []deliver.HealthCheck{{Addon: "a"}}, health)
 
 				time.Sleep(150 * time.Second)
 				g.Expect([]int32{reader.reads.Load(), alarms.Load()}).To(Equal([]int32{2, 0}), "reads are due at 40 s and 100 s")
 				time.Sleep(time.Hour)
-				s.relieve(key)
+				s.stop(key)
 				time.Sleep(time.Hour)
 				g.Expect(reader.reads.Load()).To(BeEquivalentTo(3))
 				if c.wantAlarm {
 					g.Expect(alarms.Load()).To(BeEquivalentTo(1))
-					g.Expect(n.checkedAt).To(BeZero(), "the pass must not trust the last good read")
+					g.Expect(health["a"].At).To(BeZero(), "the pass must not trust the last good read")
 				} else {
 					g.Expect(alarms.Load()).To(BeZero())
-					g.Expect(n.checkedAt).To(BeTemporally("==", began.Add(100*time.Second)))
+					g.Expect(health["a"].At).To(BeTemporally("==", began.Add(100*time.Second)))
 				}
 			})
 		})

@@ -1,0 +1,126 @@
+package clusteraddons
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
+)
+
+// act carries out a Decision's writes in order. It stops at one that is refused, and notes that in the Snapshot.
+func (p *pass) act(ctx context.Context, decision deliver.Decision) (refused bool, err error) {
+	earlier := p.done
+	for _, addon := range decision.Addons {
+		for _, write := range addon.Writes {
+			if slices.ContainsFunc(earlier, func(done deliver.Write) bool { return reflect.DeepEqual(done, write) }) {
+				continue
+			}
+			problem, err := p.write(ctx, addon.Name, write)
+			if err != nil {
+				return false, err
+			}
+			if problem != nil {
+				p.snapshot.Refused[deliver.AttemptOf(addon.Name, write)] = problem
+				return true, nil
+			}
+			if _, isSave := write.(deliver.Save); !isSave { // the record may go back and forth
+				p.done = append(p.done, write)
+			}
+		}
+	}
+	return false, nil
+}
+
+// write returns a problem if the fault is the add-on's or its cluster's, and an error if it is the manager's.
+func (p *pass) write(ctx context.Context, addon string, write deliver.Write) (*plan.Problem, error) {
+	marks := func(step string) workload.Marks {
+		labels, annotations := p.site.Marks(addon, step)
+		return workload.Marks{Labels: labels, Annotations: annotations}
+	}
+	var err error
+	switch w := write.(type) {
+	case deliver.Save:
+		return nil, p.save(ctx, w.Record)
+	case deliver.Ask:
+		return nil, p.site.Ask(ctx, w)
+	case deliver.Put:
+		return p.put(ctx, addon, w)
+	case deliver.Install:
+		direct := workload.Direct{Addon: addon, Target: w.Target, Releases: w.Releases, Marks: marks}
+		if w.Delivered != nil {
+			direct.Delivered = func(object *unstructured.Unstructured) bool {
+				return slices.ContainsFunc(w.Delivered, func(step string) bool { return p.site.Marked(object.GetAnnotations(), addon, step) })
+			}
+		}
+		err = p.workload.Install(ctx, direct)
+	case deliver.Annotate:
+		err = p.workload.Mark(ctx, w.Objects, workload.Marks{Annotations: w.Annotations})
+	case deliver.Mark:
+		err = p.workload.Mark(ctx, w.Objects, marks(w.Step))
+	case deliver.Unmark:
+		err = p.workload.Unmark(ctx, w.Objects)
+	case deliver.Rewrite:
+		err = p.workload.Replace(ctx, w.Object)
+	case deliver.Delete:
+		err = p.workload.Delete(ctx, w.Objects)
+	case deliver.Forget:
+		err = p.workload.Forget(ctx, w.Release, w.Interrupted)
+	case deliver.DropValues:
+		err = p.workload.DropValues(ctx, p.site.ValuesOwner(w.Addon, w.Step), w.Keep)
+	default:
+		return nil, fmt.Errorf("fitout has no way to carry out a %T; report this as a bug", write)
+	}
+	return p.onWorkload(err), nil
+}
+
+// put applies one step's Fleet object, after the values that it reads on the cluster.
+func (p *pass) put(ctx context.Context, addon string, put deliver.Put) (*plan.Problem, error) {
+	built, err := p.site.Build(put)
+	if err != nil {
+		return deliver.RenderProblem(err), nil
+	}
+	if built.Values != nil {
+		if p.workload == nil {
+			return p.snapshot.Workload.Problem, nil
+		}
+		if err := p.workload.PutValues(ctx, p.site.ValuesOwner(addon, put.Release.Step), built.Secret, built.Key, built.Values); err != nil {
+			return p.onWorkload(err), nil
+		}
+	}
+	err = p.Fleet.Apply(ctx, built.Object)
+	if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) {
+		return plan.Problemf(v1alpha1.ReasonWriteFailed, "%v", err).Then("check that Fleet is installed and serves that kind"), nil
+	}
+	return nil, err
+}
+
+// onWorkload turns an error of the workload cluster into a problem, and notes when the whole cluster is out of reach.
+func (p *pass) onWorkload(err error) *plan.Problem {
+	var unreachable workload.UnreachableError
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &unreachable):
+		p.workload = nil
+		p.snapshot.Workload.Problem = plan.Problemf(v1alpha1.ReasonUnreachable, "%v", unreachable).Then("check the control plane and the route to it")
+		return p.snapshot.Workload.Problem
+	}
+	return deliver.OnWorkload(err)
+}
+
+func (p *pass) dropStrays(ctx context.Context, decision deliver.Decision) error {
+	var errs []error
+	for _, ask := range decision.Strays {
+		errs = append(errs, p.site.Ask(ctx, ask))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,63 @@
+package deliver
+
+import (
+	"slices"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+)
+
+// goDirect puts a bootstrap add-on on the cluster without Fleet: before any agent has checked in, because under Rancher
+// the agent needs the network that the add-on brings; and for a fix that the agent does not apply, because a bad CNI cuts it off.
+func (a *addon) goDirect() *stop {
+	if !a.rev.Addon.Bootstrap || a.status.Direct == a.id || a.Hash != "" {
+		return nil
+	}
+	rescue := a.Installed || a.hasAgent
+	if rescue && !a.needsRescue() || a.Workload.Problem != nil {
+		return nil
+	}
+	if stopped := a.prepare(); stopped != nil {
+		return stopped
+	}
+	install := Install{Target: a.id, Releases: a.rendering}
+	if rescue {
+		install.Delivered = a.steps()
+		// An agent that comes back must not repair a later step back to the bad content.
+		for _, release := range a.rendering {
+			if _, ok := a.current(release.Step); !ok && a.Fleet.Cluster != "" {
+				if stopped := a.put(release.Step); stopped != nil {
+					return stopped
+				}
+			}
+		}
+	}
+	remaining, stopped := a.deletable(inventory.ParseAll(a.Leaving))
+	if stopped == nil {
+		stopped = a.do(install)
+	}
+	if stopped == nil {
+		stopped = a.delete(remaining)
+	}
+	if stopped == nil {
+		a.status.Direct = a.id
+	}
+	return stopped
+}
+
+// needsRescue reports whether a fix has waited too long for the agent. An ordinary change never goes around it.
+func (a *addon) needsRescue() bool {
+	isFix := a.Trial != nil && a.Trial.Fix || !a.Installed && a.status.Direct != ""
+	unapplied := a.Fleet.Cluster == "" || slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool {
+		d, ok := a.current(r.Step)
+		return ok && !d.Applied
+	})
+	if !isFix || !unapplied {
+		if isFix && a.before.Target == "" {
+			a.recheck(0) // its releases are about to be written
+		}
+		return false
+	}
+	since, _ := a.since("unapplied")
+	return !a.until(since.Add(a.RescueAfter))
+}

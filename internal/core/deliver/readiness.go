@@ -1,0 +1,174 @@
+package deliver
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+)
+
+// stepReady returns nil if the agent has applied a release's present content and calls it ready.
+func (a *addon) stepReady(d Delivered) *stop {
+	switch {
+	case d.Ready:
+		return nil
+	case d.Fault == FleetLacksChart:
+		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonSourceUnavailable, "step %s: Fleet cannot get the chart: %s", d.Step, d.Message)
+	case d.Fault == NotAccepted:
+		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "Fleet does not accept %s: %s", d.Object.Describe(), d.Message)
+	case !a.hasAgent:
+		return stopIn(v1alpha1.StateWaiting, a.agentProblem())
+	case d.Fault == AgentLacksChart:
+		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonSourceUnavailable, "step %s: the agent cannot get the chart: %s", d.Step, d.Message)
+	case d.agentFailed():
+		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "step %s: the agent cannot apply it: %s", d.Step, d.Message)
+	case !d.Applied:
+		return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonApplying, "step %s: waits for the Fleet agent to apply %s", d.Step, d.Object.Describe())
+	}
+	return a.unhealthy("step " + d.Step + ": " + cmp.Or(d.Message, "its objects are not ready"))
+}
+
+func (a *addon) policy() rollout.Policy {
+	if set := a.setOf(a.Assignment); set != nil {
+		return rollout.PolicyOf(set.Spec.Rollout, &a.rev.Addon)
+	}
+	return rollout.PolicyOf(nil, &a.rev.Addon)
+}
+
+// unhealthy is waiting until the rollout's timeout has passed, and failing after that.
+func (a *addon) unhealthy(cause string) *stop {
+	state, since := v1alpha1.StateFailed, a.Now
+	if a.before.Since != nil && a.before.Reason != "" && a.before.Health != v1alpha1.StateReady && a.before.Health != v1alpha1.StatePaused {
+		since = a.before.Since.Time
+	}
+	if a.until(since.Add(a.policy().Timeout)) {
+		state = v1alpha1.StateWaiting
+	}
+	return stopf(state, v1alpha1.ReasonUnhealthy, "%s", cause)
+}
+
+// listSteps reports each release, and the drift that the agent sees in them.
+func (a *addon) listSteps() {
+	for _, release := range a.Releases {
+		step := v1alpha1.StepStatus{Name: release.Step, State: v1alpha1.StateWaiting}
+		if d, ok := a.current(release.Step); ok {
+			step.Object, a.status.Drifted = d.Object.Kind+"/"+d.Object.Name, append(a.status.Drifted, d.Drifted...)
+			if d.Ready {
+				step.State = v1alpha1.StateReady
+			} else if d.agentFailed() {
+				step.State = v1alpha1.StateFailed
+			}
+		}
+		a.status.Steps = append(a.status.Steps, step)
+	}
+}
+
+// healthCheck is what is read on the cluster itself: Fleet sees only the release, and calls a DaemonSet with no pods ready.
+func (a *addon) healthCheck() HealthCheck {
+	check := HealthCheck{Addon: a.Name, Target: a.id, NeedPods: a.rev.Addon.Bootstrap}
+	for _, object := range a.rev.Addon.HealthChecks {
+		check.Objects = append(check.Objects, inventory.Ref(object))
+	}
+	if check.NeedPods {
+		check.Objects = append(check.Objects, those(inventory.Of(a.Releases...), inventory.Ref.IsDaemonSet)...)
+	}
+	return check
+}
+
+// readHealth returns what a check says, from a read no older than maxAge.
+func (a *addon) readHealth(check HealthCheck, maxAge time.Duration) (fault string, stopped *stop) {
+	health := a.Workload.Health[a.Name]
+	switch age := a.Now.Sub(health.At); {
+	case len(check.Objects) == 0 || a.ideal:
+		return "", nil
+	case a.Workload.Problem != nil:
+		return "", stopIn(v1alpha1.StateUnknown, a.Workload.Problem)
+	case health.Target != a.id || age > maxAge || age > 0 && health.Err != nil:
+		a.Needs.Health = append(a.Needs.Health, check)
+		return "", unanswered
+	case health.Err != nil:
+		a.recheck(retrySoon)
+		return "", stopIn(v1alpha1.StateUnknown, OnWorkload(health.Err))
+	}
+	return health.Fault, nil
+}
+
+// checkHealth has the last word on an add-on that Fleet calls ready.
+func (a *addon) checkHealth() *stop {
+	wasReady := a.before.Health == v1alpha1.StateReady && a.before.Since != nil
+	onTrial := a.Trial != nil && a.Trial.Result == ""
+	check, maxAge := a.healthCheck(), a.HealthInterval
+	if !wasReady || onTrial {
+		maxAge = 0
+	}
+	fault, stopped := a.readHealth(check, maxAge)
+	if stopped != nil {
+		return stopped
+	}
+	since := a.Now
+	if a.before.Since != nil && wasReady == (fault == "") {
+		since = a.before.Since.Time
+	}
+	if fault != "" {
+		a.recheck(min(max(a.Now.Sub(since)/10, time.Second), a.HealthInterval)) // often while it is new, and less as it goes on
+		return a.unhealthy(fault)
+	}
+	if len(check.Objects) > 0 {
+		a.Monitor = append(a.Monitor, check)
+	}
+	if a.status.Soaked = a.before.Soaked && wasReady; onTrial {
+		if a.Trial.StartedAt.After(since) {
+			since = a.Trial.StartedAt.Time
+		}
+		if a.status.Soaked = !a.until(since.Add(a.policy().Soak)); !a.status.Soaked {
+			a.recheck(5 * time.Second)
+		}
+	}
+	for _, d := range a.releasesOf(a.Name) {
+		if !wasReady && !d.Going && (d.Values != "" || a.Previous != nil) {
+			_ = a.do(DropValues{Addon: a.Name, Step: d.Step, Keep: d.Values}) // old values do no harm, and go at the next change
+		}
+	}
+	return nil
+}
+
+// allowForSilence replaces what a silent agent last said with Unknown.
+func (a *addon) allowForSilence(stopped *stop) *stop {
+	fromAgent := stopped == nil || slices.Contains([]plan.Reason{v1alpha1.ReasonApplying, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonApplyFailed}, stopped.Reason)
+	silence := a.silence()
+	if silence == nil || !fromAgent {
+		return stopped
+	}
+	if a.rev.Addon.Bootstrap {
+		fault, _ := a.readHealth(a.healthCheck(), a.HealthInterval) // if that cannot be read either, all is unknown
+		a.needsFix = fault != ""
+		a.recheck(a.HealthInterval)
+	}
+	a.status.Soaked = false
+	return stopIn(v1alpha1.StateUnknown, silence)
+}
+
+// silence returns a problem if the agent has checked in before, but not for too long.
+func (p *pass) silence() *plan.Problem {
+	seen := p.Fleet.AgentLastSeen
+	if seen.IsZero() || p.ideal || p.until(seen.Add(p.AgentTimeout)) {
+		return nil
+	}
+	return plan.Problemf(v1alpha1.ReasonAgentSilent, "the Fleet agent has been silent for over %s, since %s", p.AgentTimeout, seen.UTC().Format(time.RFC3339)).
+		Then("check the fleet-agent pod on the cluster")
+}
+
+// agentProblem is nil while an agent is at work.
+func (p *pass) agentProblem() *plan.Problem {
+	switch {
+	case p.hasAgent:
+		return p.silence()
+	case p.Fleet.AgentProblem != "":
+		return plan.Problemf(v1alpha1.ReasonWaitingForAgent, "no Fleet agent has checked in yet; Fleet says: %s", p.Fleet.AgentProblem)
+	}
+	return plan.Problemf(v1alpha1.ReasonWaitingForAgent, "no Fleet agent has checked in yet").Then("check the fleet-agent pod on the cluster if this lasts")
+}

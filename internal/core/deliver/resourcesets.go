@@ -1,0 +1,68 @@
+package deliver
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
+)
+
+// awaitTurn keeps a converted add-on off a cluster that its ClusterResourceSet holds, whatever the strategy.
+// If the add-on has been there, fitout lets go of it and deletes nothing.
+func (a *addon) awaitTurn() *stop {
+	origin, exists := a.Origins[a.Name]
+	// The revision of a deleted Addon is still delivered.
+	if set := a.setOf(a.Assignment); !exists && set != nil && a.rev != nil && a.rev.Builtin == "" {
+		origin = resourceset.ConvertedFrom(set)
+	}
+	if a.RevisionNamespace != a.Cluster.Namespace || !slices.ContainsFunc(a.ResourceSets, func(set ResourceSet) bool { return set.Name == origin }) {
+		return nil
+	}
+	if delivered := a.releasesOf(a.Name); len(delivered) > 0 {
+		for _, d := range delivered {
+			if verb := letGo(d); verb != "" {
+				a.ask(verb, d)
+			}
+		}
+		a.recheck(2 * time.Second)
+		return progressing("gives its objects back to ClusterResourceSet %s", origin)
+	}
+	for _, release := range a.Releases {
+		if stopped := a.forget(a.Name, release); stopped != nil {
+			return stopped
+		}
+	}
+	a.Releases, a.Leaving, a.Found, a.Previous, a.Trial, a.Installed, a.status.Direct = nil, nil, nil, nil, nil, false, ""
+	return stopf(v1alpha1.StateBlocked, v1alpha1.ReasonResourceSetActive, "ClusterResourceSet %s still serves this cluster", origin).
+		then("run fitout migrate --cluster %s/%s", a.Cluster.Namespace, a.Cluster.Name)
+}
+
+// stepAside stops the repair of an add-on that runs, when a ClusterResourceSet has come to write its objects.
+func (a *addon) stepAside() *stop {
+	if len(a.ResourceSets) == 0 || a.refuseSecondWriter(inventory.Of(a.Releases...)) == nil {
+		return nil
+	}
+	_, stopped := a.check() // the target may no longer have those objects
+	if stopped != nil {
+		a.setPaused(true)
+	}
+	return stopped
+}
+
+// refuseSecondWriter returns a stop if a ClusterResourceSet keeps writing any of the objects, Namespaces aside.
+// Each time it does, it strips Helm's metadata.
+func (a *addon) refuseSecondWriter(refs []inventory.Ref) *stop {
+	for _, set := range a.ResourceSets {
+		shared := those(refs, func(ref inventory.Ref) bool {
+			return !ref.IsNamespace() && slices.ContainsFunc(set.Writes, func(objects resourceset.Objects) bool { return objects.Has(ref) })
+		})
+		if len(shared) > 0 {
+			a.recheck(lookAgain) // the set is watched, its sources are not
+			return stopf(v1alpha1.StateBlocked, v1alpha1.ReasonResourceSetActive, "ClusterResourceSet %s still writes %s", set.Name, some(shared)).
+				then("move the cluster off it with fitout migrate, or take those objects out of one side")
+		}
+	}
+	return nil
+}

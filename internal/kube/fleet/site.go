@@ -1,0 +1,145 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+)
+
+// Site is one CAPI Cluster's share of Fleet. It maps each of the cluster's releases onto one Fleet object.
+type Site struct {
+	Client       *Client
+	Builder      *Builder
+	Cluster      types.NamespacedName
+	ClusterUID   types.UID
+	Registration Registration
+	HelmKind     Kind
+	MirrorURL    string
+}
+
+func (s Site) request(rev *revision.Revision, target v1alpha1.Target, once bool) Request {
+	return Request{
+		Cluster: s.Cluster, ClusterUID: s.ClusterUID, Fleet: s.Registration.Target, Revision: rev, Target: target, Once: once, HelmKind: s.HelmKind, MirrorURL: s.MirrorURL,
+	}
+}
+
+func (w Written) ref() inventory.Ref {
+	return inventory.Ref{APIVersion: GroupVersion.String(), Kind: string(w.Kind), Namespace: w.Namespace, Name: w.Name}
+}
+
+// Carrier names the object that would deliver a release.
+func (s Site) Carrier(rev *revision.Revision, release render.Release) inventory.Ref {
+	kind := s.request(rev, v1alpha1.Target{}, false).kindOf(release)
+	return Written{Kind: kind, Namespace: s.Registration.Target.Namespace, Name: ObjectName(s.Cluster, rev.Entry.Name, release.Step)}.ref()
+}
+
+// Marked reports whether annotations are those that the agent gives to the objects of a step.
+func (s Site) Marked(annotations map[string]string, addon, step string) bool {
+	return DeliveredBy(annotations, ObjectName(s.Cluster, addon, step), s.Registration.AgentScope)
+}
+
+// Marks are the labels and annotations that the agent gives to the objects of a step.
+func (s Site) Marks(addon, step string) (labels, annotations map[string]string) {
+	return AgentMarks(ObjectName(s.Cluster, addon, step), s.Registration.AgentScope)
+}
+
+// ValuesOwner is the name under which a step's values are stored on the cluster.
+func (s Site) ValuesOwner(addon, step string) string { return ObjectName(s.Cluster, addon, step) }
+
+// Observe returns what the cache has of the cluster.
+func (s Site) Observe() deliver.Fleet {
+	r := s.Registration
+	observed := deliver.Fleet{Unregistered: r.Message, Stuck: r.Stuck, AgentLastSeen: r.AgentLastSeen, AgentProblem: r.AgentProblem, Layout: s}
+	if r.Registered {
+		observed.Cluster = r.Target.Namespace + "/" + r.Target.Name
+	}
+	once, continuous := s.request(nil, v1alpha1.Target{}, true).Options(), s.request(nil, v1alpha1.Target{}, false).Options()
+	for _, o := range s.Client.Objects(s.Cluster) {
+		_, hasBundle := s.Client.written[KindBundle].get(o.Namespace, o.Name)
+		report, reported := s.Client.Deployment(o)
+		observed.Releases = append(observed.Releases, deliver.Delivered{
+			Addon: o.Addon, Step: o.Step, Object: o.ref(), Target: o.Target, Revision: o.Revision, Version: o.Version,
+			Name: o.Release, Namespace: o.ReleaseNamespace, Values: o.ValuesSecret,
+			Once: o.Options == once, Paused: o.Paused, Outdated: o.Edited || o.Options != once && o.Options != continuous,
+			Stray: !o.Derived && o.ClusterUID != s.ClusterUID, Misplaced: r.Registered && o.Namespace != r.Target.Namespace, Going: o.Derived || o.Deleting,
+			Lost:   !hasBundle && o.Refused == "", // Fleet retries what it has refused
+			Report: reportOn(o, report, reported),
+		})
+	}
+	return observed
+}
+
+// reportOn gives Fleet's words a type.
+func reportOn(o Written, d Deployment, reported bool) deliver.Report {
+	report := deliver.Report{Applied: d.Applied, Ready: d.Ready, Message: cmp.Or(d.Failure, d.NotReady)}
+	if d.Drifted != "" {
+		report.Drifted = strings.Split(d.Drifted, "\n")
+	}
+	switch {
+	case !reported && IsDownloadFailure(o.Refused):
+		report.Fault, report.Message = deliver.FleetLacksChart, o.Refused
+	case !reported && o.Refused != "":
+		report.Fault, report.Message = deliver.NotAccepted, o.Refused
+	case IsUnfinishedInstall(d.Failure):
+		report.Fault = deliver.Interrupted
+	case o.Kind != KindBundle && IsDownloadFailure(d.Failure):
+		report.Fault = deliver.AgentLacksChart
+	case d.Failure != "":
+		report.Fault = deliver.NotApplied
+	}
+	return report
+}
+
+func (s Site) find(ref inventory.Ref) (Written, bool) {
+	return s.Client.written[Kind(ref.Kind)].get(ref.Namespace, ref.Name)
+}
+
+// Build returns what carries out a Put.
+func (s Site) Build(put deliver.Put) (Delivery, error) {
+	request := s.request(put.Revision, put.Target, put.Once)
+	if old, _ := s.find(s.Carrier(put.Revision, put.Release)); put.Redeploy {
+		request.Redeploy = old.Generation
+	}
+	return s.Builder.Build(request, put.Release)
+}
+
+// Ask carries out a request about a release, unless that is gone.
+func (s Site) Ask(ctx context.Context, ask deliver.Ask) error {
+	object, exists := s.find(ask.Release.Object)
+	if !exists {
+		return nil
+	}
+	type fields = map[string]any
+	spec, labels := fields{"paused": nil}, fields{}
+	switch ask.Verb {
+	case deliver.Withdraw:
+		return s.Client.Delete(ctx, object)
+	case deliver.Nudge:
+		return s.Client.patch(ctx, object, types.MergePatchType, json.RawMessage(nudgePatch(time.Now())))
+	case deliver.Pause:
+		spec["paused"] = true
+	case deliver.Resume:
+	case deliver.Repair:
+		// The agent does not repair drift that it finds on resuming.
+		spec["forceSyncGeneration"] = object.Generation
+	case deliver.Unkeep:
+		spec["keepResources"], labels[v1alpha1.TargetLabel] = false, deliver.Unkept
+	case deliver.Keep:
+		// The agent may have applied an Unkeep without reporting it, and must not take this for what it had before.
+		spec["keepResources"], spec["forceSyncGeneration"], labels[v1alpha1.TargetLabel] = true, object.Generation, deliver.Kept
+	}
+	if object.Kind != KindBundle {
+		spec["labels"] = labels
+	}
+	return s.Client.patch(ctx, object, types.MergePatchType, fields{"metadata": fields{"labels": labels}, "spec": spec})
+}
