@@ -85,9 +85,9 @@ func (r *reconciler) kubeconfigFor(ctx context.Context, f facts, own *fleet.Clus
 
 // claim raises the guard, makes the Cluster own its Fleet Cluster if that is an orphan, and returns its identity.
 func (r *reconciler) claim(ctx context.Context, c *clusterv1.Cluster, own *fleet.Cluster) (string, error) {
-	settled := own != nil && own.Origin.UID == c.UID && own.OwnedBy(c.UID)
+	alreadyOwned := own != nil && own.Origin.UID == c.UID && own.OwnedBy(c.UID)
 	from := r.guards
-	if !settled {
+	if !alreadyOwned {
 		from = r.live // a guard that the cache has yet to see would make a returning cluster look new
 	}
 	g, err := readGuard(ctx, from, c)
@@ -98,7 +98,7 @@ func (r *reconciler) claim(ctx context.Context, c *clusterv1.Cluster, own *fleet
 	if c.DeletionTimestamp == nil {
 		err = r.raiseGuard(ctx, c, g, identity)
 	}
-	if err != nil || settled {
+	if err != nil || alreadyOwned {
 		return identity, err
 	}
 	if err := r.confirm(ctx, c); err != nil || own == nil || isFormer(c, own, identity) {

@@ -155,7 +155,7 @@ func (f *fleet) awaitPasses() {
 		}
 		return err
 	})
-	time.Sleep(20 * time.Second) // a new manager judges no rollout at first
+	time.Sleep(20 * time.Second) // a new manager neither advances nor halts a rollout at first
 	f.awaitIdle()
 }
 

@@ -28,7 +28,7 @@ func TestLifeOfACluster(t *testing.T) {
 		{"render prints what was written", func(t *testing.T, r *rig.Rig, _ *lab.Workload) { sameAsRender(t, r, r.HelmKind) }},
 		{"the operators' own edits are no drift", operatorsEdit},
 		{"a restart writes nothing", restart},
-		{"nothing has been upgraded or repaired", settled},
+		{"nothing has been upgraded or repaired", checkUntouched},
 		{"a deleted DaemonSet comes back", deletedDaemonSet},
 		{"no accident removes an object", accidents},
 	} {

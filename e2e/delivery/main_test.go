@@ -115,8 +115,8 @@ func sameAsRender(t *testing.T, r *rig.Rig, helmKind string) {
 	}
 }
 
-// settled fails unless each release is still at its first Helm revision, with no drift.
-func settled(t *testing.T, r *rig.Rig, w *lab.Workload) {
+// checkUntouched fails unless each release is still at its first Helm revision, with no drift.
+func checkUntouched(t *testing.T, r *rig.Rig, w *lab.Workload) {
 	var revisions []string
 	for _, secret := range r.List(w.Server, "v1", "Secret", client.MatchingLabels{"owner": "helm"}) {
 		if name := strings.TrimPrefix(secret.GetName(), "sh.helm.release.v1."); !strings.HasPrefix(name, "fleet-agent") {
@@ -141,7 +141,7 @@ func TestWithoutChartController(t *testing.T) {
 	}
 	w := install(t, r)
 	sameAsRender(t, r, "Bundle")
-	settled(t, r, w)
+	checkUntouched(t, r, w)
 }
 
 func none[T any](found []T) error {

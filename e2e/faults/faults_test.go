@@ -43,12 +43,12 @@ func TestFaults(t *testing.T) {
 		w.addSimulated(nil)
 	}
 	w.addReal()
-	w.settle()
+	w.awaitRecovery()
 	for range number(t, "FAULT_ROUNDS") {
 		for _, i := range w.random.Perm(len(faults)) {
 			survived := t.Run(faults[i].name, func(t *testing.T) {
 				faults[i].inject(w.in(t))
-				w.in(t).settle()
+				w.in(t).awaitRecovery()
 			})
 			if !survived {
 				return
@@ -69,7 +69,7 @@ func TestFleetUpgrade(t *testing.T) {
 		w.addSimulated(nil)
 	}
 	w.addReal()
-	w.settle()
+	w.awaitRecovery()
 	charts := len(w.List(w.Management, rig.FleetAPI, "HelmApp"))
 
 	w.Must(w.UpgradeFleet(t.Context(), newer))
@@ -77,7 +77,7 @@ func TestFleetUpgrade(t *testing.T) {
 	w.Must(w.real.StartAgent(t.Context()))
 	w.AwaitGone(w.Management, rig.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "helmapps.fleet.cattle.io"))
 	w.change()
-	w.settle()
+	w.awaitRecovery()
 	if helmOps := len(w.List(w.Management, rig.FleetAPI, "HelmOp")); helmOps != charts || charts != 2*5 {
 		t.Errorf("there were %d HelmApps and are %d HelmOps, want two for each of five clusters", charts, helmOps)
 	}

@@ -39,7 +39,7 @@ func removeFleetCRDs(w world) {
 		return nil
 	})
 	w.Must(errors.Join(w.Management.InstallCRDs(ctx, crds...), w.StartFleet(ctx)))
-	w.settle()
+	w.awaitRecovery()
 	w.change()
 }
 

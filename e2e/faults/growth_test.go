@@ -24,7 +24,7 @@ const (
 func TestNoGrowth(t *testing.T) {
 	w := start(t, lab.Options{})
 	w.addSimulated(nil)
-	w.settle()
+	w.awaitRecovery()
 	w.churn()
 	w.churn()
 	goroutines, heap, err := w.footprint(t.Context())
@@ -48,10 +48,10 @@ func (w world) churn() {
 	for range churned {
 		w.addSimulated(nil)
 	}
-	w.settle()
+	w.awaitRecovery()
 	w.value = 1 + w.value%2
 	w.applySet()
-	w.settle()
+	w.awaitRecovery()
 	for _, key := range w.clusters[1:] {
 		w.Must(w.Management.Client.Delete(w.T.Context(), rig.Object("cluster.x-k8s.io/v1beta2", "Cluster", key)))
 		w.Must(w.Management.Client.Delete(w.T.Context(), rig.Object("infrastructure.cluster.x-k8s.io/v1beta2", "AWSCluster", key)))
@@ -61,7 +61,7 @@ func (w world) churn() {
 		w.AwaitGone(w.Management, rig.Object(v1alpha1.GroupVersion.String(), "ClusterAddons", key))
 	}
 	w.clusters = w.clusters[:1]
-	w.settle()
+	w.awaitRecovery()
 }
 
 // footprint is the manager's goroutines and its live heap.

@@ -17,7 +17,7 @@ import (
 func TestALossThatFleetCannotSee(t *testing.T) {
 	w := start(t, lab.Options{})
 	key := w.addSimulated(nil)
-	w.settle()
+	w.awaitRecovery()
 	time.Sleep(12 * time.Second) // past any pass that the install asked for, and past a good read
 
 	kubeconfig, err := w.simulated.Cluster(rig.Key(key)).Kubeconfig()

@@ -34,7 +34,7 @@ func killLeader(w world) {
 	w.afterSomeWrites()
 	leader.Kill()
 	w.awaitLeader(first)
-	w.settle()
+	w.awaitRecovery()
 	standby.Stop()
 	w.Must(alone.Restart())
 }
@@ -66,7 +66,7 @@ func refuseRequests(w world) {
 	defer w.proxy.SetShare(0)
 	w.publish()
 	w.addSimulated(nil)
-	w.settle()
+	w.awaitRecovery()
 	if injected := w.proxy.Injected(); len(injected) != len(faultproxy.Faults) {
 		w.T.Errorf("not every kind of refusal was tried: %v", injected)
 	}
@@ -76,7 +76,7 @@ func refuseRequests(w world) {
 // First it deletes the Bundles that Fleet has derived, which a rollout would bring back by the way.
 func deleteByHand(w world) {
 	w.deleteChartBundles(realKey)
-	w.settle()
+	w.awaitRecovery()
 	w.change()
 	for _, cluster := range append(w.some(2), realKey) {
 		w.afterSomeWrites()
@@ -84,7 +84,7 @@ func deleteByHand(w world) {
 			w.Must(client.IgnoreNotFound(w.Management.Client.Delete(w.T.Context(), &object)))
 		}
 	}
-	w.settle()
+	w.awaitRecovery()
 	w.change()
 	for _, cluster := range append(w.some(2), realKey) {
 		w.afterSomeWrites()

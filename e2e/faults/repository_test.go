@@ -34,7 +34,7 @@ func breakRepository(fault mirror.Fault) func(world) {
 			})
 			time.Sleep(outage)
 			w.Mirror.SetFault("")
-			w.settle()
+			w.awaitRecovery()
 		}
 	}
 }
@@ -46,7 +46,7 @@ func lacksSource(record v1alpha1.ClusterAddons) bool {
 // slowRepository also wants a new cluster to get its network before the repository has answered for the new chart.
 func slowRepository(w world) {
 	w.awaitNetwork(w.addSimulated(nil)) // the manager may have restarted since it last rendered Calico
-	w.settle()
+	w.awaitRecovery()
 	w.Mirror.SetFault(mirror.Slow)
 	defer w.Mirror.SetFault("")
 	asked := len(w.Mirror.Requests())

@@ -17,7 +17,7 @@ func TestShards(t *testing.T) {
 	w := start(t, lab.Options{FleetShards: []string{"a", "b"}})
 	onA, onB := w.addSimulated(map[string]string{fleet.ShardLabel: "a"}), w.addSimulated(map[string]string{fleet.ShardLabel: "b"})
 	unsharded := w.addSimulated(nil)
-	w.settle()
+	w.awaitRecovery()
 	for cluster, shard := range map[string]string{onA: "a", onB: "b", unsharded: ""} {
 		objects := append(w.FleetObjects(cluster), *w.Get(w.Management, rig.FleetAPI, "Cluster", cluster))
 		objects = append(objects, w.List(w.Management, rig.FleetAPI, "BundleDeployment", rig.Of(cluster))...)
@@ -39,5 +39,5 @@ func TestShards(t *testing.T) {
 
 	t.Log("the cluster of the stopped shard moves to the other")
 	w.Patch(w.Management, rig.Object("cluster.x-k8s.io/v1beta2", "Cluster", onB), `{"metadata":{"labels":{"`+fleet.ShardLabel+`":"a"}}}`)
-	w.settle()
+	w.awaitRecovery()
 }

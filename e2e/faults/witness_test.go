@@ -27,9 +27,9 @@ type witness struct {
 	// applied has the targets that simulated agents have applied.
 	applied sync.Map
 
-	mu     sync.Mutex
-	judged int
-	found  []error
+	mu      sync.Mutex
+	checked int
+	found   []error
 }
 
 type application struct{ cluster, addon, target string }
@@ -64,16 +64,16 @@ func (w *witness) see(ctx context.Context, record *v1alpha1.ClusterAddons) {
 		if status.State != v1alpha1.StateReady {
 			continue
 		}
-		err := w.judge(ctx, record, status)
+		err := w.checkReady(ctx, record, status)
 		w.mu.Lock()
-		if w.judged++; err != nil && ctx.Err() == nil {
+		if w.checked++; err != nil && ctx.Err() == nil {
 			w.found = append(w.found, fmt.Errorf("%s on %s was called Ready, but %w", status.Name, record.Name, err))
 		}
 		w.mu.Unlock()
 	}
 }
 
-func (w *witness) judge(ctx context.Context, record *v1alpha1.ClusterAddons, status v1alpha1.AddonStatus) error {
+func (w *witness) checkReady(ctx context.Context, record *v1alpha1.ClusterAddons, status v1alpha1.AddonStatus) error {
 	cluster := client.ObjectKeyFromObject(record).String()
 	if record.Status.ObservedGeneration == record.Generation && status.Target != revision.TargetID(record.Spec.Addon(status.Name).Target) {
 		return errors.New("at a target that is not the wanted one")
@@ -85,7 +85,7 @@ func (w *witness) judge(ctx context.Context, record *v1alpha1.ClusterAddons, sta
 		return nil
 	}
 	if status.Name == "aws-ccm" || status.Name == "calico" {
-		return nil // they never change, and settle reads their objects
+		return nil // they never change, and awaitRecovery reads their objects
 	}
 	var shown corev1.ConfigMap
 	if err := w.real.Load().Client.Get(ctx, rig.Key("default/"+status.Name), &shown); err != nil {
@@ -101,7 +101,7 @@ func (w *witness) judge(ctx context.Context, record *v1alpha1.ClusterAddons, sta
 func (w *witness) lies() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.judged == 0 {
+	if w.checked == 0 {
 		return errors.New("the witness has seen no Ready at all")
 	}
 	return errors.Join(w.found...)

@@ -18,7 +18,7 @@ import (
 func hangClusters(w world) {
 	// A manager that has just restarted would only be connecting, which holds no worker and proves nothing.
 	w.change()
-	w.settle()
+	w.awaitRecovery()
 	hung := w.some((len(w.clusters) + 1) / 10)
 	unanswered := func() (hanging int, abandoned int64) {
 		for _, key := range hung {

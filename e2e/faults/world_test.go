@@ -52,7 +52,7 @@ type state struct {
 	created  int
 	// chart and value are the numbers of the probe's latest version and value.
 	chart, value int
-	// uids and realUIDs are the objects on the clusters when all last settled.
+	// uids and realUIDs are the objects on the clusters when all was last Ready.
 	uids     map[string]map[string]types.UID
 	realUIDs rig.UIDs
 }
@@ -127,14 +127,14 @@ func (w world) afterSomeWrites() {
 	}
 }
 
-// settle waits, without helping, until the latest change runs everywhere. Then it checks what must hold after any fault.
-func (w world) settle() {
+// awaitRecovery waits, without helping, until the latest change runs everywhere. Then it checks what must hold after any fault.
+func (w world) awaitRecovery() {
 	w.T.Helper()
 	all := slices.Clone(w.clusters)
 	if w.real != nil {
 		all = append(all, realKey)
 	}
-	w.Eventually("everything to settle", func(ctx context.Context) error {
+	w.Eventually("the latest change to be Ready everywhere", func(ctx context.Context) error {
 		var set v1alpha1.AddonSet
 		if err := w.Management.Client.Get(ctx, rig.Key(setKey), &set); err != nil {
 			return err

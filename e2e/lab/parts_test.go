@@ -51,7 +51,7 @@ func TestSimulatedAgents(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		time.Sleep(2 * time.Second)
 		return l.Management.Writes(lab.SimulatorUser, mark)
-	}).Should(BeEmpty(), "the simulation settles")
+	}).Should(BeEmpty(), "the simulation stops writing")
 }
 
 func TestServiceAccountIsLimitedAndAudited(t *testing.T) {

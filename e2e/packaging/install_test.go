@@ -68,7 +68,7 @@ func TestHelmUpgradesTheCRDsAndLeavesThem(t *testing.T) {
 	g.Expect(set.GetUID()).To(Equal(uid))
 }
 
-// checkRestricted has the API server's own Pod Security admission judge the pod.
+// checkRestricted has the API server's own Pod Security admission check the pod.
 func checkRestricted(t *testing.T, r *rig.Rig, spec corev1.PodSpec) {
 	g := NewWithT(t)
 	r.Patch(r.Management, rig.Object("v1", "Namespace", rig.Namespace), `{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`)
