@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/e2e/lab/process"
@@ -124,10 +126,13 @@ func (a *agent) sync(ctx context.Context) error {
 		}
 		a.process.Kill()
 	}
+	w := a.workload
+	if err == nil {
+		err = w.importRecorded(ctx, deployment.Namespace)
+	}
 	if err != nil {
 		return err
 	}
-	w := a.workload
 	pod := deployment.Spec.Template.Spec
 	kubeconfig, err := w.ServiceAccountKubeconfig(ctx, deployment.Namespace, pod.ServiceAccountName)
 	if err != nil {
@@ -224,4 +229,17 @@ func (l *Lab) claimFixedPorts(ctx context.Context, workload string) (release fun
 		return nil, fmt.Errorf("%w; Fleet 0.12's agent cannot use others, so free them or set FLEET_DIR to a newer Fleet", err)
 	}
 	return release, nil
+}
+
+// importRecorded fails while Fleet may yet replace the agent. One that started now would register beside its successor.
+func (w *Workload) importRecorded(ctx context.Context, namespace string) error {
+	var config corev1.ConfigMap
+	err := w.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: agentName}, &config)
+	for _, object := range w.lab.fleetClusters.list() {
+		c, _ := typed[fleetCluster](object) // the API server has validated it
+		if strings.Contains(config.Data["config"], `"clientID":"`+c.Spec.ClientID+`"`) && !ptr.Equal(c.Status.Imported, &c.Spec.Redeploy) {
+			return fmt.Errorf("Fleet Cluster %s does not yet record its import", keyOf(object))
+		}
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -162,4 +164,23 @@ func (l *Lab) configureFleet(ctx context.Context) error {
 		ObjectMeta: metav1.ObjectMeta{Namespace: FleetNamespace, Name: "fleet-controller"},
 		Data:       map[string]string{"config": string(config)},
 	})
+}
+
+// followImports keeps Fleet's import from starting over again and again, as docs/reliability.md describes.
+// It tells Fleet that a new cluster's agent needs no move to another namespace, so that the import leaves the agent's Bundle alone.
+func (l *Lab) followImports() error {
+	sim, err := l.Management.newSimulator("imports")
+	if err != nil {
+		return err
+	}
+	l.fleetClusters = sim.follow(fleetResource("clusters"), "", func(ctx context.Context, object *unstructured.Unstructured) error {
+		c, err := typed[fleetCluster](object)
+		if err != nil || c.Spec.KubeConfigSecret == "" || c.Status.Imported != nil || c.Status.Agent.Namespace != "" {
+			return err
+		}
+		agent := map[string]string{"namespace": cmp.Or(c.Spec.AgentNamespace, FleetNamespace)}
+		return client.IgnoreNotFound(mergeStatus(ctx, sim.client, object, map[string]any{"agent": agent, "agentNamespaceMigrated": true}))
+	})
+	l.fleetClusters.start()
+	return nil
 }

@@ -61,8 +61,9 @@ type Lab struct {
 	// HelmKind is the chart kind that this Fleet serves: HelmApp or HelmOp.
 	HelmKind string
 
-	options Options
-	etcdURL string
+	options       Options
+	etcdURL       string
+	fleetClusters *follower
 	// life ends at Stop, and with it every goroutine in background.
 	life       context.Context
 	end        context.CancelFunc
@@ -143,7 +144,7 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if err := l.configureFleet(ctx); err != nil {
 		return fmt.Errorf("configure Fleet: %w", err)
 	}
-	return l.StartFleet(ctx)
+	return errors.Join(l.followImports(), l.StartFleet(ctx))
 }
 
 // standardCRDs returns the CRDs that need no conversion webhook.

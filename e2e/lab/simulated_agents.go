@@ -5,7 +5,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -127,6 +126,8 @@ type fleetCluster struct {
 	Spec struct {
 		AgentNamespace   string `json:"agentNamespace"`
 		KubeConfigSecret string `json:"kubeConfigSecret"`
+		ClientID         string `json:"clientID"`
+		Redeploy         int64  `json:"redeployAgentGeneration"`
 	} `json:"spec"`
 	Status struct {
 		Namespace string      `json:"namespace"`
@@ -190,11 +191,6 @@ func (a *Agents) deploy(ctx context.Context, object *unstructured.Unstructured) 
 	}
 	cluster := clusterOf(bd.Labels)
 	if bd.Spec.Paused || bd.Spec.DeploymentID == "" || !a.chosen(cluster) {
-		return nil
-	}
-	if strings.HasPrefix(bd.Name, "fleet-agent-") && time.Since(bd.CreationTimestamp.Time) < 5*time.Second {
-		// Fleet's import deletes this Bundle, and starts over whenever a report on it changes the Cluster's status meanwhile.
-		a.deployments.queue.AddAfter(keyOf(object), 5*time.Second)
 		return nil
 	}
 	key := keyOf(object)
