@@ -230,11 +230,16 @@ func (w *world) notifies(path string, action func()) {
 // writesDuring returns what the manager writes from an action until it has had time to react.
 func (w *world) writesDuring(action func()) []lab.Write {
 	w.t.Helper()
-	time.Sleep(quiet / 3)
+	w.Eventually(func() []lab.Write { return w.writesWithin(quiet/3, func() {}) }).Should(BeEmpty(), "earlier work ends")
+	return w.writesWithin(quiet, action)
+}
+
+func (w *world) writesWithin(wait time.Duration, action func()) []lab.Write {
+	w.t.Helper()
 	mark, err := w.server.Mark()
 	w.Expect(err).NotTo(HaveOccurred())
 	action()
-	time.Sleep(quiet)
+	time.Sleep(wait)
 	writes, err := w.server.Writes(lab.ServiceAccountUser("fitout", "fitout"), mark)
 	w.Expect(err).NotTo(HaveOccurred())
 	return writes

@@ -34,7 +34,20 @@ func uninstall(t *testing.T, w world) {
 	w.AwaitState(eu, v1alpha1.StateReady, "base", "top", "kept")
 	uids := w.UIDsOf(w.real, eu, "base", "kept")
 
+	// base starts to go as soon as top has gone, so top is held while the order is checked.
+	held := rig.Object("v1", "ConfigMap", "brought/top")
+	w.Patch(w.real.Server, held.DeepCopy(), `{"metadata":{"finalizers":["example.com/hold"]}}`)
 	w.Must(w.Management.Client.Delete(t.Context(), setObject("prod/leaving")))
+	w.Eventually("top to be deleted", func(context.Context) error {
+		if w.Get(w.real.Server, "v1", "ConfigMap", "brought/top").GetDeletionTimestamp() == nil {
+			return errors.New("its ConfigMap is not")
+		}
+		return nil
+	})
+	time.Sleep(5 * time.Second) // an uninstall of base that did not wait would show by now
+	w.SameUIDs(w.real, uids)    // what it depends on goes after it
+	w.Patch(w.real.Server, held, `{"metadata":{"finalizers":null}}`)
+
 	gone := func(name string) {
 		w.Eventually(name+" to leave the record", func(context.Context) error {
 			if status := w.Record(eu).Status.Addon(name); status != nil {
@@ -47,7 +60,6 @@ func uninstall(t *testing.T, w world) {
 	if w.real.Client.Get(t.Context(), rig.Key("brought"), rig.Object("v1", "Namespace", "")) == nil {
 		t.Error("top has left the record while its Namespace is still there")
 	}
-	w.SameUIDs(w.real, uids) // what it depends on goes after it
 	gone("base")
 	if w.real.Client.Get(t.Context(), rig.Key("there-before/base"), rig.Object("v1", "ConfigMap", "")) == nil {
 		t.Error("base has left the record while its ConfigMap is still there")
