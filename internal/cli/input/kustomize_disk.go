@@ -16,17 +16,16 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// maxKustomizeReads stops overlays that each use the one below twice.
+// maxKustomizeReads bounds a build: if each overlay uses the one below twice, the reads double at every level.
 const maxKustomizeReads = 50_000
 
 var (
-	errRefused = errors.New("refused")
-	// remote covers all that kustomize takes for a URL or a git repository.
-	remote       = regexp.MustCompile(`(?i)^(git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[/:])`)
+	errRefused   = errors.New("refused")
 	unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
 )
 
@@ -46,7 +45,7 @@ type guardedDisk struct {
 	filesys.FileSystem
 	reader *reader
 	root   file
-	// read is shared by all builds.
+	// read holds the files that any build has read, so that none is read again as a plain file.
 	read    map[string]bool
 	uses    map[string]use
 	reads   int
@@ -54,7 +53,7 @@ type guardedDisk struct {
 	refused Problems
 }
 
-// ReadFile also gives kustomize the encodings and limits of any other input.
+// ReadFile reads a file for kustomize, with the same encodings and limits as any other input.
 func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, errors.Join(err, fmt.Errorf("%s is not a file", path))
@@ -109,7 +108,7 @@ func (d *guardedDisk) inspect(path string, text []byte) []byte {
 			d.sources.add(at, patch)
 			objects = append(objects, data)
 		}
-		d.checkPluginConfig(data, filepath.Dir(path), at.Position)
+		d.checkPlugin(node, data, filepath.Dir(path), at.Position)
 	})
 	switch {
 	case err != nil:
@@ -162,27 +161,50 @@ func (d *guardedDisk) checkKustomization(path string, text []byte, root *yaml.No
 	if len(k.HelmCharts) > 0 {
 		d.refuse(lineOf("helmChart"), `helmCharts needs the helm program; pipe "kubectl kustomize --enable-helm" to -f -`)
 	}
-	refs := referencesOf(&k)
-	for _, entry := range slices.Concat(refs.files, refs.data, refs.patches, refs.plugins) {
-		if remote.MatchString(entry) {
-			d.refuse(lineOf(entry), `the kustomization names a remote source, and fitout reads only local files; copy it here, or pipe "kubectl kustomize" to -f -`)
+	d.checkReferences("the kustomization", engine.ReferencesOf(&k), filepath.Dir(path), lineOf)
+}
+
+// checkPlugin checks a document if it configures one of kustomize's built-in generators or transformers.
+func (d *guardedDisk) checkPlugin(node *yaml.Node, data []byte, folder string, at Position) {
+	if !strings.HasSuffix(manifest.String(node, "apiVersion"), "builtin") {
+		return
+	}
+	refs, err := engine.PluginReferences(data)
+	if err != nil {
+		d.refuse(at, "a path or patch in this built-in plugin's configuration is not text; correct it")
+		return
+	}
+	d.checkReferences("the plugin's configuration", refs, folder, func(string) Position { return at })
+}
+
+// checkReferences refuses what is remote or over the limits, and records what each file is for.
+func (d *guardedDisk) checkReferences(subject string, refs engine.References, folder string, lineOf func(entry string) Position) {
+	for _, entry := range refs.Paths() {
+		if engine.IsRemote(entry) {
+			d.refuse(lineOf(entry), `%s names a remote source, and fitout reads only local files; copy it here, or pipe "kubectl kustomize" to -f -`, subject)
 		}
 	}
-	for _, inline := range slices.Concat(refs.inline, refs.plugins) {
+	for _, inline := range refs.Inline {
 		if err := checkLimits([]byte(inline)); err != nil {
 			d.refuse(lineOf(inline), "%s", textProblem("", err).Message)
 		}
 	}
-	folder := filepath.Dir(path)
-	d.mark(folder, refs.data, useData)
-	d.mark(folder, refs.patches, usePatch)
-	d.mark(folder, slices.Concat(refs.files, refs.plugins), useResource)
-	for _, entry := range refs.plugins {
-		d.checkPluginEntry(entry, folder, lineOf(entry))
+	d.mark(folder, refs.Data, useData)
+	d.mark(folder, refs.Patches, usePatch)
+	d.mark(folder, slices.Concat(refs.Parsed, refs.Plugins), useResource)
+	for _, entry := range refs.Plugins {
+		at := lineOf(entry)
+		if info, err := os.Stat(filepath.Join(folder, entry)); err == nil && info.IsDir() {
+			// A kustomization in that folder could patch an address into the configuration.
+			d.refuse(at, `a generator or transformer is a folder; name its files, or pipe "kubectl kustomize" to -f -`)
+		}
+		if err := eachItem([]byte(entry), func(node *yaml.Node, data []byte) { d.checkPlugin(node, data, folder, at) }); err != nil {
+			d.refuse(at, "%s", textProblem("", err).Message)
+		}
 	}
 }
 
-// mark records what files are for. One that kustomize also parses is never passed as mere data.
+// mark records what files are for. Where one has several uses, the one that is checked most wins.
 func (d *guardedDisk) mark(folder string, entries []string, as use) {
 	for _, entry := range entries {
 		path := realPath(filepath.Join(folder, entry))

@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/fitout-dev/fitout/internal/content/engine"
 )
 
 func TestKustomizeBuildsEachOverlayAndNoBase(t *testing.T) {
@@ -70,7 +72,7 @@ func TestKustomizeStaysOffTheNetwork(t *testing.T) {
 		wantLines(t, err, "names a remote source")
 	}
 	for entry, want := range map[string]bool{"github.com/a/b": true, "git@example.com:a/b": true, "ssh://example.com/a": true, "../a@b": false, "github.yaml": false} {
-		if remote.MatchString(entry) != want {
+		if engine.IsRemote(entry) != want {
 			t.Errorf("%s: remote is not %v", entry, want)
 		}
 	}
