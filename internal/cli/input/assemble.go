@@ -10,16 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // assemble sorts the objects into a Tree, and reports those that are defined twice.
 func (r *reader) assemble() *Tree {
 	tree := &Tree{Broken: map[Key]string{}, origins: map[Key]origin{}, Skipped: r.skipped.sorted()}
 	slices.SortFunc(r.objects, func(a, b *object) int {
-		if order := compareIdentities(a, b); order != 0 {
-			return order
-		}
-		return cmp.Or(bytes.Compare(a.digest[:], b.digest[:]), comparePositions(a.origin.Position, b.origin.Position))
+		return cmp.Or(compareIdentities(a, b), bytes.Compare(a.digest[:], b.digest[:]), comparePositions(a.origin.Position, b.origin.Position))
 	})
 	// Two overlays may both pass on an object of their base unchanged.
 	objects := slices.CompactFunc(r.objects, func(a, b *object) bool {
@@ -37,13 +35,14 @@ func (r *reader) assemble() *Tree {
 	return tree
 }
 
-// compareIdentities puts the more essential class first, so that a Position of "Cluster" is Cluster API's and not Fleet's.
+// compareIdentities orders objects by kind and name. Cluster API and Fleet both have a kind Cluster;
+// Cluster API's sorts first, so that Tree.Position finds that one.
 func compareIdentities(a, b *object) int {
 	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
 		cmp.Compare(b.class, a.class), cmp.Compare(groupOf(a.apiVersion), groupOf(b.apiVersion)))
 }
 
-// addDefinitions adds one object, given all its definitions.
+// addDefinitions adds one object, given all its definitions. used says that an Addon or AddonSet names it.
 func (r *reader) addDefinitions(tree *Tree, definitions []*object, used bool) {
 	first := definitions[0]
 	if _, ok := tree.origins[first.Key]; !ok {
@@ -85,9 +84,6 @@ func (r *reader) addDefinitions(tree *Tree, definitions []*object, used bool) {
 }
 
 func definedTwice(definitions []*object) Problems {
-	if len(definitions) == 1 {
-		return nil
-	}
 	ordered := slices.SortedFunc(slices.Values(definitions), func(a, b *object) int {
 		return comparePositions(a.origin.Position, b.origin.Position)
 	})
@@ -132,28 +128,21 @@ func (t *Tree) add(value any) {
 func usedSources(objects []*object) map[Key]bool {
 	used := map[Key]bool{}
 	for _, o := range objects {
-		use := func(configMap string, secrets ...string) {
-			used[Key{"ConfigMap", o.Namespace, configMap}] = true
-			for _, secret := range secrets {
-				used[Key{"Secret", o.Namespace, secret}] = true
-			}
-		}
+		var refs []revision.Reference
 		switch value := o.value.(type) {
 		case *v1alpha1.AddonSet:
 			for _, entry := range value.Spec.Addons {
-				for _, source := range entry.ValuesFrom {
-					use(source.ConfigMap, source.Secret)
-				}
+				refs = append(refs, revision.References(entry, nil)...)
 			}
 		case *v1alpha1.Addon:
-			for _, step := range value.Spec.Steps {
-				for _, source := range step.Manifests {
-					use(source.ConfigMap, source.Secret, source.Credentials)
-				}
-				if step.Helm != nil {
-					use("", step.Helm.Secret)
-				}
+			refs = revision.References(v1alpha1.Entry{}, &value.Spec)
+		}
+		for _, ref := range refs {
+			kind := "ConfigMap"
+			if ref.Secret {
+				kind = "Secret"
 			}
+			used[Key{kind, o.Namespace, ref.Name}] = true
 		}
 	}
 	return used

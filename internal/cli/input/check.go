@@ -35,10 +35,9 @@ type finding struct {
 	warning bool
 }
 
-// checker finds the mistakes of one object. It mends what it reports where it can, so that one slip is one message.
+// checker finds the mistakes of one object. It corrects a misspelt field after reporting it, so that the field is not also reported as missing.
 type checker struct {
-	class  class
-	fields fieldCache
+	class class
 	// written returns the scalar at a path as it is in the file.
 	written  func(fieldPath) string
 	findings []finding
@@ -63,8 +62,8 @@ func (c *checker) warn(path fieldPath, format string, args ...any) {
 	}
 }
 
-// reported says whether a field or one around it has a mistake already.
-// It compares text, because the API server's paths do not set off a key with dots in it.
+// reported says whether a field, or one that contains it, has a mistake already.
+// It compares paths as text, because in the API server's paths a key with dots looks like several keys.
 func (c *checker) reported(path fieldPath) bool {
 	dotted := strings.Join(path, ".") + "."
 	return slices.ContainsFunc(c.findings, func(f finding) bool {
@@ -122,7 +121,7 @@ func (c *checker) checkMetadata(object *unstructured.Unstructured) {
 	c.failFields(append(mistakes, apivalidation.ValidateAnnotations(object.GetAnnotations(), metadata.Child("annotations"))...))
 }
 
-// checkTopology catches one API version's way to name a class in the other, which would leave the Cluster without one.
+// checkTopology requires the name of the class. v1beta1 and v1beta2 keep it in different fields, which are easily mixed up.
 func (c *checker) checkTopology(content map[string]any, apiVersion string) {
 	topology := fieldPath{"spec", "topology"}
 	if value, _, _ := unstructured.NestedFieldNoCopy(content, topology...); value == nil {
@@ -174,7 +173,7 @@ func (c *checker) checkFreeForm(value any, path fieldPath, name string) {
 			c.checkFreeForm(item, append(path, strconv.Itoa(i)), name)
 		}
 	case string:
-		// A variable may hold a script. That has words around its ${...}, and a name or an address has not.
+		// A variable may hold a shell script, where ${...} is meant. Spaces around it tell a script from a name or an address.
 		isVariable := c.class == classCluster && slices.Contains(path, "variables") && !slices.Contains(path, "example")
 		if isVariable && strings.Contains(value, "${") && !strings.ContainsAny(placeholder.ReplaceAllString(value, ""), " \t\n$") {
 			c.checkPlaceholder(value, path)

@@ -17,7 +17,7 @@ type file struct {
 	named bool
 }
 
-// discovery is what the paths lead to, each thing once.
+// discovery is the files and kustomizations under the given paths, each listed once.
 type discovery struct {
 	files          []file
 	kustomizations []file
@@ -132,7 +132,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// realPath goes as far as it can: a pipe from the shell, for one, has no real path.
+// realPath makes a path absolute and resolves its links, where it can: a pipe from the shell has no real path.
 func realPath(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute

@@ -22,7 +22,7 @@ const (
 	fleetGroup   = "fleet.cattle.io"
 )
 
-// kindName matches what could be any kind at all.
+// kindName matches a well-formed kind.
 var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 
 // class says how much fitout depends on a kind, and so how strictly it is read.
@@ -40,40 +40,35 @@ const (
 	classFitout
 )
 
-// essential says that every object of the class bears on the result.
+// essential says that every object of the class affects the result, so a mistake in one is always an error.
 func (c class) essential() bool {
 	return c == classCluster || c == classFitout
 }
 
-// goType returns the type that an object must fit, or nil.
-func goType(apiVersion, kind string) reflect.Type {
-	own := v1alpha1.GroupVersion.Group + "/" + v1alpha1.GroupVersion.Version
-	switch apiVersion + " " + kind {
-	case own + " AddonSet":
-		return reflect.TypeFor[v1alpha1.AddonSet]()
-	case own + " Addon":
-		return reflect.TypeFor[v1alpha1.Addon]()
-	case own + " ClusterAddons":
-		return reflect.TypeFor[v1alpha1.ClusterAddons]()
-	case clusterGroup + "/v1beta2 Cluster":
-		return reflect.TypeFor[clusterv1.Cluster]()
-	case clusterGroup + "/v1beta2 ClusterClass":
-		return reflect.TypeFor[clusterv1.ClusterClass]()
-	case clusterGroup + "/v1beta1 Cluster":
-		return reflect.TypeFor[clusterv1beta1.Cluster]()
-	case clusterGroup + "/v1beta1 ClusterClass":
-		return reflect.TypeFor[clusterv1beta1.ClusterClass]()
-	case "v1 ConfigMap":
-		return reflect.TypeFor[corev1.ConfigMap]()
-	case "v1 Secret":
-		return reflect.TypeFor[corev1.Secret]()
-	case "v1 Namespace":
-		return reflect.TypeFor[corev1.Namespace]()
-	}
-	return nil
+// checkedType is a type whose objects must fit a Go type.
+type checkedType struct {
+	class class
+	shape reflect.Type
 }
 
-// groupOf also takes an apiVersion that lacks its version.
+// checkedTypes is keyed by "APIVERSION KIND".
+var checkedTypes = map[string]checkedType{
+	v1alpha1.GroupVersion.String() + " AddonSet":      {classFitout, reflect.TypeFor[v1alpha1.AddonSet]()},
+	v1alpha1.GroupVersion.String() + " Addon":         {classFitout, reflect.TypeFor[v1alpha1.Addon]()},
+	v1alpha1.GroupVersion.String() + " ClusterAddons": {classFitout, reflect.TypeFor[v1alpha1.ClusterAddons]()},
+	clusterGroup + "/v1beta2 Cluster":                 {classCluster, reflect.TypeFor[clusterv1.Cluster]()},
+	clusterGroup + "/v1beta2 ClusterClass":            {classCluster, reflect.TypeFor[clusterv1.ClusterClass]()},
+	clusterGroup + "/v1beta1 Cluster":                 {classCluster, reflect.TypeFor[clusterv1beta1.Cluster]()},
+	clusterGroup + "/v1beta1 ClusterClass":            {classCluster, reflect.TypeFor[clusterv1beta1.ClusterClass]()},
+	"v1 ConfigMap":                                    {classSource, reflect.TypeFor[corev1.ConfigMap]()},
+	"v1 Secret":                                       {classSource, reflect.TypeFor[corev1.Secret]()},
+	"v1 Namespace":                                    {classNamespace, reflect.TypeFor[corev1.Namespace]()},
+}
+
+// goType returns the type that an object must fit, or nil.
+func goType(apiVersion, kind string) reflect.Type { return checkedTypes[apiVersion+" "+kind].shape }
+
+// groupOf returns the API group, also where the version was forgotten, as in "cluster.x-k8s.io".
 func groupOf(apiVersion string) string {
 	group, _, found := strings.Cut(apiVersion, "/")
 	if !found && !strings.Contains(group, ".") {
@@ -82,19 +77,10 @@ func groupOf(apiVersion string) string {
 	return group
 }
 
-// classify returns the class of a type, and what is wrong with the type if it only comes near one that fitout reads.
+// classify returns the class of a type, and a finding if the type looks like a misspelling of one that fitout reads.
 func classify(apiVersion, kind string) (class, *finding) {
-	group := groupOf(apiVersion)
-	if goType(apiVersion, kind) != nil {
-		switch {
-		case group == v1alpha1.GroupVersion.Group:
-			return classFitout, nil
-		case group == clusterGroup:
-			return classCluster, nil
-		case kind == "Namespace":
-			return classNamespace, nil
-		}
-		return classSource, nil
+	if checked, ok := checkedTypes[apiVersion+" "+kind]; ok {
+		return checked.class, nil
 	}
 	if mistake := nearFitout(apiVersion, kind); mistake != nil {
 		return classFitout, mistake
@@ -105,7 +91,7 @@ func classify(apiVersion, kind string) (class, *finding) {
 	if mistake := nearCore(apiVersion, kind); mistake != nil {
 		return classUnrelated, mistake
 	}
-	if inClusterAPI(group) || group == fleetGroup {
+	if group := groupOf(apiVersion); inClusterAPI(group) || group == fleetGroup {
 		return classProvider, nil
 	}
 	return classUnrelated, nil
@@ -148,7 +134,7 @@ func nearCluster(apiVersion, kind string) *finding {
 	return nil
 }
 
-// nearCore only warns, since the object may be unrelated.
+// nearCore spots a misspelt ConfigMap, Secret or Namespace. It only warns, since the object may be unrelated.
 func nearCore(apiVersion, kind string) *finding {
 	var mistake *finding
 	for _, meant := range []string{"ConfigMap", "Secret", "Namespace"} {

@@ -60,7 +60,7 @@ func (r *reader) markUsed(path string, used map[string]bool) bool {
 func (r *reader) build(root file, read map[string]bool) {
 	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: r, root: root, read: read, uses: map[string]use{}, sources: sourceIndex{}}
 	built, err := runKustomize(disk, filepath.Dir(root.real))
-	// Kustomize passes over some errors of its file system, and buries the others.
+	// Kustomize ignores or rewords the errors of its file system, so the disk keeps its own list.
 	if len(disk.refused) > 0 {
 		r.fail(disk.refused...)
 		return
@@ -129,7 +129,8 @@ func (s sourceIndex) add(at place, patch bool) {
 	s[kind][name] = append(s[kind][name], source{at, manifest.String(node, "metadata", "namespace"), patch})
 }
 
-// originOf traces a built object to its sources by the longest name within its own, which may have gained a prefix or suffix.
+// originOf finds the files that a built object came from. Kustomize may have added a prefix or suffix to its name,
+// so without an exact match it takes the longest name that the built one contains.
 func (s sourceIndex) originOf(node *yaml.Node, kustomization string) origin {
 	byName, name := s[manifest.String(node, "kind")], manifest.String(node, "metadata", "name")
 	sources, exact := byName[name]

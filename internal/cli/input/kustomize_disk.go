@@ -150,7 +150,7 @@ func (d *guardedDisk) checkKustomization(path string, text []byte, root *yaml.No
 	var k types.Kustomization
 	if err := k.Unmarshal(text); err != nil {
 		if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
-			known := sortedKeys(d.reader.fields.of(reflect.TypeOf(k)))
+			known := fieldNames(reflect.TypeOf(k))
 			d.refuse(lineOf(match[1]+":"), "%s: unknown field in a kustomization%s", match[1], cmp.Or(words.Hint(match[1], known), "; remove it"))
 		} else {
 			d.refuse(Position{d.display(path), root.Line}, "%s; correct the kustomization", withoutContent(err.Error()))

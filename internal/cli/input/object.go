@@ -25,7 +25,8 @@ type object struct {
 	digest     [sha256.Size]byte
 	// value points to the Go type of its list in a Tree. It is nil if the object has a mistake.
 	value any
-	// malformed and ambiguous are the mistakes of a ConfigMap or Secret, which may be unrelated.
+	// malformed (bad fields) and ambiguous (duplicate keys) are the mistakes of a ConfigMap or Secret.
+	// They are kept here, because they matter only if an add-on uses it.
 	malformed, ambiguous Problems
 }
 
@@ -48,7 +49,7 @@ func (r *reader) addObject(node *yaml.Node, from origin) {
 		return
 	}
 	if !o.class.essential() && (o.apiVersion == "" || o.Kind == "" || o.Name == "") {
-		// Tools' configuration files have a kind and no name, so only a likely slip gets a word.
+		// Tools' configuration files have a kind and no name, so only a likely mistake gets a warning.
 		if o.class != classUnrelated || o.Name != "" {
 			r.warn(o.problem(from.Position, nil, "skipped: it needs apiVersion, kind and metadata.name, each as text"))
 			r.skipped = append(r.skipped, Problem{Position: o.origin.Position, Object: o.Key, Message: "metadata.name is missing or is not text; correct it"})
@@ -64,7 +65,7 @@ func (r *reader) addObject(node *yaml.Node, from origin) {
 	if metadata, ok := content["metadata"].(map[string]any); ok && o.Namespace != "" && (metadata["namespace"] == nil || metadata["namespace"] == "") {
 		metadata["namespace"] = o.Namespace
 	}
-	c := &checker{class: o.class, fields: r.fields, written: func(path fieldPath) string { return from.written(node, path) }}
+	c := &checker{class: o.class, written: func(path fieldPath) string { return from.written(node, path) }}
 	c.check(content, o.apiVersion, o.Kind)
 	if r.reportFindings(o, c.findings) {
 		r.decode(o, data, content)
@@ -90,7 +91,7 @@ func identify(node *yaml.Node, from origin) (*object, *finding) {
 	return o, mistake
 }
 
-// encode returns an object's JSON, and reports its duplicate keys as gravely as its class deserves.
+// encode returns an object's JSON. Its class decides whether a duplicate key is an error, a warning or ignored.
 func (r *reader) encode(o *object, node *yaml.Node) ([]byte, bool) {
 	var mistakes Problems
 	add := func(err error) {
@@ -117,7 +118,7 @@ func (r *reader) encode(o *object, node *yaml.Node) ([]byte, bool) {
 	return data, err == nil
 }
 
-// joined recognises two objects without --- between them. The first is lost, whatever its kind was.
+// joined recognises two objects without --- between them. That is an error for any kind, because the first is lost.
 func joined(node *yaml.Node) bool {
 	kinds := 0
 	for pair := range slices.Chunk(node.Content, 2) {
@@ -128,7 +129,7 @@ func joined(node *yaml.Node) bool {
 	return kinds > 1
 }
 
-// written returns a scalar as its author wrote it: 1.30, not 1.3. Kustomize's output has lost that, so the source goes first.
+// written returns a scalar as its author wrote it: 1.30, not 1.3. Kustomize rewrites numbers, so its input is preferred to its output.
 func (o origin) written(node *yaml.Node, path fieldPath) string {
 	read, _ := manifest.Find(node, path...)
 	if read == nil {
@@ -168,7 +169,7 @@ func (r *reader) decode(o *object, data []byte, content map[string]any) {
 	}
 	value := reflect.New(goType(o.apiVersion, o.Kind)).Interface().(metav1.Object)
 	if err := utiljson.Unmarshal(data, value); err != nil {
-		// The checker has passed every type, so this cannot be about a Secret's data.
+		// The error cannot quote a Secret's data, which the checker has already found well-formed.
 		r.reportFindings(o, []finding{{message: fmt.Sprintf("%s; correct the field", strings.TrimPrefix(err.Error(), "json: "))}})
 		return
 	}

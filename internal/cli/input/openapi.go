@@ -19,7 +19,7 @@ func (v *boundedValidator) Validate(value any, _ ...validation.ValidationOption)
 	return validate.NewSchemaValidator(v.schema, nil, "", strfmt.Default, v.hook).Validate(value)
 }
 
-// hook passes itself down, which the library does not do for an option.
+// hook installs itself on each nested validator, because the library does not pass options down.
 func (v *boundedValidator) hook(options *validate.SchemaValidatorOptions) {
 	options.NewValidatorForField = func(_ string, schema *spec.Schema, root any, path string, formats strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
 		return validate.NewSchemaValidator(schema, root, path, formats, v.hook)

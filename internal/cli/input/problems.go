@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,10 +53,7 @@ func (p Problems) lines() []string {
 
 func (p Problems) sorted() Problems {
 	slices.SortFunc(p, func(a, b Problem) int {
-		if order := comparePositions(a.Position, b.Position); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.String(), b.String())
+		return cmp.Or(comparePositions(a.Position, b.Position), cmp.Compare(a.String(), b.String()))
 	})
 	return slices.Compact(p)
 }
@@ -156,22 +154,14 @@ func (p fieldPath) within(prefix ...string) bool {
 	return len(p) >= len(prefix) && slices.Equal([]string(p[:len(prefix)]), prefix)
 }
 
+// pathPart matches a name, or a key or index in brackets.
+var pathPart = regexp.MustCompile(`([^.\[]+)|\[([^\]]*)\]?`)
+
 // parsePath reads a path as the API server prints it.
 func parsePath(text string) fieldPath {
-	if text == "<nil>" {
-		return nil
-	}
 	var path fieldPath
-	for text != "" {
-		var name string
-		if text[0] == '[' {
-			name, text, _ = strings.Cut(text[1:], "]")
-		} else if end := strings.IndexAny(text, ".["); end >= 0 {
-			name, text = text[:end], text[end:]
-		} else {
-			name, text = text, ""
-		}
-		path, text = append(path, name), strings.TrimPrefix(text, ".")
+	for _, part := range pathPart.FindAllStringSubmatch(strings.TrimPrefix(text, "<nil>"), -1) {
+		path = append(path, part[1]+part[2])
 	}
 	return path
 }

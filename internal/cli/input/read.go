@@ -24,13 +24,12 @@ type reader struct {
 	remaining int64
 	// encoder is shared, so that many small files cannot each expand their aliases to the limit.
 	encoder manifest.Encoder
-	fields  fieldCache
 	objects []*object
 }
 
 // Read reads files, folders and, for "-", stdin. Its error is Problems.
 func Read(paths []string, stdin io.Reader) (*Tree, error) {
-	r := &reader{remaining: MaxSize, fields: fieldCache{}}
+	r := &reader{remaining: MaxSize}
 	found := discover(paths, &r.report)
 	built := r.buildKustomizations(found.kustomizations)
 	for _, f := range found.files {
@@ -77,14 +76,6 @@ func (r *reader) take(stream io.Reader, size int64) ([]byte, error) {
 	}
 	r.stopped = true
 	return nil, errTooLarge
-}
-
-func (r *reader) addFile(f file, text []byte, err error) {
-	if err != nil {
-		r.fail(fileProblem(f.name, err))
-		return
-	}
-	r.addText(f, text)
 }
 
 func fileProblem(name string, err error) Problem {

@@ -3,7 +3,6 @@ package input
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -21,78 +20,50 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/crds"
-	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// rules are what the API server holds one kind to.
+// rules are how the API server validates one kind.
 type rules struct {
 	structural *schema.Structural
 	openAPI    *spec.Schema
 	cel        *cel.Validator
 }
 
-// rulesByKind compiles the embedded CRDs on first use.
-var rulesByKind = sync.OnceValues(func() (map[string]rules, error) {
+// rulesByKind compiles the CRDs on first use. They are embedded, so an error is a defect of the build.
+var rulesByKind = sync.OnceValue(func() map[string]rules {
 	entries, err := crds.Files.ReadDir(".")
-	if err != nil {
-		return nil, err
-	}
+	utilruntime.Must(err)
 	byKind := map[string]rules{}
 	for _, entry := range entries {
-		crd, err := readCRD(entry.Name())
-		if err == nil {
-			byKind[crd.Spec.Names.Kind], err = compile(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", entry.Name(), err)
-		}
+		text, err := crds.Files.ReadFile(entry.Name())
+		utilruntime.Must(err)
+		var crd apiextensionsv1.CustomResourceDefinition
+		utilruntime.Must(yaml.Unmarshal(text, &crd))
+		var props apiextensions.JSONSchemaProps
+		utilruntime.Must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil))
+		structural, err := schema.NewStructural(&props)
+		utilruntime.Must(err)
+		_, openAPI, err := validation.NewSchemaValidator(&props)
+		utilruntime.Must(err)
+		byKind[crd.Spec.Names.Kind] = rules{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}
 	}
-	return byKind, nil
+	return byKind
 })
-
-func readCRD(name string) (*apiextensionsv1.CustomResourceDefinition, error) {
-	text, err := crds.Files.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := manifest.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	crd := &apiextensionsv1.CustomResourceDefinition{}
-	return crd, json.Unmarshal(objects[0].JSON, crd)
-}
-
-func compile(versioned *apiextensionsv1.JSONSchemaProps) (rules, error) {
-	props := &apiextensions.JSONSchemaProps{}
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(versioned, props, nil); err != nil {
-		return rules{}, err
-	}
-	structural, err := schema.NewStructural(props)
-	if err != nil {
-		return rules{}, err
-	}
-	_, openAPI, err := validation.NewSchemaValidator(props)
-	return rules{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, err
-}
 
 // checkSchema does what the API server does on a create. It changes content.
 func (c *checker) checkSchema(content map[string]any, kind string) {
-	byKind, err := rulesByKind()
-	if err != nil {
-		c.fail(nil, "the built-in CRDs cannot be read: %v; rebuild fitout", err)
-		return
-	}
 	if c.full() {
 		return
 	}
-	r := byKind[kind]
+	r := rulesByKind()[kind]
 	delete(content, "status")
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, r.structural)
 	defaulting.Default(content, r.structural)
@@ -101,8 +72,8 @@ func (c *checker) checkSchema(content map[string]any, kind string) {
 		return
 	}
 	c.failFields(listtype.ValidateListSetsAndMaps(nil, r.structural, content))
-	// The API server skips the rules after some mistakes. Here they run, so that one run shows all,
-	// and only those that such a mistake keeps from being evaluated are dropped.
+	// The API server skips the CEL rules after a schema error. Here they run, so that one run shows every mistake.
+	// A rule that could not be evaluated because of such an error is not reported.
 	broken, _ := r.cel.Validate(context.Background(), nil, r.structural, content, nil, celconfig.RuntimeCELCostBudget)
 	if len(c.findings) > c.warnings {
 		broken = slices.DeleteFunc(broken, func(e *field.Error) bool {
@@ -175,7 +146,7 @@ func explain(e *field.Error) string {
 	return shown(e.BadValue) + " is not valid; " + strings.Replace(detail, "should ", "it should ", 1)
 }
 
-// shown quotes a value that is short, and is not a URL with a password.
+// shown quotes a value for a message, unless it is long or may be a URL with a password.
 func shown(value any) string {
 	if key, ok := value.(map[string]any); ok && len(key) == 1 {
 		value = key[sortedKeys(key)[0]]

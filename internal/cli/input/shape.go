@@ -13,35 +13,29 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	structured "sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// fieldCache holds the fields of struct types by their JSON names.
-type fieldCache map[reflect.Type]map[string]reflect.Type
+// fieldNames lists a struct's fields by their JSON names.
+func fieldNames(shape reflect.Type) []string {
+	return sortedKeys(structured.TypeReflectEntryOf(shape).Fields())
+}
 
-func (c fieldCache) of(shape reflect.Type) map[string]reflect.Type {
-	if fields, ok := c[shape]; ok {
-		return fields
+// fieldType returns the type of a struct's field by its JSON name, or nil.
+func fieldType(shape reflect.Type, name string) reflect.Type {
+	if field := structured.TypeReflectEntryOf(shape).Fields()[name]; field != nil {
+		return field.GetFrom(reflect.Zero(shape)).Type()
 	}
-	fields := map[string]reflect.Type{}
-	for i := range shape.NumField() {
-		f := shape.Field(i)
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name == "" && f.Anonymous {
-			maps.Copy(fields, c.of(f.Type))
-		} else if name != "" && name != "-" {
-			fields[name] = f.Type
-		}
-	}
-	c[shape] = fields
-	return fields
+	return nil
 }
 
 func sortedKeys[V any](mapping map[string]V) []string {
 	return slices.Sorted(maps.Keys(mapping))
 }
 
-// checkValue holds a value against the Go type that it must decode into. Unlike a decoder,
+// checkValue compares a value with the Go type that it must decode into. Unlike a decoder,
 // it finds every mistake and knows each one's path.
 func (c *checker) checkValue(value any, shape reflect.Type, path fieldPath) {
 	for shape.Kind() == reflect.Pointer {
@@ -115,9 +109,9 @@ func (c *checker) checkMapping(mapping map[string]any, shape reflect.Type, path 
 			}
 			continue
 		}
-		fieldShape, known := c.fields.of(shape)[key]
+		fieldShape := fieldType(shape, key)
 		switch name, _ := mapping["name"].(string); {
-		case !known:
+		case fieldShape == nil:
 			c.unknownField(mapping, shape, at)
 		case key == "value" && path.within("spec", "topology") && fieldShape == reflect.TypeFor[apiextensionsv1.JSON]():
 			c.checkFreeForm(mapping[key], at, name)
@@ -135,7 +129,7 @@ func (c *checker) unknownField(mapping map[string]any, shape reflect.Type, path 
 	if path.within("status") || c.full() || c.class != classFitout && c.warnings >= maxFindings {
 		return
 	}
-	key, names := path.last(), sortedKeys(c.fields.of(shape))
+	key, names := path.last(), fieldNames(shape)
 	meant, _ := words.Nearest(key, names)
 	message := "unknown field" + hintOrList(key, names)
 	if c.class != classFitout && !dependedOn(meant) && !misplaced(path) {
@@ -147,12 +141,13 @@ func (c *checker) unknownField(mapping map[string]any, shape reflect.Type, path 
 	c.fail(path, "%s", message)
 	if _, taken := mapping[meant]; meant != "" && !taken {
 		mapping[meant] = mapping[key]
-		c.checkValue(mapping[meant], c.fields.of(shape)[meant], path)
+		c.checkValue(mapping[meant], fieldType(shape, meant), path)
 	}
 	delete(mapping, key)
 }
 
-// dependedOn lists the fields of other projects' kinds whose loss would change a plan without a sign.
+// dependedOn lists the fields of other projects' kinds that a plan depends on. Misspelling one is an error,
+// because the plan would silently change.
 func dependedOn(name string) bool {
 	return slices.Contains([]string{
 		"metadata", "name", "namespace", "labels", "annotations", "spec", "paused", "data", "stringData", "binaryData",
@@ -184,7 +179,7 @@ func (c *checker) checkBase64(value any, path fieldPath) {
 	}
 }
 
-// checkCustom covers the scalars that decode themselves.
+// checkCustom checks a type with its own JSON decoder, such as a duration.
 func (c *checker) checkCustom(value any, shape reflect.Type, path fieldPath) {
 	data, err := json.Marshal(value)
 	if err == nil && json.Unmarshal(data, reflect.New(shape).Interface()) == nil {
@@ -200,7 +195,7 @@ func (c *checker) checkCustom(value any, shape reflect.Type, path fieldPath) {
 	}
 }
 
-// mismatch never shows a value of a ConfigMap or Secret.
+// mismatch reports a value of the wrong type. It never shows a value of a ConfigMap or Secret.
 func (c *checker) mismatch(value any, wanted string, path fieldPath) {
 	found := describe(value)
 	text, _ := value.(string)

@@ -15,8 +15,12 @@ var (
 	topLevelType = regexp.MustCompile(`(?m)^(apiVersion|kind): *["']?([\w./-]+)`)
 )
 
-// addText reads one file. In a folder, a file without any Kubernetes object is somebody else's.
-func (r *reader) addText(f file, text []byte) {
+// addFile takes the result of reading one file. A file that was found in a folder and has no Kubernetes object is ignored.
+func (r *reader) addFile(f file, text []byte, err error) {
+	if err != nil {
+		r.fail(fileProblem(f.name, err))
+		return
+	}
 	documents, err := manifest.Split(text)
 	if err != nil {
 		r.fail(textProblem(f.name, err))
@@ -60,7 +64,8 @@ func (r *reader) addText(f file, text []byte) {
 	}
 }
 
-// addUnreadable lets off a document that a ${VAR} breaks, if it is plainly of a kind that may be unrelated.
+// addUnreadable records a document that does not parse. It only warns if the cause may be a ${VAR},
+// as in a clusterctl template, and the kind is one that a plan can do without.
 func (r *reader) addUnreadable(unreadable Problems, problem Problem, document manifest.Document) Problems {
 	if bytes.Contains(document.Text, []byte("${")) {
 		header := map[string]string{}

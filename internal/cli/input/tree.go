@@ -73,14 +73,14 @@ type place struct {
 	node *yaml.Node
 }
 
-// origin is where an object comes from. Out of a kustomization that is its source and its patches,
-// or no place at all for a generated object.
+// origin is where an object comes from. One that kustomize built has a place for its source and for each patch,
+// and one that kustomize generated has none.
 type origin struct {
 	Position
 	places []place
 }
 
-// find returns the place that has the most of a field's path, and the field's node if it has it all.
+// find returns the position that matches the longest part of a field's path, and the field's node if the whole path matches.
 func (o origin) find(field []string) (best Position, value *yaml.Node) {
 	best, bestDepth := o.Position, 1
 	for _, at := range o.places {
