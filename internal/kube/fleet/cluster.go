@@ -8,12 +8,13 @@ import (
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// Annotations on a Fleet Cluster. CAAPF copies a tenant's annotations there, so they count only if fitout wrote them.
+// Annotations on a Fleet Cluster. They are trusted only if fitout wrote them, because CAAPF copies a tenant's annotations there.
 const (
 	originNameAnnotation     = v1alpha1.Prefix + "cluster-name"
 	originUIDAnnotation      = v1alpha1.Prefix + "cluster-uid"
@@ -96,25 +97,22 @@ func summarizeCluster(object *liveCluster) Cluster {
 		},
 		fields: fields,
 	}
-	// Taken for another's because its annotations were cleared, it would be stripped of the agent's settings.
+	// If someone has cleared the annotations, the agent's settings still show that fitout created it.
+	// Without this it would count as someone else's, and the next apply would remove those settings.
 	if (c.Origin.UID == "" || c.Origin.Name == "") && fields.states[field{inSpec, "hostNetwork"}].mine && len(c.Owners) > 0 {
 		c.Origin.Name, c.Origin.UID = c.Owners[0].Name, c.Owners[0].UID
 	}
 	return c
 }
 
-// candidates are the CAPI Clusters beside it that the Fleet Cluster may stand for.
+// candidates are the CAPI Clusters in its namespace that the Fleet Cluster may stand for.
 func (c Cluster) candidates() []types.NamespacedName {
-	names := []string{c.Name}
-	if c.Origin.Name != "" {
-		names = append(names, c.Origin.Name)
-	}
+	names := sets.New(c.Name, c.Origin.Name).Delete("")
 	for _, owner := range c.Owners {
-		names = append(names, owner.Name)
+		names.Insert(owner.Name)
 	}
-	slices.Sort(names)
 	var keys []types.NamespacedName
-	for _, name := range slices.Compact(names) {
+	for _, name := range sets.List(names) {
 		keys = append(keys, types.NamespacedName{Namespace: c.Namespace, Name: name})
 	}
 	return keys

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 )
 
@@ -112,17 +113,16 @@ func (c Cluster) withoutAgent() Cluster {
 	return c
 }
 
-func (c *Clusters) concerned(versions ...*Cluster) map[types.NamespacedName]bool {
-	keys := map[types.NamespacedName]bool{}
+// concerned returns the CAPI Clusters that any version of a Fleet Cluster may stand for.
+func (c *Clusters) concerned(versions ...*Cluster) sets.Set[types.NamespacedName] {
+	keys := sets.New[types.NamespacedName]()
 	for _, cluster := range versions {
 		if cluster == nil {
 			continue
 		}
-		for _, key := range cluster.candidates() {
-			keys[key] = true
-		}
+		keys.Insert(cluster.candidates()...)
 		if imported, ok := c.imports.get("", cluster.Name); ok {
-			keys[imported.Cluster] = true
+			keys.Insert(imported.Cluster)
 		}
 	}
 	return keys

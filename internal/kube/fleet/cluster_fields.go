@@ -35,12 +35,12 @@ type field struct {
 
 func (f field) path() []string { return append(f.section.path(), f.key) }
 
-// reserved says that the field has fitout's prefix, and is never yielded.
+// reserved says that the field has fitout's prefix, so fitout writes it even if another manager has.
 func (f field) reserved() bool {
 	return f.section <= inAnnotations && strings.HasPrefix(f.key, v1alpha1.Prefix)
 }
 
-// tracked leaves out what fitout never writes.
+// tracked says that fitout may write the field, and so must know who owns it.
 func (f field) tracked() bool {
 	switch f.section {
 	case inAnnotations:
@@ -64,11 +64,12 @@ type fieldState struct {
 // ownership is what is needed to tell, without the object, whether a write would change it.
 type ownership struct {
 	states map[field]fieldState
-	// theirValues says that another manager provides the template values. They are yielded together,
-	// since one that replaces the whole map would otherwise remove fitout's for ever.
+	// theirValues says that another manager provides the template values. fitout then updates none of them:
+	// that manager may replace the whole map, and the two would overwrite each other without end.
 	theirValues bool
 }
 
+// yields reports whether fitout leaves a field to another manager.
 func (o ownership) yields(f field) bool {
 	if f.section == inValues {
 		return o.theirValues
@@ -78,7 +79,7 @@ func (o ownership) yields(f field) bool {
 
 func ownershipOf(object *liveCluster) ownership {
 	mine, theirs, caapf := managersOf(object)
-	// CAAPF never forces, so values of fitout's would block its own.
+	// CAAPF applies without force, so its write would fail on template values that fitout owns.
 	result := ownership{states: map[field]fieldState{}, theirValues: caapf}
 	for _, s := range []section{inLabels, inAnnotations, inSpec, inValues} {
 		myPart, theirPart := mine.at(s.path()...), theirs.at(s.path()...)

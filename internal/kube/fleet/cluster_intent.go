@@ -28,7 +28,7 @@ const (
 	CAAPFClassNamespaceLabel   = "clusterclass-namespace.fleet.addons.cluster.x-k8s.io"
 )
 
-// ClassUse is a cluster's ClusterClass as users' Bundles meet it. The zero value is no class.
+// ClassUse is a cluster's ClusterClass, by which users' own Bundles can target it. The zero value is no class.
 type ClassUse struct {
 	Class types.NamespacedName
 	// Mapped lets Bundles in the class's namespace reach the Fleet Cluster's.
@@ -59,18 +59,16 @@ type Standalone struct {
 }
 
 // bootstrapTaints can be on every node of a cluster that has no workers, network or cloud controller yet.
-func bootstrapTaints() []string {
-	return []string{
-		"node.kubernetes.io/not-ready",
-		"node.kubernetes.io/network-unavailable",
-		"node.cloudprovider.kubernetes.io/uninitialized",
-		"node.cluster.x-k8s.io/uninitialized",
-		"node.cilium.io/agent-not-ready",
-		"node-role.kubernetes.io/control-plane",
-		"node-role.kubernetes.io/master",
-		"node-role.kubernetes.io/etcd",
-		"CriticalAddonsOnly",
-	}
+var bootstrapTaints = []string{
+	"node.kubernetes.io/not-ready",
+	"node.kubernetes.io/network-unavailable",
+	"node.cloudprovider.kubernetes.io/uninitialized",
+	"node.cluster.x-k8s.io/uninitialized",
+	"node.cilium.io/agent-not-ready",
+	"node-role.kubernetes.io/control-plane",
+	"node-role.kubernetes.io/master",
+	"node-role.kubernetes.io/etcd",
+	"CriticalAddonsOnly",
 }
 
 func isCopied(label string) bool {
@@ -120,7 +118,7 @@ func (i ClusterIntent) fields() map[field]any {
 // addBootstrapAgent lets the agent start before the add-ons that it is to deliver.
 func addBootstrapAgent(fields map[field]any) {
 	var tolerations []any
-	for _, taint := range bootstrapTaints() {
+	for _, taint := range bootstrapTaints {
 		tolerations = append(tolerations, map[string]any{"key": taint, "operator": "Exists"})
 	}
 	fields[field{inSpec, "hostNetwork"}] = true
@@ -157,7 +155,8 @@ func (i ClusterIntent) configuration(live *liveCluster) (*unstructured.Unstructu
 			delete(fields, f)
 		}
 	}
-	// Leaving out template values that fitout has stopped updating would remove them, and fail users' templates.
+	// Template values that fitout no longer updates are sent again as they are.
+	// Left out, the apply would remove them, and users' templates would fail.
 	mine, theirs, _ := managersOf(live)
 	for f := range owned.states {
 		if value, isWanted := fields[f]; f.section == inValues && (owned.yields(f) || isWanted && value == nil) {
@@ -179,7 +178,8 @@ func (i ClusterIntent) configuration(live *liveCluster) (*unstructured.Unstructu
 	if i.Standalone != nil {
 		body.SetOwnerReferences([]metav1.OwnerReference{i.Standalone.Owner})
 	}
-	// The UID stops the apply from creating what another has just deleted, and the version from taking a field just claimed.
+	// With the UID, the apply cannot recreate an object that was just deleted.
+	// With the version, it cannot take a field that another manager has just claimed.
 	body.SetUID(live.GetUID())
 	body.SetResourceVersion(live.GetResourceVersion())
 	return body, nil

@@ -83,7 +83,7 @@ func (c *Clusters) OnSharedChange(callback func(Shared)) error {
 		if slices.Equal(old, needed) {
 			return
 		}
-		// One that exists needs nothing, and SyncShared would walk all its users for each new one.
+		// Skip those that exist: SyncShared lists all their users, which is slow if done for every new cluster.
 		for _, shared := range needed {
 			if _, exists := c.shared[shared.Kind].get(shared.Namespace, shared.Name); !exists {
 				callback(shared)
@@ -100,7 +100,7 @@ func (c *Clusters) OnSharedChange(callback func(Shared)) error {
 }
 
 // SyncShared creates an object that is needed and absent, and deletes one of fitout's that is not needed.
-// It never edits one, so whoever else does has the last word.
+// It never edits one, so a user's changes stay.
 func (c *Clusters) SyncShared(ctx context.Context, shared Shared) error {
 	kind := c.shared[shared.Kind]
 	state, exists := kind.get(shared.Namespace, shared.Name)

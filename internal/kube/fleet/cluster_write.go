@@ -26,7 +26,7 @@ func (c *Clusters) live(ctx context.Context, namespace, name string) (*liveClust
 	if apierrors.IsNotFound(result.Error()) {
 		return &liveCluster{}, nil
 	}
-	text, _ := result.Raw() // Error has the API server's own words
+	text, _ := result.Raw() // its error is less exact than result.Error()
 	return parse[liveCluster](text), clusterError("read", namespace, name, result.Error())
 }
 
@@ -71,7 +71,7 @@ func (c *Clusters) Apply(ctx context.Context, current *Cluster, intent ClusterIn
 	return c.write(ctx, intent.Namespace, intent.Name, types.ApplyPatchType, body)
 }
 
-// edit sends the merge patch that change makes of a Fleet Cluster as it is now, if that is not nil.
+// edit reads a Fleet Cluster and sends the merge patch that change returns for it. A nil patch writes nothing.
 func (c *Clusters) edit(ctx context.Context, namespace, name string, change func(live *liveCluster) map[string]any) error {
 	live, err := c.live(ctx, namespace, name)
 	if err != nil || live.GetUID() == "" {
@@ -90,7 +90,7 @@ func ownersPatch(owners []metav1.OwnerReference) map[string]any {
 }
 
 // Orphan makes the Fleet Cluster that fitout created under this name outlive its CAPI Cluster.
-// It trusts no cache: once it has returned, deleting that Cluster is safe.
+// It reads from the API server, not the cache, so once it has returned, deleting that Cluster is safe.
 func (c *Clusters) Orphan(ctx context.Context, namespace, name string, owner types.UID) error {
 	return c.edit(ctx, namespace, name, func(live *liveCluster) map[string]any {
 		if now := summarizeCluster(live); now.Origin.UID == "" || !now.OwnedBy(owner) {
@@ -129,7 +129,7 @@ func (c *Clusters) CorrectID(ctx context.Context, current Cluster, id string) er
 
 // Nudge changes an annotation, which has Fleet go over the Fleet Cluster again.
 func (c *Clusters) Nudge(ctx context.Context, current Cluster, now time.Time) error {
-	// Under fitout's own name it would count as a field that Apply must take away again.
+	// It has a field manager of its own, or Apply would see the annotation as unwanted and remove it.
 	options := metav1.PatchOptions{FieldManager: FieldManager + "-nudge"}
 	_, err := c.clusters.in(current.Namespace).Patch(ctx, current.Name, types.MergePatchType, nudgePatch(now), options)
 	return clusterError("write", current.Namespace, current.Name, err)
