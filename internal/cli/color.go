@@ -26,7 +26,7 @@ func (c *colorFlag) painter(out io.Writer) style.Painter {
 	return style.Painter(isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
 }
 
-// terminalWidth is generous for a pipe, and for a terminal that does not know its size.
+// terminalWidth returns a generous width for a pipe, and for a terminal that does not know its size.
 func terminalWidth(out io.Writer) (width int, isTerminal bool) {
 	const generous = 160
 	file, ok := out.(*os.File)

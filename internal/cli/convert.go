@@ -53,13 +53,10 @@ func (c *convertCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if len(convert.Convertible(tree))+len(convert.NearMisses(tree)) == 0 {
-		return errors.New("the input has no ClusterResourceSet, HelmApp, HelmOp or Bundle; give the files that hold them with -f")
-	}
-	if err := options.Check(tree); err != nil {
+	result, err := convert.Tree(tree, options)
+	if err != nil {
 		return err
 	}
-	result := convert.Tree(tree, options)
 	text, err := result.YAML()
 	if err != nil {
 		return err
@@ -75,10 +72,7 @@ func (c *convertCommand) run(cmd *cobra.Command) error {
 		}
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Printed %s and %s.\n", words.Count(len(result.Addons), "Addon"), words.Count(len(result.Sets), "AddonSet"))
-	if result.LeftOut() {
-		return exitFindings
-	}
-	return nil
+	return findingsIf(result.LeftOut())
 }
 
 func (c *convertCommand) options() (convert.Options, error) {

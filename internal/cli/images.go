@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/content/airgap"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -78,62 +78,22 @@ func (c *imagesCommand) run(cmd *cobra.Command) error {
 		}
 	}
 	images = slices.DeleteFunc(images, func(image airgap.Image) bool { return image.Source == render.Mask })
-	if err := c.print(cmd, images); err != nil {
+	if err := printReport(cmd.OutOrStdout(), c.format, imagesReport{images}, printImages); err != nil {
 		return err
 	}
 	return needs.finish(cmd, errs)
 }
 
-func (c *imagesCommand) print(cmd *cobra.Command, images []airgap.Image) error {
-	if c.format != "table" {
-		return printData(cmd.OutOrStdout(), c.format, imagesReport{images})
-	}
-	moved := slices.ContainsFunc(images, func(image airgap.Image) bool { return image.Destination != "" })
+func printImages(out io.Writer, report imagesReport) error {
+	moved := slices.ContainsFunc(report.Images, func(image airgap.Image) bool { return image.Destination != "" })
 	var lines []string
-	for _, image := range images {
+	for _, image := range report.Images {
 		line := image.Source
 		if moved {
 			line += " " + cmp.Or(image.Destination, image.Source)
 		}
 		lines = append(lines, printable(line)+"\n")
 	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), strings.Join(slices.Compact(lines), ""))
+	_, err := fmt.Fprint(out, strings.Join(slices.Compact(lines), ""))
 	return err
-}
-
-// needs are the add-ons that an air gap must provide for.
-type needs struct {
-	in   files
-	uses []airgap.Use
-	errs []error
-	// failed says that an error has been printed.
-	failed bool
-}
-
-// needs plans the input's clusters or, with no input, the built-ins. It downloads nothing.
-func (f *fileFlags) needs(cmd *cobra.Command, e engine.Engine, registry string) (n needs, err error) {
-	previewer := preview.New(e, nil)
-	if len(f.paths) == 0 && f.cluster == "" {
-		n.uses, n.errs = usesOfBuiltins(cmd.Context(), previewer, registry)
-		return n, nil
-	}
-	if n.in, err = f.read(cmd); err != nil {
-		return n, err
-	}
-	n.in.world.UseEngine(cmd.Context(), e)
-	n.failed = n.in.reportSets(cmd)
-	n.uses, n.errs = usesOfClusters(cmd.Context(), previewer, n.in.world, n.in.clusters)
-	return n, nil
-}
-
-// finish prints the errors and gives the exit code.
-func (n needs) finish(cmd *cobra.Command, more []error) error {
-	errs := slices.Concat(n.errs, more)
-	for _, err := range errs {
-		errorf(cmd, "%v", err)
-	}
-	if n.failed || len(errs) > 0 {
-		return exitFindings
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/fitout-dev/fitout/internal/cli/migrate"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
@@ -97,9 +99,9 @@ func (m *migrateCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	m.Namespace = *m.kube.Namespace
+	m.Namespace, config.WarningHandler = *m.kube.Namespace, rest.NoWarnings{}
 	migrator := &migrate.Migrator{Options: m.Options, Progress: func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), printable(line)) }}
-	if migrator.Client, err = migrate.NewClient(config); err != nil {
+	if migrator.Client, err = newClient(config); err != nil {
 		return err
 	}
 	var sources render.Sources // a ClusterResourceSet's content needs no download
@@ -115,13 +117,7 @@ func (m *migrateCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := m.print(cmd, report); err != nil {
-		return err
-	}
-	if report.Stuck() {
-		return exitFindings
-	}
-	return nil
+	return cmp.Or(m.print(cmd, report), findingsIf(report.Stuck()))
 }
 
 func (m *migrateCommand) step(ctx context.Context, migrator *migrate.Migrator) (migrate.Report, error) {

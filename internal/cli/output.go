@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 // choice is a flag that takes one of a few words.
@@ -42,6 +42,14 @@ func addChoice(cmd *cobra.Command, value *string, name, shorthand, usage string,
 func addOutput(cmd *cobra.Command, format *string) {
 	*format = "table"
 	addChoice(cmd, format, "output", "o", "output format", "table", "json", "yaml")
+}
+
+// printReport writes a report as JSON or YAML, or has table print it.
+func printReport[T any](out io.Writer, format string, report T, table func(io.Writer, T) error) error {
+	if format == "table" {
+		return table(out, report)
+	}
+	return printData(out, format, report)
 }
 
 // printData writes a value as JSON or YAML.
@@ -81,14 +89,7 @@ func printTable(out io.Writer, rows [][]string) error {
 }
 
 // printable keeps users' text from moving the cursor or starting a new line.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp) {
-			return ' '
-		}
-		return r
-	}, text)
-}
+func printable(text string) string { return style.Printable(text) }
 
 func warnf(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable(fmt.Sprintf(format, args...)))

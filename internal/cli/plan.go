@@ -81,15 +81,7 @@ func runPlan(cmd *cobra.Command, from fileFlags, format string) error {
 		}
 		report.Clusters = append(report.Clusters, planned)
 	}
-	if format == "table" {
-		err = report.print(cmd.OutOrStdout())
-	} else {
-		err = printData(cmd.OutOrStdout(), format, report)
-	}
-	if err == nil && failed {
-		return exitFindings
-	}
-	return err
+	return cmp.Or(printReport(cmd.OutOrStdout(), format, report, printPlan), findingsIf(failed))
 }
 
 func plannedFrom(result preview.Result) plannedCluster {
@@ -105,7 +97,7 @@ func plannedFrom(result preview.Result) plannedCluster {
 	return planned
 }
 
-// clusterWarnings are the mistakes in a Cluster itself, whether or not an add-on stumbles on them.
+// clusterWarnings are the mistakes in a Cluster itself, whether or not they affect an add-on.
 func clusterWarnings(view cluster.View) []string {
 	warnings := slices.Clone(view.Warnings)
 	for _, fact := range []string{"Facts.PodCIDRs", "Facts.ServiceCIDRs"} {
@@ -116,9 +108,9 @@ func clusterWarnings(view cluster.View) []string {
 	return warnings
 }
 
-func (r planReport) print(out io.Writer) error {
+func printPlan(out io.Writer, report planReport) error {
 	rows := [][]string{{"CLUSTER", "ADD-ON", "VERSION", "ACTION", "SET", "NOTE"}}
-	for _, c := range r.Clusters {
+	for _, c := range report.Clusters {
 		name := c.Namespace + "/" + c.Name
 		for _, addon := range c.Addons {
 			notes := []string{}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -59,7 +58,7 @@ Exit code: 0; 1 if an add-on has an error (the others are still printed); 2 if t
 
 // rendered is one cluster's output.
 type rendered struct {
-	text             [][]byte
+	text             []byte
 	errors, warnings []string
 }
 
@@ -85,7 +84,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 		if err := cmd.Context().Err(); err != nil {
 			return err
 		}
-		if err := writeAll(cmd.OutOrStdout(), output.text); err != nil {
+		if _, err := cmd.OutOrStdout().Write(output.text); err != nil {
 			return err
 		}
 		for _, warning := range output.warnings {
@@ -96,19 +95,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 			failed = true
 		}
 	}
-	if failed {
-		return exitFindings
-	}
-	return nil
-}
-
-func writeAll(out io.Writer, texts [][]byte) error {
-	for _, text := range texts {
-		if _, err := out.Write(text); err != nil {
-			return err
-		}
-	}
-	return nil
+	return findingsIf(failed)
 }
 
 func (r *renderCommand) cluster(result preview.Result) rendered {
@@ -139,13 +126,13 @@ func (r *renderCommand) cluster(result preview.Result) rendered {
 	return output
 }
 
-func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([][]byte, error) {
+func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([]byte, error) {
 	key := preview.Key(result.View.Cluster)
 	request := fleet.Request{
 		Cluster: key, Fleet: fleet.StandaloneTarget(key, result.View.Cluster.Labels), Revision: d.Revision, Target: d.Target,
 		Once: d.Controls.SyncPolicy == v1alpha1.SyncOnce, HelmKind: fleet.Kind(r.helmKind), MirrorURL: r.sources.mirrorURL(),
 	}
-	var text [][]byte
+	var text []byte
 	for _, release := range result.Releases[d.Name] {
 		heading := fmt.Appendf(nil, "---\n# Cluster %s, add-on %s, step %s\n", printable(key.String()), d.Name, release.Step)
 		if !r.manifests {
@@ -157,7 +144,7 @@ func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([][]by
 			if err != nil {
 				return nil, err
 			}
-			text = append(text, heading, document)
+			text = append(append(text, heading...), document...)
 			continue
 		}
 		for _, object := range release.Objects {
@@ -165,7 +152,7 @@ func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([][]by
 			if err != nil {
 				return nil, err
 			}
-			text = append(text, heading, document)
+			text = append(append(text, heading...), document...)
 		}
 	}
 	return text, nil

@@ -9,11 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/kube/steer"
 )
 
@@ -73,12 +70,8 @@ func onSet(cmd *cobra.Command, run func(*cobra.Command, steer.Set) error) *cobra
 				return err
 			}
 		}
-		scheme := runtime.NewScheme()
-		if err := v1alpha1.AddToScheme(scheme); err != nil {
-			return err
-		}
 		config.Timeout = cmp.Or(config.Timeout, time.Minute)
-		if set.Client, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+		if set.Client, err = newClient(config); err != nil {
 			return fmt.Errorf("cannot reach the management cluster: %w", err)
 		}
 		return run(cmd, set)

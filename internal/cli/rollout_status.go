@@ -28,15 +28,7 @@ func newRolloutStatus() *cobra.Command {
 		if !report.Observed {
 			warnf(cmd, "no manager has seen the last edit of AddonSet %s yet; if this lasts, check that fitout is running", report.Set)
 		}
-		if format == "table" {
-			err = printRollouts(cmd.OutOrStdout(), report)
-		} else {
-			err = printData(cmd.OutOrStdout(), format, report)
-		}
-		if err == nil && !report.Complete() {
-			return exitFindings
-		}
-		return err
+		return cmp.Or(printReport(cmd.OutOrStdout(), format, report, printRollouts), findingsIf(!report.Complete()))
 	})
 	addOutput(cmd, &format)
 	return cmd

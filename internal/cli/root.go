@@ -27,6 +27,14 @@ const (
 	exitFailed exitCode = 2
 )
 
+// findingsIf is the result of a command that worked.
+func findingsIf(found bool) error {
+	if found {
+		return exitFindings
+	}
+	return nil
+}
+
 // Run runs one command line and returns its exit code.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

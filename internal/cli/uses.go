@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/spf13/cobra"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -11,10 +13,45 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/content/airgap"
+	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
+
+// needs are the add-ons whose images, charts and manifests must be copied into an air gap.
+type needs struct {
+	in   files
+	uses []airgap.Use
+	errs []error
+	// failed says that an error has been printed.
+	failed bool
+}
+
+// needs plans the input's clusters or, with no input, the built-ins. It downloads nothing.
+func (f *fileFlags) needs(cmd *cobra.Command, e engine.Engine, registry string) (n needs, err error) {
+	previewer := preview.New(e, nil)
+	if len(f.paths) == 0 && f.cluster == "" {
+		n.uses, n.errs = usesOfBuiltins(cmd.Context(), previewer, registry)
+		return n, nil
+	}
+	if n.in, err = f.read(cmd); err != nil {
+		return n, err
+	}
+	n.in.world.UseEngine(cmd.Context(), e)
+	n.failed = n.in.reportSets(cmd)
+	n.uses, n.errs = usesOfClusters(cmd.Context(), previewer, n.in.world, n.in.clusters)
+	return n, nil
+}
+
+// finish prints the errors and gives the exit code.
+func (n needs) finish(cmd *cobra.Command, more []error) error {
+	errs := slices.Concat(n.errs, more)
+	for _, err := range errs {
+		errorf(cmd, "%v", err)
+	}
+	return findingsIf(n.failed || len(errs) > 0)
+}
 
 // usesOfClusters lists what the clusters get, each target once, and the add-ons that have an error.
 func usesOfClusters(ctx context.Context, previewer *preview.Previewer, w *preview.World, clusters []*clusterv1.Cluster) (uses []airgap.Use, errs []error) {

@@ -15,10 +15,11 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// resolveConflicts removes what fitout refuses on one cluster and its predecessors allowed: two add-ons with one name, role or object.
+// resolveConflicts keeps two add-ons on one cluster from having the same name, role or object.
+// ClusterResourceSets and Fleet allow that, and fitout does not.
 func resolveConflicts(drafts []*draft, clusters []*clusterv1.Cluster) {
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.abandoned })
-	// migrate knows only ClusterResourceSets, so they keep their names.
+	// ClusterResourceSets come first and so keep their names, which migrate must arrive at too.
 	slices.SortStableFunc(drafts, func(a, b *draft) int { return rank(a) - rank(b) })
 	reached := reachedClusters(drafts, clusters)
 	for i, later := range drafts {
@@ -79,7 +80,7 @@ func reachedClusters(drafts []*draft, clusters []*clusterv1.Cluster) map[*draft]
 // pair is two drafts that one cluster may match.
 type pair struct {
 	earlier, later *draft
-	// proven says that a cluster in the input does.
+	// proven says that a cluster in the input matches both.
 	proven bool
 }
 
@@ -134,7 +135,8 @@ func (p pair) choose(object manifest.Object) (keeper, giver *draft, whole bool) 
 	return p.earlier, p.later, forward
 }
 
-// costOfDropping is highest where the source cannot be copied, and high where a cluster needs the object to come up.
+// costOfDropping helps to choose who keeps a shared object. Dropping it means copying the rest of its source,
+// which is not done with secrets; and a bootstrap add-on may need it to bring the cluster up.
 func (d *draft) costOfDropping(object manifest.Object) int {
 	for _, s := range d.sources {
 		if slices.ContainsFunc(s.objects, sameAs(object)) && (s.isSecret() || slices.ContainsFunc(s.objects, holdsSecret)) {

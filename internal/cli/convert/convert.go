@@ -4,6 +4,7 @@ package convert
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
@@ -29,11 +31,26 @@ type Note struct {
 	Position input.Position
 }
 
-// Result is what objects convert to. Each has at most one set. That gives one Addon, or several if one cannot hold the content.
+// Result is what objects convert to. An object becomes at most one set, with one Addon, or several if one cannot hold the content.
 type Result struct {
 	Addons []v1alpha1.Addon
 	Sets   []v1alpha1.AddonSet
 	Notes  []Note
+	// printed has the Addons and sets in the order of the output.
+	printed []any
+}
+
+// YAML writes the objects as a stream for Git, each set after its Addons.
+func (r Result) YAML() ([]byte, error) {
+	var stream []byte
+	for _, object := range r.printed {
+		document, err := manifest.MarshalYAML(object)
+		if err != nil {
+			return nil, fmt.Errorf("write the result as YAML: %w", err)
+		}
+		stream = append(append(stream, "---\n"...), document...)
+	}
+	return stream, nil
 }
 
 // LeftOut reports whether any note says that something was left out.
@@ -66,7 +83,8 @@ func isConvertible(object *unstructured.Unstructured) bool {
 }
 
 // Tree converts every object of an input, and resolves the conflicts between them.
-func Tree(tree *input.Tree, options Options) Result {
+// It fails if there is nothing to convert, or an option is wrong.
+func Tree(tree *input.Tree, options Options) (Result, error) {
 	var drafts []*draft
 	var fleetObjects []*fleetObject
 	clusters, libraries := clustersOf(tree), map[string]*Library{}
@@ -77,12 +95,19 @@ func Tree(tree *input.Tree, options Options) Result {
 		}
 		d := newDraft(object, libraries[namespace], options)
 		d.position = tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
-		if isResourceSet(object) {
+		if d.key.Kind == kindResourceSet {
 			d.readResourceSet(object)
 		} else {
 			fleetObjects = append(fleetObjects, d.readFleet(object, tree, clusters))
 		}
 		drafts = append(drafts, d)
+	}
+	result := Result{Notes: nearMisses(tree)}
+	if len(drafts)+len(result.Notes) == 0 {
+		return Result{}, errors.New("the input has no ClusterResourceSet, HelmApp, HelmOp or Bundle; give the files that hold them with -f")
+	}
+	if err := options.check(drafts, fleetObjects); err != nil {
+		return Result{}, err
 	}
 	resolveConflicts(drafts, clusters)
 	for _, f := range fleetObjects {
@@ -91,11 +116,10 @@ func Tree(tree *input.Tree, options Options) Result {
 	for _, f := range fleetObjects {
 		f.readDependencies(fleetObjects)
 	}
-	result := Result{Notes: NearMisses(tree)}
 	for _, d := range drafts {
 		d.finish(&result)
 	}
-	return result
+	return result, nil
 }
 
 // ResourceSet converts one ClusterResourceSet, with the names that Tree gives.
@@ -115,11 +139,11 @@ type draft struct {
 	notes    []Note
 	// abandoned says that nothing is printed for the object.
 	abandoned bool
-	// passedOver says that nothing needs to be.
+	// passedOver says that the object needs no add-on, so printing nothing is no loss.
 	passedOver bool
 	// gaveUp says that another set delivers some of its objects in its place.
 	gaveUp bool
-	// narrowed says that the set selects more clusters than get its add-ons.
+	// narrowed says that the set selects too many clusters, and the Addons' skip leaves the others out.
 	narrowed bool
 
 	library *Library
@@ -148,16 +172,16 @@ func keyOf(object *unstructured.Unstructured) input.Key {
 }
 
 func (d *draft) note(leftOut bool, format string, args ...any) {
-	note := Note{Object: d.key.String(), Message: fmt.Sprintf(format, args...), LeftOut: leftOut, Position: d.position}
-	if !slices.Contains(d.notes, note) {
-		d.notes = append(d.notes, note)
-	}
+	d.notes = withAll(d.notes, Note{Object: d.key.String(), Message: fmt.Sprintf(format, args...), LeftOut: leftOut, Position: d.position})
 }
 
+// tell adds advice for the user.
 func (d *draft) tell(format string, args ...any) { d.note(false, format, args...) }
 
+// leaveOut says that the result lacks something which the object has.
 func (d *draft) leaveOut(format string, args ...any) { d.note(true, format, args...) }
 
+// abandon says why the object is not converted at all.
 func (d *draft) abandon(format string, args ...any) {
 	d.abandoned = true
 	d.note(true, "not converted: "+format, args...)
@@ -173,13 +197,13 @@ func (d *draft) finish(result *Result) {
 		d.assemble(result)
 	}
 	for _, note := range d.notes {
-		if printed || note.LeftOut || d.passedOver { // advice on an add-on that does not exist would hide the cause
+		if printed || note.LeftOut || d.passedOver { // with nothing printed, advice would only bury the reason why
 			result.Notes = append(result.Notes, note)
 		}
 	}
 }
 
-// assemble gives each part what they all share.
+// assemble makes an Addon of each part, and the set that lists them.
 func (d *draft) assemble(result *Result) {
 	set := v1alpha1.AddonSet{TypeMeta: typeOf("AddonSet"), ObjectMeta: d.meta(d.name), Spec: d.set}
 	for i, p := range d.parts {
@@ -189,9 +213,10 @@ func (d *draft) assemble(result *Result) {
 			p.spec.Role = d.addon.Role
 		}
 		set.Spec.Addons = append(set.Spec.Addons, p.entry)
-		result.Addons = append(result.Addons, v1alpha1.Addon{TypeMeta: typeOf("Addon"), ObjectMeta: d.meta(p.entry.Name), Spec: p.spec})
+		addon := v1alpha1.Addon{TypeMeta: typeOf("Addon"), ObjectMeta: d.meta(p.entry.Name), Spec: p.spec}
+		result.Addons, result.printed = append(result.Addons, addon), append(result.printed, addon)
 	}
-	result.Sets = append(result.Sets, set)
+	result.Sets, result.printed = append(result.Sets, set), append(result.printed, set)
 }
 
 func typeOf(kind string) metav1.TypeMeta {

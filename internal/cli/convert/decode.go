@@ -26,30 +26,28 @@ var (
 
 // decodeSpec reads an object's spec, and reports each field in it that the type lacks.
 func (d *draft) decodeSpec(object *unstructured.Unstructured, into any) bool {
-	if found := variable.FindString(d.key.Namespace + " " + d.key.Name); found != "" {
+	switch found := variable.FindString(d.key.Namespace + " " + d.key.Name); {
+	case found != "":
 		d.abandon("its name or namespace holds %s; %s", found, substitute)
-		return false
-	}
-	if len(validation.IsDNS1123Label(d.key.Namespace)) > 0 {
+	case len(validation.IsDNS1123Label(d.key.Namespace)) > 0:
 		d.abandon("metadata.namespace is not a valid name; use at most 63 lower-case letters, digits and dashes")
-		return false
-	}
-	if len(validation.IsDNS1123Subdomain(d.key.Name)) > 0 {
+	case len(validation.IsDNS1123Subdomain(d.key.Name)) > 0:
 		d.abandon("metadata.name is not a valid name; use at most 253 lower-case letters, digits, dots and dashes")
-		return false
+	default:
+		d.decodeStrictly(object.Object["spec"], into)
 	}
-	text, err := json.Marshal(object.Object["spec"])
-	var unknown []error
-	if err == nil {
-		unknown, err = strictjson.UnmarshalStrict(text, into, strictjson.DisallowUnknownFields)
-	}
+	return !d.abandoned
+}
+
+func (d *draft) decodeStrictly(spec, into any) {
+	unknown, err := strictjson.UnmarshalStrict([]byte(asJSON(spec)), into, strictjson.DisallowUnknownFields)
 	if err != nil {
 		d.abandon("%s", describeMismatch(err))
-		return false
+		return
 	}
 	for _, mistake := range unknown {
 		var field strictjson.FieldError
-		if !errors.As(mistake, &field) || isUnset(object.Object["spec"], field.FieldPath()) {
+		if !errors.As(mistake, &field) || isUnset(spec, field.FieldPath()) {
 			continue
 		}
 		if path := field.FieldPath(); choosesClusters.MatchString(path) {
@@ -58,10 +56,10 @@ func (d *draft) decodeSpec(object *unstructured.Unstructured, into any) bool {
 			d.leaveOut("spec.%s is left out: it has no equivalent; check its spelling, and that you can do without it", path)
 		}
 	}
-	return !d.abandoned
 }
 
-// isUnset reports whether a path such as targets[0].ignore leads to a zero value, as objects read from a cluster have many.
+// isUnset reports whether a path such as targets[0].ignore leads to a zero value.
+// Objects read from a cluster have many such fields, and nothing is lost with them.
 func isUnset(value any, path string) bool {
 	for _, part := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
 		found := false
@@ -84,7 +82,7 @@ func isUnset(value any, path string) bool {
 	return false
 }
 
-// asJSON is for values that came from JSON, and so have that form.
+// asJSON encodes a value that was decoded from JSON, which cannot fail.
 func asJSON(value any) string {
 	text, _ := json.Marshal(value)
 	return string(text)

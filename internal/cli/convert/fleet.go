@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -68,7 +69,7 @@ func (d *draft) readFleet(object *unstructured.Unstructured, tree *input.Tree, c
 	return f
 }
 
-// generatedBy says why a Bundle is nobody's own work, if so.
+// generatedBy says what generated an object, or "" if a person wrote it. A generated one needs no add-on.
 func generatedBy(object *unstructured.Unstructured, tree *input.Tree) string {
 	switch owner := object.GetLabels()[fleetapi.HelmAppLabel]; {
 	case object.GetLabels()[v1alpha1.AddonLabel] != "":
@@ -103,7 +104,7 @@ func (f *fleetObject) reportUnsupported() {
 	}
 }
 
-// hold leaves out something that the running release depends on, so the add-on must not be delivered as it is.
+// hold reports that something which the running release needs is left out, and pauses the entry until the user adds it.
 func (f *fleetObject) hold(format string, args ...any) {
 	f.entry.Paused = true
 	f.leaveOut(format+"; then take paused: true off the entry", args...)
@@ -122,10 +123,7 @@ func (f *fleetObject) readRollout() {
 			slices.ContainsFunc(requirementsOf(selector), func(r labels.Requirement) bool { return fieldOf(r.Key()) != "" }) {
 			f.leaveOut("spec.rolloutStrategy.partitions[%d] is left out: a wave selects by the Cluster's own labels alone; label those clusters and add a wave", i)
 		} else if f.checkSelector(indexed("spec.rolloutStrategy.partitions", i)+".clusterSelector", selector) {
-			if partition.Name == "" {
-				partition.Name = "partition-" + strconv.Itoa(i)
-			}
-			rollout.Waves = append(rollout.Waves, v1alpha1.Wave{Name: partition.Name, Selector: *selector})
+			rollout.Waves = append(rollout.Waves, v1alpha1.Wave{Name: cmp.Or(partition.Name, "partition-"+strconv.Itoa(i)), Selector: *selector})
 		}
 	}
 	if rollout.MaxInFlight != nil || rollout.Waves != nil {
@@ -133,7 +131,7 @@ func (f *fleetObject) readRollout() {
 	}
 }
 
-// readDependencies runs when every object has its name.
+// readDependencies converts dependsOn. It runs last, because it needs the final names of the other add-ons.
 func (f *fleetObject) readDependencies(all []*fleetObject) {
 	for i, dependency := range f.spec.DependsOn {
 		selector, err := metav1.LabelSelectorAsSelector(dependency.Selector)
@@ -147,19 +145,15 @@ func (f *fleetObject) readDependencies(all []*fleetObject) {
 			}
 		}
 		if len(names) == 0 {
-			wanted := dependency.Name
-			if wanted == "" {
-				wanted = metav1.FormatLabelSelector(dependency.Selector)
-			}
+			wanted := cmp.Or(dependency.Name, metav1.FormatLabelSelector(dependency.Selector))
 			f.leaveOut("spec.dependsOn[%d] is left out: %s is not among the converted objects; convert them together, or name an add-on in the Addon's dependsOn", i, wanted)
 		}
-		f.addon.DependsOn = append(f.addon.DependsOn, names...)
+		f.addon.DependsOn = withAll(f.addon.DependsOn, names...)
 	}
 	slices.Sort(f.addon.DependsOn)
-	f.addon.DependsOn = slices.Compact(f.addon.DependsOn)
 }
 
-// check reads the result as plan will. Fleet takes names, URLs and sizes that fitout's schema does not.
+// check validates the result as plan will, because Fleet accepts names, URLs and sizes that fitout's schema does not.
 func (f *fleetObject) check() {
 	if f.abandoned {
 		return

@@ -26,8 +26,8 @@ import (
 
 const kustomization = "kustomization.yaml"
 
-// stepOf picks the style as Fleet does. The release keeps its name, so content that
-// cannot be carried over would be deleted from the cluster: such an object is not converted at all.
+// stepOf makes a chart, kustomize or manifests step, choosing as Fleet does. If any content cannot be carried over,
+// it converts nothing: the release keeps its name, so Helm would delete that content from the cluster.
 func (f *fleetObject) stepOf(options fleetOptions, namespace string) v1alpha1.Step {
 	if f.key.Kind != kindBundle {
 		if len(f.spec.Resources) > 0 {
@@ -121,7 +121,7 @@ func (f *fleetObject) kustomizeStep(files map[string][]byte, dir string) v1alpha
 		texts[kustomization] = "resources:\n- " + asJSON(prefix+dir) + "\n"
 	}
 	for name, content := range files {
-		if utf8.Valid(content) && name != "fleet.yaml" { // the build fails if it needs another
+		if utf8.Valid(content) && name != "fleet.yaml" { // if the build needs a file that is left out, it fails below
 			texts[prefix+name] = string(content)
 		}
 	}

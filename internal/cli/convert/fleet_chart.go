@@ -29,7 +29,7 @@ func isExact(version string) bool {
 // embeddedChart finds the chart that a Bundle's options choose among its files.
 func embeddedChart(files map[string][]byte, helm fleetHelm) (info chartInfo, found bool) {
 	if text, ok := files[strings.TrimPrefix(path.Join(cmp.Or(helm.Chart, helm.Repo), chartFile), "/")]; ok {
-		_ = yaml.Unmarshal(text, &info) // what it lacks is asked for
+		_ = yaml.Unmarshal(text, &info) // a missing name or version is reported later
 		return info, true
 	}
 	// Fleet's command line stores each download under .chart/CHECKSUM/, one for each version that a target names.
@@ -37,7 +37,7 @@ func embeddedChart(files map[string][]byte, helm fleetHelm) (info chartInfo, fou
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		var download chartInfo
 		if strings.HasPrefix(name, ".chart/") && path.Base(name) == chartFile && strings.Count(name, "/") <= 3 && yaml.Unmarshal(files[name], &download) == nil {
-			downloads = withAll(downloads, []chartInfo{download})
+			downloads = withAll(downloads, download)
 		}
 	}
 	if len(downloads) == 1 {
@@ -75,14 +75,15 @@ func (f *fleetObject) chartStep(options fleetOptions, embedded chartInfo) v1alph
 	return v1alpha1.Step{Name: "chart", Helm: helm}
 }
 
-// chartVersion prefers an option for the object itself. One for the chart's name only fills a gap.
+// chartVersion returns the first exact version that it finds. A --chart-version that names the object
+// wins over the spec; one that names the chart is used only if nothing else is exact.
 func (f *fleetObject) chartVersion(chart, written, embedded string) string {
 	forObject, _ := option(f.draft, f.options.ChartVersions)
 	resolved := ""
 	if written == f.spec.Helm.Version {
 		resolved = f.resolvedVersion
 	} else if isExact(written) {
-		return written // a target's own
+		return written // a target has its own version
 	}
 	for _, version := range []string{forObject, written, embedded, resolved, f.options.ChartVersions[chart]} {
 		if isExact(version) {

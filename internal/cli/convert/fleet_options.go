@@ -32,7 +32,7 @@ func (f *fleetObject) partOf(targets []target) part {
 		f.tell("its Helm values are not carried over: it has no chart to read them")
 	}
 	for _, copied := range options.DownstreamResources {
-		if !slices.ContainsFunc(p.entry.ValuesFrom, func(v v1alpha1.ValuesSource) bool { return copied.is(v) }) {
+		if !slices.ContainsFunc(p.entry.ValuesFrom, copied.is) {
 			f.leaveOut("downstreamResources %s %s is left out: fitout copies nothing; deliver it in a manifests step", copied.Kind, copied.Name)
 		}
 	}
@@ -71,10 +71,10 @@ func (f *fleetObject) ignoredFields(patches []fleetapi.ComparePatch) []v1alpha1.
 			f.leaveOut("%s is left out: ignoreDrift needs an apiVersion, a kind and an exact name; list each object there", subject)
 			continue
 		}
-		paths := withAll(nil, patch.JsonPointers)
+		paths := withAll(nil, patch.JsonPointers...)
 		for _, operation := range patch.Operations {
 			if operation.Op == "remove" && strings.HasPrefix(operation.Path, "/") {
-				paths = withAll(paths, []string{operation.Path})
+				paths = withAll(paths, operation.Path)
 			} else {
 				f.leaveOut("%s: the operation %q is left out: ignoreDrift only removes fields; list the paths there", subject, strings.TrimSpace(operation.Op+" "+operation.Path))
 			}
@@ -87,7 +87,8 @@ func (f *fleetObject) ignoredFields(patches []fleetapi.ComparePatch) []v1alpha1.
 	return all
 }
 
-// valuesFrom keeps the sources that the object's own namespace has. Fleet reads them on each workload cluster.
+// valuesFrom converts the sources that exist in the object's own namespace, where fitout reads them.
+// Fleet reads them on each workload cluster.
 func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
 	var sources []v1alpha1.ValuesSource
 	add := func(kind, name string, from v1alpha1.ValuesSource) {
@@ -104,7 +105,7 @@ func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
 		if kind == kindSecret {
 			f.reportSecretReach()
 		}
-		sources = withAll(sources, []v1alpha1.ValuesSource{from})
+		sources = withAll(sources, from)
 	}
 	for _, from := range options.Helm.ValuesFrom {
 		if ref := from.ConfigMapKeyRef; ref != nil {

@@ -3,6 +3,8 @@ package convert
 import (
 	"slices"
 
+	"github.com/rancher/wrangler/v3/pkg/data"
+
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
 
@@ -14,7 +16,7 @@ func (f *fleetObject) buildParts(all targeting) {
 	kindOf := func(t target) string { return shapeOf(t.options, byOverrides) }
 	var kinds []string
 	for _, t := range deploying {
-		kinds = withAll(kinds, []string{kindOf(t)})
+		kinds = withAll(kinds, kindOf(t))
 	}
 	for _, kind := range kinds {
 		ours := slices.DeleteFunc(slices.Clone(deploying), func(t target) bool { return kindOf(t) != kind })
@@ -88,7 +90,7 @@ func skipUnless(all targeting, wanted func(target) bool) string {
 	return "{{- if not " + condition + " -}}\nthe cluster is not among this add-on's targets\n{{- end -}}\n"
 }
 
-// shapeOf is equal for options that one Addon and one entry can stand for.
+// shapeOf returns a key that is equal for targets which can share one Addon and one entry.
 func shapeOf(options fleetOptions, anyVersion bool) string {
 	options.Helm.Values, options.Helm.TemplateValues, options.KeepResources = nil, nil, false
 	if anyVersion {
@@ -102,8 +104,8 @@ func (f *fleetObject) withBaseValues(options fleetOptions) fleetOptions {
 	return options
 }
 
-// overridesOf returns the targets' values and versions as overrides, if they mean the same:
-// Fleet applies the first target that matches, and fitout every override.
+// overridesOf returns the targets' values and versions as overrides, if every cluster then gets what Fleet gives it.
+// That can fail because Fleet applies only the first target that matches, and fitout every override.
 func (f *fleetObject) overridesOf(targets []target) (overrides []v1alpha1.Override, ok bool) {
 	if len(targets) == 1 {
 		return nil, false
@@ -119,7 +121,7 @@ func (f *fleetObject) overridesOf(targets []target) (overrides []v1alpha1.Overri
 		if !f.suitsOverride(t) || slices.ContainsFunc(targets[:i], func(earlier target) bool { return earlier.mayOverlap(t.rule) && !hides(earlier.own.Helm, helm) }) {
 			return nil, false
 		}
-		override := v1alpha1.Override{Selector: t.selection.Selector, ClusterNames: withAll(nil, t.names), Version: helm.Version, Values: rawOf(helm.Values)}
+		override := v1alpha1.Override{Selector: t.selection.Selector, ClusterNames: withAll(nil, t.names...), Version: helm.Version, Values: rawOf(helm.Values)}
 		if t.names != nil && isEmpty(override.Selector) {
 			override.Selector = nil
 		}
@@ -147,7 +149,7 @@ func (f *fleetObject) suitsOverride(t target) bool {
 
 // hides reports whether applying first after second leaves no trace of second.
 func hides(first, second fleetHelm) bool {
-	return (first.Version != "" || second.Version == "") && asJSON(merged(second.Values, first.Values)) == asJSON(merged(nil, first.Values))
+	return (first.Version != "" || second.Version == "") && asJSON(data.MergeMaps(second.Values, first.Values)) == asJSON(data.MergeMaps(nil, first.Values))
 }
 
 func (f *fleetObject) addOverrides(p *part, overrides []v1alpha1.Override) {

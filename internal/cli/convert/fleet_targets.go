@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
@@ -24,7 +25,7 @@ type target struct {
 	own, options fleetOptions
 }
 
-// targeting is whom a Fleet object is for.
+// targeting is which clusters a Fleet object is for.
 type targeting struct {
 	targets []target
 	// restrictions, if there are any, must have a match too.
@@ -59,7 +60,8 @@ func (f *fleetObject) readTargets() targeting {
 	return all
 }
 
-// rulesOf returns the alternatives that criteria stand for, and whether the input shows what they are.
+// rulesOf converts a target's criteria to rules, of which a cluster must match one.
+// known is false if the criteria are invalid, or name a ClusterGroup that the input lacks.
 func (f *fleetObject) rulesOf(field string, c fleetapi.BundleTargetRestriction) (rules []rule, known bool) {
 	if c == (fleetapi.BundleTargetRestriction{Name: c.Name}) {
 		f.tell("%s has no criteria, so it matches no cluster", field)
@@ -149,7 +151,8 @@ func (f *fleetObject) newRule(conditions []expression) rule {
 	return r
 }
 
-// classNamespaces looks where a class is, if the labels do not say: Fleet's label matches its name in any namespace.
+// classNamespaces returns the namespaces that a class may be in. Fleet's label matches the name in any namespace,
+// so unless the target gives them they are taken from the input's Clusters.
 func (f *fleetObject) classNamespaces(name string, given []string) []string {
 	if given != nil {
 		return given
@@ -163,7 +166,5 @@ func (f *fleetObject) classNamespaces(name string, given []string) []string {
 	if len(found) == 0 {
 		f.tell("its ClusterClasses are taken to be in namespace %s; if they are not, set the namespace in the AddonSet's classes", f.key.Namespace)
 	}
-	found = append(found, f.key.Namespace)
-	slices.Sort(found)
-	return slices.Compact(found)
+	return sets.List(sets.New(found...).Insert(f.key.Namespace))
 }

@@ -2,16 +2,17 @@ package convert
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
+	"github.com/rancher/wrangler/v3/pkg/data"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // fleetSpec is the spec of a Bundle, HelmApp or HelmOp, from Fleet 0.12 to 0.16.
 // It has only the fields that the conversion accounts for, so that every other one is reported.
-// Its parts are Fleet's own types wherever the conversion accounts for the whole of one.
+// It uses one of Fleet's own types wherever the conversion handles all of that type's fields.
 type fleetSpec struct {
 	fleetOptions `json:",inline"`
 
@@ -92,24 +93,7 @@ func (o fleetOptions) customized(by fleetOptions) fleetOptions {
 	o.Helm.ReleaseName = cmp.Or(by.Helm.ReleaseName, o.Helm.ReleaseName)
 	o.Helm.DisablePreProcess = o.Helm.DisablePreProcess || by.Helm.DisablePreProcess
 	o.Helm.ValuesFrom = slices.Concat(o.Helm.ValuesFrom, by.Helm.ValuesFrom)
-	o.Helm.Values = merged(o.Helm.Values, by.Helm.Values)
-	templates := map[string]string{}
-	maps.Copy(templates, o.Helm.TemplateValues)
-	maps.Copy(templates, by.Helm.TemplateValues)
-	o.Helm.TemplateValues = templates
+	o.Helm.Values = data.MergeMaps(o.Helm.Values, by.Helm.Values)
+	o.Helm.TemplateValues = labels.Merge(o.Helm.TemplateValues, by.Helm.TemplateValues)
 	return o
-}
-
-// merged lays over on base without changing either. Maps merge, and all else replaces.
-func merged(base, over map[string]any) map[string]any {
-	result := map[string]any{}
-	maps.Copy(result, base)
-	for key, value := range over {
-		below, belowIsMap := result[key].(map[string]any)
-		if above, aboveIsMap := value.(map[string]any); aboveIsMap && belowIsMap {
-			value = merged(below, above)
-		}
-		result[key] = value
-	}
-	return result
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	fleetDelimiter = "${"
-	// labelPrefix opens a value that Fleet replaces with a label, templates on or off.
+	// labelPrefix opens a value that Fleet replaces with a cluster's label, even under disablePreProcess.
 	labelPrefix = "global.fleet.clusterLabels."
 )
 
@@ -26,7 +26,7 @@ type piece struct {
 }
 
 // valuesOf splits the values into what is fixed and a template for the rest. No top-level key is in both,
-// so nothing merges where Fleet replaces.
+// because fitout would merge the two where Fleet replaces one with the other.
 func (f *fleetObject) valuesOf(targets []target) (*runtime.RawExtension, string) {
 	each := make([]map[string]piece, len(targets))
 	for i, t := range targets {

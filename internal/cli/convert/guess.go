@@ -47,9 +47,7 @@ type workload struct {
 		Chart, Version string
 		Template       struct {
 			Spec struct {
-				Containers []struct {
-					Name, Image string
-				}
+				Containers []struct{ Image string }
 			}
 		}
 	}

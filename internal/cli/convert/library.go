@@ -11,8 +11,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
-// Library is a revision.Library of whole objects of one namespace. So it also knows
-// a Secret's type, a ConfigMap's binaryData, and which names are taken by what.
+// Library is one namespace's objects, as a revision.Library. It holds them whole, because converting
+// also needs a Secret's type, a ConfigMap's binaryData, and the names that are taken.
 type Library struct {
 	OwnAddons  []v1alpha1.Addon
 	Sets       []v1alpha1.AddonSet

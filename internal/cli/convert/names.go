@@ -56,7 +56,7 @@ func (d *draft) partName(index int) string {
 	return d.hashedName(fmt.Sprintf("part%d-", index+1))
 }
 
-// nameIsTaken tells someone else's Addon from the result of an earlier conversion.
+// nameIsTaken reports whether an Addon or AddonSet has the name, and is not from an earlier conversion of this object.
 func (d *draft) nameIsTaken() bool {
 	addon, set := find(d.library.OwnAddons, d.name), find(d.library.Sets, d.name)
 	if addon != nil && (addon.Spec.Description == d.description() || refersToAny(&addon.Spec, d.sources)) {

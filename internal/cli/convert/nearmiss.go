@@ -7,8 +7,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// NearMisses reports the objects that would be converted but for a slip in their syntax, name, kind or apiVersion.
-func NearMisses(tree *input.Tree) []Note {
+// nearMisses reports the objects that would be converted but for a slip in their syntax, name, kind or apiVersion.
+func nearMisses(tree *input.Tree) []Note {
 	var notes []Note
 	for _, skipped := range tree.Skipped {
 		if _, ok := convertibleKinds[skipped.Object.Kind]; ok {

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -24,17 +23,16 @@ type Options struct {
 	ChartRepos map[string]string
 }
 
-// Check refuses an invalid option, and one that names nothing in the input.
-func (o Options) Check(tree *input.Tree) error {
+// check refuses an invalid option, and one that names nothing in the input.
+func (o Options) check(drafts []*draft, fleetObjects []*fleetObject) error {
 	var objects, charts []string
-	for _, object := range Convertible(tree) {
-		objects = append(objects, object.GetName(), keyOf(object).Namespace+"/"+object.GetName())
-		if !isResourceSet(object) && len(o.ChartVersions)+len(o.ChartRepos) > 0 {
-			d := newDraft(object, libraryOf(tree, keyOf(object).Namespace), Options{})
-			charts = append(charts, object.GetName(), d.key.Namespace+"/"+d.key.Name)
-			for _, chart := range d.readFleet(object, tree, nil).charts {
-				charts = append(charts, chart.name)
-			}
+	for _, d := range drafts {
+		objects = append(objects, d.optionKeys()...)
+	}
+	for _, f := range fleetObjects {
+		charts = append(charts, f.optionKeys()...)
+		for _, chart := range f.charts {
+			charts = append(charts, chart.name)
 		}
 	}
 	errs := []error{
@@ -63,9 +61,14 @@ func checkNames[T any](flag string, settings map[string]T, known []string) error
 	return nil
 }
 
+// optionKeys are the names by which an option can refer to the object, the most specific first.
+func (d *draft) optionKeys() []string {
+	return []string{d.key.Namespace + "/" + d.key.Name, d.key.Name}
+}
+
 // option finds what the options say about the object, or about one of the other names.
 func option[T any](d *draft, settings map[string]T, others ...string) (value T, ok bool) {
-	for _, name := range append([]string{d.key.Namespace + "/" + d.key.Name, d.key.Name}, others...) {
+	for _, name := range append(d.optionKeys(), others...) {
 		if value, ok = settings[name]; ok {
 			break
 		}

@@ -95,7 +95,7 @@ func (d *draft) fits(sources []v1alpha1.ManifestSource) bool {
 	return len(sources) <= maxSources && size <= maxInline && d.tryRender(specOf(sources)) == nil
 }
 
-// tryRender asks the renderer itself, so that its limits are known in one place. The spec must hold no template.
+// tryRender reports whether the renderer accepts a spec, so that its limits need not be repeated here. The spec must hold no template.
 func (d *draft) tryRender(spec v1alpha1.AddonSpec) error {
 	set := &v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Namespace: d.key.Namespace}}
 	library := *d.library

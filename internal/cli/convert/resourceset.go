@@ -12,14 +12,11 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-const kindResourceSet = "ClusterResourceSet"
-
-func isResourceSet(object *unstructured.Unstructured) bool {
-	return object.GetKind() == kindResourceSet && object.GroupVersionKind().Group == addonsv1.GroupVersion.Group
-}
+const kindResourceSet = resourceset.Kind
 
 // Objects lists what a ClusterResourceSet delivers, in its order, each object once and with lists flattened.
 // It passes over what ResourceSet reports as missing or malformed, as the set's controller does.
@@ -49,7 +46,7 @@ func (d *draft) readResourceSet(crs *unstructured.Unstructured) {
 	if appliesOnce(spec) {
 		d.entry.SyncPolicy = v1alpha1.SyncOnce
 	}
-	_ = d.readSources(spec) // each cause is a note too
+	_ = d.readSources(spec) // it has made a note of each error
 	d.chooseName()
 	d.guess(d.objects())
 	d.reportNamespaceless()
@@ -77,7 +74,8 @@ func isEmpty(selector *metav1.LabelSelector) bool {
 	return selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0
 }
 
-// readSources notes every fault. It returns those that stop the set's controller, or that hide what a source holds.
+// readSources makes a note of every fault. It returns only those that stop Cluster API's controller too,
+// or that keep a source from being read.
 func (d *draft) readSources(spec addonsv1.ClusterResourceSetSpec) error {
 	var errs []error
 	for i, ref := range spec.Resources {
@@ -102,7 +100,7 @@ func (d *draft) readSources(spec addonsv1.ClusterResourceSetSpec) error {
 	return errors.Join(errs...)
 }
 
-// dropRepeats keeps, of two definitions of an object, the one that ends up on the cluster.
+// dropRepeats keeps one definition of each object: the one that the ClusterResourceSet leaves on the cluster.
 func (d *draft) dropRepeats(firstWins bool) {
 	winners := map[string]manifest.Object{}
 	for _, object := range d.objects() {

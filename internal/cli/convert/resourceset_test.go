@@ -175,7 +175,7 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 {apiVersion: fitout.cluster.x-k8s.io/v1alpha1, kind: Addon, metadata: {name: taken}, spec: {steps: [{name: a, manifests: [{inline: "#"}]}]}}
 `
 	tree := read(t, text)
-	whole := convert.Tree(tree, convert.Options{})
+	whole := convertTree(t, tree)
 	for i, crs := range convert.Convertible(tree) {
 		single := convert.ResourceSet(crs, &convert.Library{OwnAddons: tree.Addons, ConfigMaps: tree.ConfigMaps}, convert.Options{})
 		if diff := cmp.Diff(whole.Addons[i:i+1], single.Addons); diff != "" {
@@ -187,10 +187,17 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 	}
 	first, err := whole.YAML()
 	must(t, err)
-	second, err := convert.Tree(read(t, string(first)+text), convert.Options{}).YAML()
+	second, err := convertTree(t, read(t, string(first)+text)).YAML()
 	if must(t, err); string(first) != string(second) {
 		t.Errorf("converting again, with the result in the input, differs:\n%s", cmp.Diff(string(first), string(second)))
 	}
+}
+
+func convertTree(t *testing.T, tree *input.Tree) convert.Result {
+	t.Helper()
+	result, err := convert.Tree(tree, convert.Options{})
+	must(t, err)
+	return result
 }
 
 func TestObjectsAreInTheControllersOrder(t *testing.T) {
@@ -220,7 +227,7 @@ func TestRoleIsGuessedFromImages(t *testing.T) {
 		"quay.io/cilium/tetragon:v1":                               "",
 	} {
 		tree := read(t, stream(t, resourceSet("s", "", "ConfigMap/m"), configMap("m", "k", daemonSet("d", image))))
-		if spec := convert.Tree(tree, convert.Options{}).Addons[0].Spec; spec.Role != role || spec.Bootstrap != (role != "") {
+		if spec := convertTree(t, tree).Addons[0].Spec; spec.Role != role || spec.Bootstrap != (role != "") {
 			t.Errorf("%s: role %q and bootstrap %v, want role %q", image, spec.Role, spec.Bootstrap, role)
 		}
 	}
@@ -233,7 +240,7 @@ func TestWhatABootstrapAddonMountsIsBootstrapToo(t *testing.T) {
 		resourceSet("b-ccm", "", "ConfigMap/b"), configMap("b", "k", ccm),
 		resourceSet("c-other", "", "ConfigMap/c"), configMap("c", "k", item("other", ""))))
 	var got []bool
-	for _, addon := range convert.Tree(tree, convert.Options{}).Addons {
+	for _, addon := range convertTree(t, tree).Addons {
 		got = append(got, addon.Spec.Bootstrap)
 	}
 	if want := []bool{true, true, false}; !slices.Equal(got, want) {

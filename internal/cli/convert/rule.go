@@ -13,10 +13,10 @@ import (
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
-// nameLabel, like the class labels, is on a Fleet Cluster and not on its Cluster.
+// nameLabel holds a cluster's name. Like the class labels, it is only on the Fleet Cluster, so no AddonSet can select by it.
 const nameLabel = "management.cattle.io/cluster-display-name"
 
-// What templates read in their place.
+// These template expressions read the Cluster's fields that those labels stand for.
 const (
 	classField          = `(dig "spec" "topology" "classRef" "name" "" $.Cluster)`
 	classNamespaceField = `(dig "spec" "topology" "classRef" "namespace" $.Cluster.metadata.namespace $.Cluster)`
@@ -41,12 +41,14 @@ type expression = metav1.LabelSelectorRequirement
 // rule is conditions that must all hold for a cluster.
 type rule struct {
 	conditions []expression
-	// selection and names say the same, as far as they can. hasRest says that they cannot say all.
+	// selection and names are the conditions as an AddonSet or an override writes them.
+	// hasRest says that some conditions fit neither.
 	selection v1alpha1.ClusterSelection
 	names     []string
 	hasRest   bool
 }
 
+// isSelection reports whether the selection alone expresses the rule.
 func (r rule) isSelection() bool { return !r.hasRest && r.names == nil }
 
 func (r rule) mayOverlap(other rule) bool {
@@ -143,14 +145,14 @@ func envelope(rules []rule) (all v1alpha1.ClusterSelection, exact bool) {
 	return all, exact
 }
 
-// union widens each condition that both selections have, and drops the others. That adds no cluster if they differ in just one.
+// union returns a selection that holds the clusters of both. It holds no others if they differ in only one condition.
 func union(a, b v1alpha1.ClusterSelection) (both v1alpha1.ClusterSelection, exact bool) {
 	differences := 0
 	if !slices.Equal(a.Classes, b.Classes) {
 		differences++
 	}
 	if a.Classes != nil && b.Classes != nil {
-		both.Classes = withAll(a.Classes, b.Classes)
+		both.Classes = withAll(a.Classes, b.Classes...)
 	}
 	left, right := expressionsOf(a.Selector), expressionsOf(b.Selector)
 	var kept []expression
@@ -161,14 +163,15 @@ func union(a, b v1alpha1.ClusterSelection) (both v1alpha1.ClusterSelection, exac
 		}
 		differences++
 		if i := slices.IndexFunc(right, func(o expression) bool { return o.Key == e.Key && o.Operator == e.Operator }); i >= 0 && e.Operator == metav1.LabelSelectorOpIn {
-			kept = append(kept, in(e.Key, withAll(e.Values, right[i].Values)...))
+			kept = append(kept, in(e.Key, withAll(e.Values, right[i].Values...)...))
 		}
 	}
 	both.Selector = selectorOf(kept)
 	return both, differences == 1 && len(kept) == len(left) && len(kept) == len(right)
 }
 
-func withAll[T comparable](list, more []T) []T {
+// withAll returns a copy of the list with the items that it lacks added.
+func withAll[T comparable](list []T, more ...T) []T {
 	list = slices.Clone(list)
 	for _, item := range more {
 		if !slices.Contains(list, item) {

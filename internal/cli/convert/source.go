@@ -17,6 +17,7 @@ import (
 
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
 )
 
 const (
@@ -34,7 +35,7 @@ type source struct {
 	namespace string
 	// objects are those that the add-on must get from it.
 	objects []manifest.Object
-	// omitted names what it holds besides. If there is any, the Addon cannot simply refer to it.
+	// omitted names what it holds that must not be delivered. If there is any, the Addon cannot simply refer to it.
 	omitted []string
 	// repeats are its exact copies of objects that come earlier.
 	repeats []manifest.Object
@@ -44,19 +45,12 @@ func (s *source) String() string { return s.Kind + " " + s.namespace + "/" + s.N
 
 func (s *source) isSecret() bool { return s.Kind == kindSecret }
 
-func (s *source) omit(what string) {
-	if !slices.Contains(s.omitted, what) {
-		s.omitted = append(s.omitted, what)
-	}
-}
+func (s *source) omit(what string) { s.omitted = withAll(s.omitted, what) }
 
 // refOf names an object as the renderer will.
 func refOf(object manifest.Object) inventory.Ref {
-	ref := inventory.Ref{APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
-	switch namespaced, known := ref.BuiltinScope(); {
-	case known && !namespaced:
-		ref.Namespace = ""
-	case known && ref.Namespace == "":
+	ref := resourceset.RefOf(object)
+	if namespaced, _ := ref.BuiltinScope(); namespaced && ref.Namespace == "" {
 		ref.Namespace = corev1.NamespaceDefault
 	}
 	return ref
@@ -91,7 +85,7 @@ func (d *draft) fetch(s *source) (map[string][]byte, error) {
 }
 
 // parse fills in the source's objects, and reports whether it is of any use.
-// As for a ClusterResourceSet, bad YAML spoils the whole source, a bad array its key, and a bad object only itself.
+// It drops what a ClusterResourceSet drops: the whole source for bad YAML, the key for a bad JSON array, and else the one bad object.
 func (d *draft) parse(s *source, keys map[string][]byte) bool {
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		text := bytes.TrimSpace(keys[key])
@@ -126,29 +120,21 @@ func (d *draft) parse(s *source, keys map[string][]byte) bool {
 	return true
 }
 
+// parseKey returns the objects in a text, and the faults of the mappings that are not objects. Anything worse is an error.
 func parseKey(text []byte) (objects []manifest.Object, faults []error, err error) {
-	documents, err := manifest.Split(text)
-	if err != nil {
-		return nil, nil, err
-	}
 	encoder := &manifest.Encoder{OnDuplicate: func(*manifest.Error) {}}
-	for _, document := range documents {
-		items, err := document.Items(encoder)
-		if err != nil {
-			return nil, nil, err
+	err = encoder.Each(text, func(item *yaml.Node) error {
+		switch object, err := encoder.Object(item); {
+		case err == nil:
+			objects = append(objects, object)
+		case item.Kind == yaml.MappingNode:
+			faults = append(faults, err)
+		default:
+			return err
 		}
-		for _, item := range items {
-			switch object, err := encoder.Object(item); {
-			case err == nil:
-				objects = append(objects, object)
-			case item.Kind != yaml.MappingNode:
-				return nil, nil, err
-			default:
-				faults = append(faults, err)
-			}
-		}
-	}
-	return objects, faults, nil
+		return nil
+	})
+	return objects, faults, err
 }
 
 // inCreationOrder sorts one key's objects with Cluster API's own function, which looks at kinds alone.

@@ -17,7 +17,7 @@ type translator struct {
 	indent string
 	places map[*parse.ActionNode]place
 	out    strings.Builder
-	// trimmed is the space that the source has before the next tag, which takes it away. It keeps the author's layout.
+	// trimmed is the white space that the next tag trims away. It is written out again, to keep the author's layout.
 	trimmed string
 
 	err      error
@@ -79,21 +79,14 @@ func (t *translator) branch(keyword string, node *parse.BranchNode, atRoot, body
 	t.tag(keyword + " " + t.pipe(node.Pipe, atRoot))
 	t.list(node.List, bodyAtRoot)
 	if node.ElseList != nil {
-		if chained, ok := only(node.ElseList.Nodes).(*parse.IfNode); ok && strings.HasSuffix(keyword, "if") {
-			t.branch("else if", &chained.BranchNode, atRoot, atRoot)
+		if nodes := node.ElseList.Nodes; len(nodes) == 1 && nodes[0].Type() == parse.NodeIf && strings.HasSuffix(keyword, "if") {
+			t.branch("else if", &nodes[0].(*parse.IfNode).BranchNode, atRoot, atRoot)
 			return
 		}
 		t.tag("else")
 		t.list(node.ElseList, atRoot)
 	}
 	t.tag("end")
-}
-
-func only[T any](items []T) (item T) {
-	if len(items) == 1 {
-		return items[0]
-	}
-	return item
 }
 
 func (t *translator) text(node *parse.TextNode) {

@@ -16,47 +16,35 @@ const (
 )
 
 // renames maps the start of a path in Fleet's context, as CAAPF fills it, to fitout's. Longer ones come first.
-func renames() [][2]string {
-	const cluster = ".ClusterValues.Cluster"
-	return [][2]string{
-		// fitout shows every Cluster in the v1beta2 shape.
-		{cluster + ".spec.topology.class", ".Cluster.spec.topology.classRef.name"},
-		{cluster + ".spec.topology.classNamespace", ".Cluster.spec.topology.classRef.namespace"},
-		{cluster + ".spec.controlPlaneRef.apiVersion", ".ControlPlane.apiVersion"},
-		{cluster + ".spec.controlPlaneRef.namespace", ".Cluster.metadata.namespace"},
-		{cluster + ".spec.infrastructureRef.apiVersion", ".InfraCluster.apiVersion"},
-		{cluster + ".spec.infrastructureRef.namespace", ".Cluster.metadata.namespace"},
-		{cluster, ".Cluster"},
-		{".ClusterValues.ControlPlane", ".ControlPlane"},
-		{".ClusterValues.InfrastructureCluster", ".InfraCluster"},
-		{".ClusterName", ".Cluster.metadata.name"},
-		{".ClusterNamespace", ".Cluster.metadata.namespace"},
-		{".ClusterLabels", ".Cluster.metadata.labels"},
-		{".ClusterAnnotations", ".Cluster.metadata.annotations"},
-	}
+var renames = [][2]string{
+	// fitout shows every Cluster in the v1beta2 shape.
+	{".ClusterValues.Cluster.spec.topology.class", ".Cluster.spec.topology.classRef.name"},
+	{".ClusterValues.Cluster.spec.topology.classNamespace", ".Cluster.spec.topology.classRef.namespace"},
+	{".ClusterValues.Cluster.spec.controlPlaneRef.apiVersion", ".ControlPlane.apiVersion"},
+	{".ClusterValues.Cluster.spec.controlPlaneRef.namespace", ".Cluster.metadata.namespace"},
+	{".ClusterValues.Cluster.spec.infrastructureRef.apiVersion", ".InfraCluster.apiVersion"},
+	{".ClusterValues.Cluster.spec.infrastructureRef.namespace", ".Cluster.metadata.namespace"},
+	{".ClusterValues.Cluster", ".Cluster"},
+	{".ClusterValues.ControlPlane", ".ControlPlane"},
+	{".ClusterValues.InfrastructureCluster", ".InfraCluster"},
+	{".ClusterName", ".Cluster.metadata.name"},
+	{".ClusterNamespace", ".Cluster.metadata.namespace"},
+	{".ClusterLabels", ".Cluster.metadata.labels"},
+	{".ClusterAnnotations", ".Cluster.metadata.annotations"},
 }
 
+// pipe puts each command's translation into a copy of the pipeline, which then prints itself.
 func (t *translator) pipe(pipe *parse.PipeNode, atRoot bool) string {
-	var variables, commands []string
-	for _, declared := range pipe.Decl {
-		variables = append(variables, declared.String())
+	translated := pipe.CopyPipe()
+	for i, command := range pipe.Cmds {
+		translated.Cmds[i].Args = []parse.Node{parse.NewIdentifier(t.command(command, atRoot))}
 	}
-	for _, command := range pipe.Cmds {
-		commands = append(commands, t.command(command, atRoot))
-	}
-	switch text := strings.Join(commands, " | "); {
-	case len(variables) == 0:
-		return text
-	case pipe.IsAssign:
-		return strings.Join(variables, ", ") + " = " + text
-	default:
-		return strings.Join(variables, ", ") + " := " + text
-	}
+	return translated.String()
 }
 
 func (t *translator) command(command *parse.CommandNode, atRoot bool) string {
 	if kind, ok := controlPlaneTest(command); ok && atRoot {
-		// Searching all the objects would make every change to them a change to the add-on.
+		// The original searches all three objects, so any change to one of them would render the add-on again.
 		return fmt.Sprintf(`contains %s (dig "kind" "" .ControlPlane)`, kind)
 	}
 	operands := make([]string, len(command.Args))
@@ -123,7 +111,7 @@ func (t *translator) context(root, path string) string {
 	case ".ClusterAnnotations":
 		return annotationsExpression
 	}
-	for _, rename := range renames() {
+	for _, rename := range renames {
 		if rest, ok := strings.CutPrefix(path, rename[0]); ok && (rest == "" || rest[0] == '.') {
 			return root + rename[1] + rest
 		}
@@ -132,7 +120,7 @@ func (t *translator) context(root, path string) string {
 	return path
 }
 
-// labels are the Cluster's, with those of the Fleet Cluster's own that the template names.
+// labels returns an expression for the Cluster's labels, plus those that only the Fleet Cluster has and the template names.
 func (t *translator) labels() string {
 	var extra []string
 	for _, label := range []string{fleet.CAAPFClassLabel, fleet.CAAPFClassNamespaceLabel, fleet.TurtlesClassLabel, fleet.TurtlesClassNamespaceLabel, nameLabel} {

@@ -16,7 +16,7 @@ import (
 type place int
 
 const (
-	// inSource is anywhere else, or unknown.
+	// inSource is neither of the others, or not known: the output is read as YAML source.
 	inSource place = iota
 	// inText is in quotes, in a block, or beside characters that make the scalar a string.
 	inText
@@ -53,7 +53,7 @@ func (t *translator) ending(node *parse.ActionNode) string {
 	return " | toString | indent 0" + reindent // indent marks it as YAML
 }
 
-// sketch is a template's output on one way through it, with a marker for each action.
+// sketch is what a template would print if its conditions were all true, or all false, with a marker for each action's output.
 type sketch struct {
 	strings.Builder
 	actions   []*parse.ActionNode

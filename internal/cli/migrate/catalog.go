@@ -14,75 +14,69 @@ import (
 
 const calico = "calico"
 
-// heir is a built-in, and the workload by which the manifests that it replaces are known.
-type heir struct {
+// replacement is a built-in that can replace adopted manifests.
+type replacement struct {
 	name string
+	// sign is a workload by which those manifests are recognised.
 	sign inventory.Ref
 }
 
-// heirs are in the order of their dependencies.
-func heirs() []heir {
-	return []heir{
-		{"aws-ccm", inventory.Parse("apps/v1 DaemonSet kube-system/aws-cloud-controller-manager")},
-		{calico, succession.CalicoWorkloads()[0]},
-		{"aws-ebs-csi", inventory.Parse("apps/v1 Deployment kube-system/ebs-csi-controller")},
-	}
+// replacements are in the order of their dependencies.
+var replacements = []replacement{
+	{"aws-ccm", inventory.Parse("apps/v1 DaemonSet kube-system/aws-cloud-controller-manager")},
+	{calico, succession.CalicoWorkloads()[0]},
+	{"aws-ebs-csi", inventory.Parse("apps/v1 Deployment kube-system/ebs-csi-controller")},
 }
 
 // ToCatalog says what it takes for a built-in to replace each adopted add-on. The manager makes the move once a set gives the
 // built-in instead; with Apply this waits for that, and passes on the consent to recreate.
 func (m *Migrator) ToCatalog(ctx context.Context, only []string) (Report, error) {
-	report := Report{Clusters: []ClusterReport{}}
 	clusters, err := m.chosenClusters(ctx)
 	if err != nil {
-		return report, err
+		return Report{}, err
 	}
 	halted := false
-	for _, c := range clusters {
-		result := ClusterReport{Namespace: c.Namespace, Name: c.Name}
-		for _, h := range heirs() {
-			if len(only) > 0 && !slices.Contains(only, h.name) {
+	return eachCluster(clusters, func(c *clusterv1.Cluster) (moves []Move, _ error) {
+		for _, r := range replacements {
+			if len(only) > 0 && !slices.Contains(only, r.name) {
 				continue
 			}
-			move, err := m.moveToCatalog(ctx, c, h, m.Apply && !halted)
+			move, err := m.moveToCatalog(ctx, c, r, m.Apply && !halted)
 			if err != nil {
-				return report, err
+				return nil, err
 			}
 			if move != nil {
-				result.Moves, halted = append(result.Moves, *move), halted || move.State == Failed
+				moves, halted = append(moves, *move), halted || move.State == Failed
 			}
 		}
-		if len(result.Moves) > 0 {
-			report.Clusters = append(report.Clusters, result)
-		}
-	}
-	return report, nil
+		return moves, nil
+	})
 }
 
 // Builtins names the built-ins that ToCatalog knows.
 func Builtins() []string {
 	var names []string
-	for _, h := range heirs() {
-		names = append(names, h.name)
+	for _, r := range replacements {
+		names = append(names, r.name)
 	}
 	return names
 }
 
 // moveToCatalog returns nil if the cluster has nothing that the built-in replaces.
-func (m *Migrator) moveToCatalog(ctx context.Context, c *clusterv1.Cluster, h heir, apply bool) (*Move, error) {
+func (m *Migrator) moveToCatalog(ctx context.Context, c *clusterv1.Cluster, r replacement, apply bool) (*Move, error) {
 	record, err := m.record(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	move := &Move{Builtin: h.name, Addons: []string{}, State: Pending}
-	old := slices.IndexFunc(record.Spec.Addons, func(a v1alpha1.Assignment) bool { return a.Name != h.name && succession.Holds(a, h.sign) })
-	switch own := record.Spec.Addon(h.name); {
+	move := &Move{Builtin: r.name, Addons: []string{}, State: Pending}
+	old := slices.IndexFunc(record.Spec.Addons, func(a v1alpha1.Assignment) bool { return a.Name != r.name && succession.Holds(a, r.sign) })
+	switch own := record.Spec.Addon(r.name); {
 	case own != nil && own.Adopt && own.Removal == "" && len(own.Releases) > 0:
 		move.State = Migrated
-		err = move.settle(ready(record, h.name), Moving)
+		err = move.recordObstacle(ready(record, r.name), Moving)
 	case old >= 0:
 		move.Addons = []string{record.Spec.Addons[old].Name}
-		err = move.settle(m.examineHeir(ctx, c, h, record.Spec.Addons[old], move), Blocked)
+		err = move.recordObstacle(m.examineBuiltin(ctx, c, r, record.Spec.Addons[old], move), Blocked)
 	default:
 		return nil, nil
 	}
@@ -90,20 +84,21 @@ func (m *Migrator) moveToCatalog(ctx context.Context, c *clusterv1.Cluster, h he
 		return move, err
 	}
 	if len(move.Having(Recreated)) > 0 {
-		err = m.consent(ctx, c, h.name, true)
+		err = m.consent(ctx, c, r.name, true)
 	}
 	if err == nil {
 		move.State, move.Reason = Migrated, ""
-		err = m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return ready(record, h.name) })
+		err = m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return ready(record, r.name) })
 	}
 	if err == nil {
-		m.say("%s: %s is ready", keyOf(c), h.name)
-		err = m.consent(ctx, c, h.name, false)
+		m.say("%s: %s is ready", keyOf(c), r.name)
+		err = m.consent(ctx, c, r.name, false)
 	}
-	return move, move.settle(err, Failed)
+	return move, move.recordObstacle(err, Failed)
 }
 
-// consent lets the manager recreate workloads. It deletes them itself, at the moment when it can create them.
+// consent gives or withdraws the manager's permission to recreate an add-on's workloads.
+// The manager deletes them itself, so that they are gone only when it can create the new ones at once.
 func (m *Migrator) consent(ctx context.Context, c *clusterv1.Cluster, addon string, given bool) error {
 	addons := succession.MayRecreate(c.Annotations)
 	if slices.Contains(addons, addon) == given {

@@ -29,7 +29,8 @@ func suggestedEntry(builtin, calicoVersion string) v1alpha1.Entry {
 	return entry
 }
 
-// swap edits the set of an add-on as its owner is going to. It reports whether that set still gave the add-on.
+// swap replaces the old add-on's entry in a copy of its set, to preview the edit that the user will make.
+// It reports whether the set still had that entry.
 func swap(library *convert.Library, old v1alpha1.Assignment, entry v1alpha1.Entry) bool {
 	for i := range library.Sets {
 		j := slices.IndexFunc(library.Sets[i].Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == old.Name })
@@ -42,7 +43,7 @@ func swap(library *convert.Library, old v1alpha1.Assignment, entry v1alpha1.Entr
 	return false
 }
 
-func (m *Migrator) examineHeir(ctx context.Context, c *clusterv1.Cluster, h heir, old v1alpha1.Assignment, move *Move) error {
+func (m *Migrator) examineBuiltin(ctx context.Context, c *clusterv1.Cluster, r replacement, old v1alpha1.Assignment, move *Move) error {
 	if err := m.mayDrop(ctx, c, old); err != nil {
 		return err
 	}
@@ -51,12 +52,12 @@ func (m *Migrator) examineHeir(ctx context.Context, c *clusterv1.Cluster, h heir
 		return err
 	}
 	defer connection.Close()
-	network, err := runningCalico(ctx, connection, h)
+	network, err := runningCalico(ctx, connection, r)
 	if err != nil {
 		return err
 	}
-	entry := suggestedEntry(h.name, network.Version)
-	if obstacles := network.Obstacles(); len(obstacles) > 0 { // these hold whatever the entry says
+	entry := suggestedEntry(r.name, network.Version)
+	if obstacles := network.Obstacles(); len(obstacles) > 0 { // no entry could remove these, so they come first
 		return obstaclef("%s", strings.Join(obstacles, "; also, "))
 	}
 	swapped := false
@@ -67,32 +68,33 @@ func (m *Migrator) examineHeir(ctx context.Context, c *clusterv1.Cluster, h heir
 		return err
 	}
 	text, _ := json.Marshal(entry) // its values are JSON
-	decision := result.Plan.Addon(h.name)
+	decision := result.Plan.Addon(r.name)
 	if decision == nil {
-		return obstaclef("no AddonSet gives %s to this cluster; add the entry %s", h.name, text)
+		return obstaclef("no AddonSet gives %s to this cluster; add the entry %s", r.name, text)
 	}
-	if err := deliverable(h.name, decision); err != nil {
+	if err := deliverable(r.name, decision); err != nil {
 		return err
 	}
 	move.Notes = decision.Warnings
-	rendered := objectsOf(result.Releases[h.name])
+	rendered := objectsOf(result.Releases[r.name])
 	network.Version = decision.Target.Version
 	network.Installation, _ = succession.Installation(rendered)
 	if obstacles := network.Obstacles(); len(obstacles) > 0 {
 		return obstaclef("%s", strings.Join(obstacles, "; also, "))
 	}
-	if move.Objects, err = m.inspectHeir(ctx, connection, result.Releases[h.name], old); err != nil {
+	if move.Objects, err = m.inspectBuiltin(ctx, connection, result.Releases[r.name], old); err != nil {
 		return err
 	}
 	if swapped {
 		move.Reason = "in AddonSet " + old.Set + ", replace the entry " + old.Name + " with " + string(text)
 	}
-	return m.heirVerdict(*move)
+	return m.checkCatalogMove(*move)
 }
 
-// heirVerdict blocks on what the move lacks. A reason that the move already has is a swap that is still to be made.
-func (m *Migrator) heirVerdict(move Move) error {
-	if err := verdict(move, true); err != nil {
+// checkCatalogMove returns an obstacle unless the move can go ahead. If move.Reason is set, it names an edit
+// that the user has still to make to the set.
+func (m *Migrator) checkCatalogMove(move Move) error {
+	if err := checkObjects(move, true); err != nil {
 		return err
 	}
 	if names := move.Having(Recreated); len(names) > 0 && !m.Recreate {
@@ -122,10 +124,10 @@ func (m *Migrator) mayDrop(ctx context.Context, c *clusterv1.Cluster, old v1alph
 	return err
 }
 
-// runningCalico describes a move to the version that runs. For another built-in it has no obstacles.
-func runningCalico(ctx context.Context, connection *workload.Client, h heir) (succession.Calico, error) {
+// runningCalico reads the Calico that runs, for a move to the same version. For another built-in the result is empty.
+func runningCalico(ctx context.Context, connection *workload.Client, r replacement) (succession.Calico, error) {
 	var network succession.Calico
-	if h.name != calico {
+	if r.name != calico {
 		return network, nil
 	}
 	var err error
@@ -138,7 +140,7 @@ func runningCalico(ctx context.Context, connection *workload.Client, h heir) (su
 	return network, nil
 }
 
-func (m *Migrator) inspectHeir(ctx context.Context, connection *workload.Client, releases []render.Release, old v1alpha1.Assignment) ([]Object, error) {
+func (m *Migrator) inspectBuiltin(ctx context.Context, connection *workload.Client, releases []render.Release, old v1alpha1.Assignment) ([]Object, error) {
 	var owners []string
 	for _, release := range old.Releases {
 		owners = append(owners, release.Name)

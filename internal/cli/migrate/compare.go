@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const masked = "(secret)"
@@ -91,7 +92,7 @@ func compareLists(path string, live, source []any, found *[]Difference) bool {
 	for _, name := range keysOf(liveByName, sourceByName) {
 		compare(path+"["+name+"]", liveByName[name], sourceByName[name], found)
 	}
-	// A new order changes a pod template too.
+	// The order counts too: changing it in a pod template restarts the pods.
 	liveNames = slices.DeleteFunc(liveNames, func(name string) bool { return sourceByName[name] == nil })
 	sourceNames = slices.DeleteFunc(sourceNames, func(name string) bool { return liveByName[name] == nil })
 	if !slices.Equal(liveNames, sourceNames) {
@@ -114,11 +115,7 @@ func byName(items []any) (map[string]any, []string) {
 	return named, names
 }
 
-func keysOf(a, b map[string]any) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
+func keysOf(a, b map[string]any) []string { return sets.List(sets.KeySet(a).Union(sets.KeySet(b))) }
 
 func child(path, key string) string {
 	if strings.ContainsAny(key, "./") {

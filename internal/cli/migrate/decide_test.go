@@ -49,10 +49,10 @@ func TestCompare(t *testing.T) {
 	}
 }
 
-func TestVerdict(t *testing.T) {
+func TestCheckObjects(t *testing.T) {
 	for fate, want := range map[Fate][2]bool{Unchanged: {true, true}, Differs: {false, true}, Missing: {false, true}, Unadoptable: {false, false}} {
 		move := Move{Objects: []Object{{Object: "a", Fate: Unchanged}, {Object: "b", Fate: fate}}}
-		if got := [2]bool{verdict(move, false) == nil, verdict(move, true) == nil}; got != want {
+		if got := [2]bool{checkObjects(move, false) == nil, checkObjects(move, true) == nil}; got != want {
 			t.Errorf("%s: goes ahead without and with consent: %v", fate, got)
 		}
 	}

@@ -38,24 +38,24 @@ func (m *Migrator) inspect(ctx context.Context, cluster *workload.Client, releas
 	group.SetLimit(8)
 	for i, object := range objects {
 		group.Go(func() error {
-			seen := sighting{Object: object, mask: (object.Secret || object.IsSecret()) && !m.ShowSecrets, served: true}
-			seen.live, seen.after, seen.refusal = cluster.Rehearse(ctx, object)
-			if seen.live == nil && seen.refusal == nil {
-				seen.served, seen.refusal = cluster.RehearseCreate(ctx, object)
-				seen.served = seen.served || slices.ContainsFunc(objects, func(crd render.Object) bool { return crd.IsCRD() && strings.HasSuffix(crd.Name, "."+object.Group()) })
+			run := dryRun{Object: object, mask: (object.Secret || object.IsSecret()) && !m.ShowSecrets, served: true}
+			run.live, run.after, run.refusal = cluster.Rehearse(ctx, object)
+			if run.live == nil && run.refusal == nil {
+				run.served, run.refusal = cluster.RehearseCreate(ctx, object)
+				run.served = run.served || slices.ContainsFunc(objects, func(crd render.Object) bool { return crd.IsCRD() && strings.HasSuffix(crd.Name, "."+object.Group()) })
 			}
-			if seen.refusal != nil && (!errors.As(seen.refusal, new(*apierrors.StatusError)) || errors.As(seen.refusal, &workload.UnreachableError{})) {
-				return obstaclef("%v; check the route from here to the cluster", seen.refusal)
+			if run.refusal != nil && (!errors.As(run.refusal, new(*apierrors.StatusError)) || errors.As(run.refusal, &workload.UnreachableError{})) {
+				return obstaclef("%v; check the route from here to the cluster", run.refusal)
 			}
-			found[i] = seen.judge(owners)
+			found[i] = run.outcome(owners)
 			return nil
 		})
 	}
 	return found, group.Wait()
 }
 
-// sighting is what an API server said of one rendered object.
-type sighting struct {
+// dryRun is what an API server answered to a dry run of one rendered object.
+type dryRun struct {
 	render.Object
 	// live is nil if it does not exist; after is how it would be stored.
 	live, after *unstructured.Unstructured
@@ -64,20 +64,21 @@ type sighting struct {
 	mask        bool
 }
 
-func (s sighting) judge(owners []string) Object {
-	result := Object{Object: s.Describe(), Fate: Unchanged}
+// outcome says what the move would do to the object.
+func (r dryRun) outcome(owners []string) Object {
+	result := Object{Object: r.Describe(), Fate: Unchanged}
 	switch {
-	case s.refusal != nil:
-		result.Fate, result.Reason = Unadoptable, s.whyRefused()
-	case !s.served:
-		result.Fate, result.Reason = Unadoptable, "the cluster does not serve "+s.APIVersion+" "+s.Kind
-	case s.live == nil:
+	case r.refusal != nil:
+		result.Fate, result.Reason = Unadoptable, r.whyRefused()
+	case !r.served:
+		result.Fate, result.Reason = Unadoptable, "the cluster does not serve "+r.APIVersion+" "+r.Kind
+	case r.live == nil:
 		result.Fate = Missing
 	default:
-		if result.Differences = Compare(s.live, s.after, s.mask); len(result.Differences) > 0 {
+		if result.Differences = Compare(r.live, r.after, r.mask); len(result.Differences) > 0 {
 			result.Fate = Differs
 		}
-		if holder := s.live.GetAnnotations()[helmRelease]; holder != "" && !slices.Contains(owners, holder) && !s.names(holder) {
+		if holder := r.live.GetAnnotations()[helmRelease]; holder != "" && !slices.Contains(owners, holder) && !r.names(holder) {
 			result.Fate, result.Reason = Differs, "it would be taken from the Helm release "+holder
 		}
 	}
@@ -85,19 +86,19 @@ func (s sighting) judge(owners []string) Object {
 }
 
 // names reports whether the manifest itself carries that release's name, as a copy of a live object does.
-func (s sighting) names(release string) bool {
-	wanted, err := s.Unstructured()
+func (r dryRun) names(release string) bool {
+	wanted, err := r.Unstructured()
 	return err == nil && wanted.GetAnnotations()[helmRelease] == release
 }
 
 // immutable names the fields that fitout knows cannot change, or else those that the API server calls so.
-func (s sighting) immutable() []string {
-	wanted, err := s.Unstructured()
-	if err != nil || s.live == nil {
+func (r dryRun) immutable() []string {
+	wanted, err := r.Unstructured()
+	if err != nil || r.live == nil {
 		return nil
 	}
-	fields := inventory.ImmutableChanges(s.live, wanted)
-	if status := new(apierrors.StatusError); len(fields) == 0 && errors.As(s.refusal, &status) && status.ErrStatus.Details != nil {
+	fields := inventory.ImmutableChanges(r.live, wanted)
+	if status := new(apierrors.StatusError); len(fields) == 0 && errors.As(r.refusal, &status) && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
 			if strings.HasSuffix(cause.Message, "field is immutable") {
 				fields = append(fields, cause.Field)
@@ -110,14 +111,14 @@ func (s sighting) immutable() []string {
 // immutableReason opens the reason of an object that would have to be deleted first.
 const immutableReason = "an immutable field differs: "
 
-func (s sighting) whyRefused() string {
-	if fields := s.immutable(); len(fields) > 0 {
+func (r dryRun) whyRefused() string {
+	if fields := r.immutable(); len(fields) > 0 {
 		return immutableReason + strings.Join(fields, ", ")
 	}
-	if s.mask { // the API server quotes values
-		return fmt.Sprintf("the API server refuses it (%s); --show-secrets shows why", apierrors.ReasonForError(s.refusal))
+	if r.mask { // the API server quotes values
+		return fmt.Sprintf("the API server refuses it (%s); --show-secrets shows why", apierrors.ReasonForError(r.refusal))
 	}
-	return words.Line("the API server refuses it: " + s.refusal.Error())
+	return words.Line("the API server refuses it: " + r.refusal.Error())
 }
 
 // uncovered lists the objects of a ClusterResourceSet that its add-ons do not render.
@@ -137,8 +138,8 @@ func uncovered(delivered []inventory.Ref, rendered []render.Object) []Object {
 	return found
 }
 
-// verdict says whether a move's objects allow it.
-func verdict(move Move, acceptDifferences bool) error {
+// checkObjects returns an obstacle if an object cannot be adopted, or differs without the user's consent.
+func checkObjects(move Move, acceptDifferences bool) error {
 	if names := move.Having(Unadoptable); len(names) > 0 {
 		return obstaclef("%s cannot be adopted; correct the source or the object", words.Some(names))
 	}

@@ -29,48 +29,42 @@ type departure struct {
 }
 
 // Leave compares each cluster with its ClusterResourceSets' sources and, with Apply, hands it to fitout.
-// A blocked cluster is passed over; one that fails ends the handing over.
+// A blocked cluster is passed over. After one has failed, the rest are only compared.
 func (m *Migrator) Leave(ctx context.Context) (Report, error) {
-	report := Report{Clusters: []ClusterReport{}}
-	clusters, err := m.chosenClusters(ctx)
+	clusters, sets, err := m.chosen(ctx)
 	if err != nil {
-		return report, err
-	}
-	sets, err := m.chosenSets(ctx)
-	if err != nil {
-		return report, err
+		return Report{}, err
 	}
 	halted := false
-	for _, c := range clusters {
-		selecting := slices.DeleteFunc(slices.Clone(sets), func(set *resourceSet) bool { return set.Namespace != c.Namespace || !set.Selects(c.Labels) })
+	report, err := eachCluster(clusters, func(c *clusterv1.Cluster) ([]Move, error) {
+		selecting := slices.DeleteFunc(slices.Clone(sets), func(set *resourceSet) bool { return !set.reaches(c) })
 		if len(selecting) == 0 {
-			continue
+			return nil, nil
 		}
-		result := ClusterReport{Namespace: c.Namespace, Name: c.Name, Moves: make([]Move, len(selecting))}
-		departures, err := m.assess(ctx, c, selecting, result.Moves)
+		moves := make([]Move, len(selecting))
+		departures, err := m.assess(ctx, c, selecting, moves)
 		if err == nil && m.Apply && !halted {
-			err = m.depart(ctx, c, departures, result.has(Blocked))
-			m.forget()
+			err = m.depart(ctx, c, departures, anyIn(moves, Blocked))
+			clear(m.namespaces) // it may have created Addons and AddonSets
 		}
-		if err != nil {
-			return report, err
+		for i := range moves {
+			if halted && moves[i].State == Pending {
+				moves[i].Reason = "not started, because an earlier cluster has failed"
+			}
 		}
-		if halted {
-			result.notStarted()
-		}
-		halted = halted || result.has(Failed)
-		report.Clusters = append(report.Clusters, result)
-	}
-	if m.Apply && !halted && len(m.Clusters) == 0 {
-		err = m.succeedUnused(ctx, sets, clusters)
+		halted = halted || anyIn(moves, Failed)
+		return moves, err
+	})
+	if err == nil && m.Apply && !halted && len(m.Clusters) == 0 {
+		err = m.convertUnused(ctx, sets, clusters)
 	}
 	return report, err
 }
 
-// succeedUnused converts the sets that select no cluster yet, so that they can be retired.
-func (m *Migrator) succeedUnused(ctx context.Context, sets []*resourceSet, clusters []*clusterv1.Cluster) error {
+// convertUnused converts the sets that select no cluster yet, so that they can be retired.
+func (m *Migrator) convertUnused(ctx context.Context, sets []*resourceSet, clusters []*clusterv1.Cluster) error {
 	for _, set := range sets {
-		if len(selectedBy(set, clusters)) > 0 {
+		if slices.ContainsFunc(clusters, set.reaches) {
 			continue
 		}
 		n, err := m.namespace(ctx, set.Namespace)
@@ -84,10 +78,6 @@ func (m *Migrator) succeedUnused(ctx context.Context, sets []*resourceSet, clust
 		}
 	}
 	return nil
-}
-
-func selectedBy(set *resourceSet, clusters []*clusterv1.Cluster) []*clusterv1.Cluster {
-	return slices.DeleteFunc(slices.Clone(clusters), func(c *clusterv1.Cluster) bool { return c.Namespace != set.Namespace || !set.Selects(c.Labels) })
 }
 
 // assess fills in a move for each set. It writes nothing.
@@ -119,9 +109,9 @@ func (m *Migrator) assess(ctx context.Context, c *clusterv1.Cluster, sets []*res
 			return nil, err
 		case !d.set.Holds(c.Labels) && len(d.addons) > 0 && len(d.newAddons)+len(d.newSets) == 0:
 			d.State = Migrated
-			err = d.settle(ready(record, d.addons...), Moving)
+			err = d.recordObstacle(ready(record, d.addons...), Moving)
 		default:
-			err = d.settle(m.examine(ctx, c, d, result), Blocked)
+			err = d.recordObstacle(m.examine(ctx, c, d, result), Blocked)
 		}
 	}
 	return departures, err
@@ -157,10 +147,10 @@ func (m *Migrator) examine(ctx context.Context, c *clusterv1.Cluster, d departur
 		return err
 	}
 	d.Objects = append(objects, uncovered(d.objects, objectsOf(releases))...)
-	return verdict(*d.Move, m.AcceptDifferences)
+	return checkObjects(*d.Move, m.AcceptDifferences)
 }
 
-// deliverable returns an obstacle unless the manager would adopt with that add-on.
+// deliverable returns an obstacle unless the manager would deliver the add-on and adopt its objects.
 func deliverable(addon string, decision *plan.Decision) error {
 	switch {
 	case decision == nil:
@@ -175,7 +165,8 @@ func deliverable(addon string, decision *plan.Decision) error {
 	return nil
 }
 
-// depart hands a cluster over and waits for it. A blocked cluster only finishes what was started before.
+// depart hands a cluster over and waits for it. If any of its moves is blocked, none is started,
+// and only those of an earlier run are finished.
 func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures []departure, blocked bool) error {
 	for _, d := range departures {
 		if d.State == Pending && blocked {
@@ -196,7 +187,7 @@ func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures 
 		} else if d.State == Moving || d.State == Migrated {
 			err = m.serveTheRest(ctx, d.set)
 		}
-		if err := d.settle(err, Failed); err != nil || d.State == Failed {
+		if err := d.recordObstacle(err, Failed); err != nil || d.State == Failed {
 			return err
 		}
 	}
@@ -209,7 +200,7 @@ func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures 
 		if isObstacle(err) {
 			err = obstaclef("%v; run this again to go on waiting, or with --revert to give the cluster back", err)
 		}
-		if err := d.settle(err, Failed); err != nil {
+		if err := d.recordObstacle(err, Failed); err != nil {
 			return err
 		}
 		m.say("%s: %s: %s", keyOf(c), d.ResourceSet, d.State)
@@ -217,7 +208,7 @@ func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures 
 	return nil
 }
 
-// awaited returns nil once the manager holds ready exactly the content that the cluster was compared with.
+// awaited returns an obstacle until the manager has planned exactly the content that the cluster was compared with.
 func (d departure) awaited(record *v1alpha1.ClusterAddons) error {
 	for _, addon := range d.addons {
 		assignment := record.Spec.Addon(addon)
@@ -231,7 +222,8 @@ func (d departure) awaited(record *v1alpha1.ClusterAddons) error {
 	return nil
 }
 
-// create writes the Addons and AddonSets that Git has not. The manager keeps them off each cluster until its turn.
+// create writes the Addons and AddonSets that do not exist yet. That changes no cluster:
+// the manager leaves each one to its ClusterResourceSet until it is handed over.
 func (m *Migrator) create(ctx context.Context, s *successor) error {
 	var objects []client.Object
 	for i := range s.newAddons {
@@ -240,11 +232,8 @@ func (m *Migrator) create(ctx context.Context, s *successor) error {
 	for i := range s.newSets {
 		objects = append(objects, s.newSets[i].DeepCopy())
 	}
-	for i, object := range objects {
-		kind := "AddonSet"
-		if i < len(s.newAddons) {
-			kind = "Addon"
-		}
+	for _, object := range objects {
+		kind := object.GetObjectKind().GroupVersionKind().Kind
 		if err := m.Client.Create(ctx, object, client.FieldOwner(fieldManager)); meta.IsNoMatchError(err) {
 			return fmt.Errorf("create %s %s: %w; install fitout first", kind, keyOf(object), err)
 		} else if err != nil {

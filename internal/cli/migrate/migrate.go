@@ -11,10 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,6 +43,7 @@ type Options struct {
 // Migrator runs one command against one management cluster.
 type Migrator struct {
 	Options
+	// Client must know the core kinds and fitout's.
 	Client    client.Client
 	Previewer *preview.Previewer
 	// Progress gets a line for each change and each wait.
@@ -53,20 +52,24 @@ type Migrator struct {
 	namespaces map[string]*namespace
 }
 
-// NewClient returns a client that knows the kinds which a Migrator reads.
-func NewClient(config *rest.Config) (client.Client, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
+// eachCluster makes a report of each cluster's moves. A cluster with none is not listed.
+func eachCluster(clusters []*clusterv1.Cluster, movesOf func(*clusterv1.Cluster) ([]Move, error)) (Report, error) {
+	report := Report{Clusters: []ClusterReport{}}
+	for _, c := range clusters {
+		moves, err := movesOf(c)
+		if err != nil {
+			return report, err
+		}
+		if len(moves) > 0 {
+			report.Clusters = append(report.Clusters, ClusterReport{Namespace: c.Namespace, Name: c.Name, Moves: moves})
+		}
 	}
-	config = rest.CopyConfig(config)
-	config.WarningHandler = rest.NoWarnings{}
-	return client.New(config, client.Options{Scheme: scheme})
+	return report, nil
 }
 
 func (m *Migrator) say(format string, args ...any) { m.Progress(fmt.Sprintf(format, args...)) }
 
-// obstacle is an error that stays with one cluster or set. Any other error ends the run.
+// obstacle is an error that stops only one cluster or set, and goes into the report. Any other error ends the run.
 type obstacle string
 
 func (o obstacle) Error() string { return string(o) }
@@ -75,7 +78,7 @@ func obstaclef(format string, args ...any) error { return obstacle(fmt.Sprintf(f
 
 func isObstacle(err error) bool { return errors.As(err, new(obstacle)) }
 
-// await polls until check returns nil. An obstacle is what it still waits for, and its result when time runs out.
+// await polls for as long as check returns an obstacle. When time runs out, it returns the last one.
 func (m *Migrator) await(ctx context.Context, subject string, check func() error) error {
 	started := time.Now()
 	var last error

@@ -19,7 +19,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
-// fieldManager is also the value of the pause annotation, which tells this pause from a person's.
+// fieldManager is also the value of the pause annotation, so that migrate can tell its own pause from a person's.
 const fieldManager = "fitout-migrate"
 
 // patchMetadata sets one label or annotation, or removes it if the value is empty.
@@ -59,7 +59,7 @@ func named(kind schema.GroupVersionKind, namespace, name string) *unstructured.U
 	return object
 }
 
-// sibling reads the set of that name beside another. It is nil if there is none.
+// sibling reads a set by name, in the namespace and API version of another. It is nil if there is none.
 func (m *Migrator) sibling(ctx context.Context, set *resourceSet, name string) (*resourceSet, error) {
 	object := named(set.object.GroupVersionKind(), set.Namespace, name)
 	if err := m.Client.Get(ctx, client.ObjectKeyFromObject(object), object); apierrors.IsNotFound(err) {
@@ -69,17 +69,6 @@ func (m *Migrator) sibling(ctx context.Context, set *resourceSet, name string) (
 	}
 	decoded, err := resourceset.Decode(object)
 	return &resourceSet{decoded, object}, err
-}
-
-func (m *Migrator) reread(ctx context.Context, set *resourceSet) error {
-	fresh, err := m.sibling(ctx, set, set.Name)
-	if err == nil && fresh == nil {
-		err = obstaclef("%s %s has been deleted meanwhile; run this again", resourceset.Kind, keyOf(set))
-	}
-	if err == nil {
-		*set = *fresh
-	}
-	return err
 }
 
 // pausedCondition is the status of the set's Paused condition, or "".
@@ -113,9 +102,14 @@ func canPause(set *resourceSet) error {
 // one pass at a time, so the condition also shows that no earlier pass is still writing.
 func (m *Migrator) awaitCondition(ctx context.Context, set *resourceSet) error {
 	return m.await(ctx, keyOf(set), func() error {
-		if err := m.reread(ctx, set); err != nil {
+		fresh, err := m.sibling(ctx, set, set.Name)
+		if err != nil {
 			return err
 		}
+		if fresh == nil {
+			return obstaclef("%s %s has been deleted meanwhile; run this again", resourceset.Kind, keyOf(set))
+		}
+		*set = *fresh
 		if status := set.pausedCondition(); status == "" || (status == string(metav1.ConditionTrue)) != set.Paused() {
 			return obstaclef("Cluster API has not updated the Paused condition of %s %s; check that its manager runs", resourceset.Kind, set.Name)
 		}
@@ -146,7 +140,7 @@ func (m *Migrator) resume(ctx context.Context, set *resourceSet) error {
 // remove deletes a set and nothing that it owns.
 func (m *Migrator) remove(ctx context.Context, set *resourceSet) error {
 	if set.DeletionTimestamp == nil && set.pausedCondition() != "" {
-		if err := m.pause(ctx, set); err != nil { // or it would own its sources again
+		if err := m.pause(ctx, set); err != nil { // or Cluster API would put the owner references back
 			return err
 		}
 	}
@@ -156,7 +150,7 @@ func (m *Migrator) remove(ctx context.Context, set *resourceSet) error {
 		}
 	}
 	if set.DeletionTimestamp == nil {
-		// Orphaning saves the sources that it named once and still owns.
+		// It may still own sources that it no longer lists. Orphaning keeps those too.
 		err := m.Client.Delete(ctx, set.object, client.PropagationPolicy(metav1.DeletePropagationOrphan), client.Preconditions{UID: &set.UID})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete %s %s: %w", resourceset.Kind, keyOf(set), err)

@@ -101,6 +101,10 @@ type resourceSet struct {
 	object *unstructured.Unstructured
 }
 
+func (s *resourceSet) reaches(c *clusterv1.Cluster) bool {
+	return s.Namespace == c.Namespace && s.Selects(c.Labels)
+}
+
 func (m *Migrator) resourceSetsIn(ctx context.Context, namespace string) ([]*resourceSet, error) {
 	objects, err := m.list(ctx, resourceset.Group, resourceset.Kind, client.InNamespace(namespace))
 	var sets []*resourceSet
@@ -114,18 +118,23 @@ func (m *Migrator) resourceSetsIn(ctx context.Context, namespace string) ([]*res
 	return sets, err
 }
 
-// originals leaves out the stand-ins, which go with the sets that they stand in for.
+// originals lists the users' own ClusterResourceSets, without the stand-ins that migrate has made.
 func (m *Migrator) originals(ctx context.Context) ([]*resourceSet, error) {
 	all, err := m.resourceSetsIn(ctx, m.Namespace)
 	return slices.DeleteFunc(all, func(set *resourceSet) bool { return set.Annotations[resourceset.StandInAnnotation] != "" }), err
 }
 
-func (m *Migrator) chosenSets(ctx context.Context) ([]*resourceSet, error) {
-	all, err := m.originals(ctx)
+// chosen returns the Clusters and ClusterResourceSets that the options ask for.
+func (m *Migrator) chosen(ctx context.Context) ([]*clusterv1.Cluster, []*resourceSet, error) {
+	clusters, err := m.chosenClusters(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return pick(resourceset.Kind, all, m.ResourceSets)
+	sets, err := m.originals(ctx)
+	if err == nil {
+		sets, err = pick(resourceset.Kind, sets, m.ResourceSets)
+	}
+	return clusters, sets, err
 }
 
 // namespace is one namespace's Addons and AddonSets, with the sources that they and its ClusterResourceSets name.
@@ -136,7 +145,7 @@ type namespace struct {
 	successors map[string]*successor
 }
 
-// namespace reads a namespace once, until forget.
+// namespace reads a namespace, and keeps the result in m.namespaces.
 func (m *Migrator) namespace(ctx context.Context, name string) (*namespace, error) {
 	if known := m.namespaces[name]; known != nil {
 		return known, nil
@@ -163,8 +172,6 @@ func (m *Migrator) namespace(ctx context.Context, name string) (*namespace, erro
 	return n, nil
 }
 
-func (m *Migrator) forget() { clear(m.namespaces) }
-
 func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) error {
 	resourceSets, err := m.resourceSetsIn(ctx, name)
 	if err != nil {
@@ -183,7 +190,7 @@ func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) e
 	}
 	for _, set := range n.Sets {
 		for _, entry := range set.Spec.Addons {
-			for _, ref := range revision.References(entry, &v1alpha1.AddonSpec{}) {
+			for _, ref := range revision.References(entry, nil) {
 				wanted[revision.Reference{Name: ref.Name, Secret: ref.Secret}] = true
 			}
 		}

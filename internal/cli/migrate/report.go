@@ -90,33 +90,22 @@ func (m Move) Having(fate Fate) []string {
 	return names
 }
 
-// settle records an obstacle as a state, and returns any other error.
-func (m *Move) settle(err error, otherwise State) error {
+// recordObstacle gives the move that state if err is an obstacle, and returns any other error.
+func (m *Move) recordObstacle(err error, state State) error {
 	if isObstacle(err) {
-		m.State, m.Reason = otherwise, err.Error()
+		m.State, m.Reason = state, err.Error()
 		return nil
 	}
 	return err
 }
 
-func (s State) stuck() bool { return s == Blocked || s == Failed || s == Moving }
-
-func (c ClusterReport) has(state State) bool {
-	return slices.ContainsFunc(c.Moves, func(m Move) bool { return m.State == state })
-}
-
-func (c ClusterReport) notStarted() {
-	for i := range c.Moves {
-		if c.Moves[i].State == Pending {
-			c.Moves[i].Reason = "not started, because an earlier cluster has failed"
-		}
-	}
+func anyIn(moves []Move, states ...State) bool {
+	return slices.ContainsFunc(moves, func(m Move) bool { return slices.Contains(states, m.State) })
 }
 
 // Stuck reports whether anything is blocked, has failed or is unfinished.
 func (r Report) Stuck() bool {
-	return slices.ContainsFunc(r.ResourceSets, func(s SetReport) bool { return s.State.stuck() }) ||
-		slices.ContainsFunc(r.Clusters, func(c ClusterReport) bool {
-			return slices.ContainsFunc(c.Moves, func(m Move) bool { return m.State.stuck() })
-		})
+	stuck := []State{Blocked, Failed, Moving}
+	return slices.ContainsFunc(r.ResourceSets, func(s SetReport) bool { return slices.Contains(stuck, s.State) }) ||
+		slices.ContainsFunc(r.Clusters, func(c ClusterReport) bool { return anyIn(c.Moves, stuck...) })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -20,10 +21,10 @@ func (m *Migrator) Retire(ctx context.Context) (Report, error) {
 	}
 	for _, set := range sets {
 		move := Move{State: Pending}
-		err := move.settle(m.mayRetire(ctx, set), Blocked)
+		err := move.recordObstacle(m.mayRetire(ctx, set), Blocked)
 		if err == nil && move.State == Pending && m.Apply {
 			move.State = Retired
-			err = move.settle(m.retire(ctx, set), Failed)
+			err = move.recordObstacle(m.retire(ctx, set), Failed)
 		}
 		if err != nil {
 			return report, err
@@ -33,7 +34,8 @@ func (m *Migrator) Retire(ctx context.Context) (Report, error) {
 	return report, nil
 }
 
-// setsToRetire takes a named set that is gone, and that an AddonSet was converted from, as retired by an earlier run.
+// setsToRetire returns the chosen sets. A named set that is gone, but that an AddonSet was converted from,
+// is reported as retired, so that running the command again is no error.
 func (m *Migrator) setsToRetire(ctx context.Context, report *Report) ([]*resourceSet, error) {
 	sets, err := m.originals(ctx)
 	if err != nil || len(m.ResourceSets) == 0 {
@@ -61,7 +63,7 @@ func (m *Migrator) setsToRetire(ctx context.Context, report *Report) ([]*resourc
 
 func (m *Migrator) mayRetire(ctx context.Context, set *resourceSet) error {
 	if set.DeletionTimestamp != nil && !set.Paused() {
-		return nil // nothing can stop it now
+		return nil // its deletion can no longer be held up
 	}
 	n, err := m.namespace(ctx, set.Namespace)
 	if err != nil {
@@ -77,7 +79,7 @@ func (m *Migrator) mayRetire(ctx context.Context, set *resourceSet) error {
 	}
 	var staying []string
 	var unready error
-	for _, c := range selectedBy(set, clusters) {
+	for _, c := range slices.DeleteFunc(clusters, func(c *clusterv1.Cluster) bool { return !set.reaches(c) }) {
 		record, err := m.record(ctx, c)
 		if err != nil {
 			return err

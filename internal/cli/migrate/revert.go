@@ -14,32 +14,23 @@ import (
 
 // Revert gives clusters back to their ClusterResourceSets. It deletes nothing on them.
 func (m *Migrator) Revert(ctx context.Context) (Report, error) {
-	report := Report{Clusters: []ClusterReport{}}
-	clusters, err := m.chosenClusters(ctx)
+	clusters, sets, err := m.chosen(ctx)
 	if err != nil {
-		return report, err
+		return Report{}, err
 	}
-	sets, err := m.chosenSets(ctx)
-	if err != nil {
-		return report, err
-	}
-	for _, c := range clusters {
-		result := ClusterReport{Namespace: c.Namespace, Name: c.Name}
+	return eachCluster(clusters, func(c *clusterv1.Cluster) (moves []Move, _ error) {
 		for _, set := range sets {
-			if set.Namespace != c.Namespace || !set.Selects(c.Labels) {
+			if !set.reaches(c) {
 				continue
 			}
 			move := Move{ResourceSet: set.Name, Addons: []string{}, State: Reverted}
-			if err := move.settle(m.giveBack(ctx, c, set, &move), Failed); err != nil {
-				return report, err
+			if err := move.recordObstacle(m.giveBack(ctx, c, set, &move), Failed); err != nil {
+				return nil, err
 			}
-			result.Moves = append(result.Moves, move)
+			moves = append(moves, move)
 		}
-		if len(result.Moves) > 0 {
-			report.Clusters = append(report.Clusters, result)
-		}
-	}
-	return report, nil
+		return moves, nil
+	})
 }
 
 func (m *Migrator) giveBack(ctx context.Context, c *clusterv1.Cluster, set *resourceSet, move *Move) error {
@@ -117,7 +108,7 @@ func (m *Migrator) unmark(ctx context.Context, c *clusterv1.Cluster, s *successo
 	return ctx.Err()
 }
 
-// restore resumes the set itself once no cluster is away, and until then keeps its stand-in running.
+// restore resumes the set once all its clusters are back, and until then keeps its stand-in running.
 func (m *Migrator) restore(ctx context.Context, set *resourceSet) error {
 	if !set.pausedByMigrate() {
 		return nil
@@ -126,8 +117,8 @@ func (m *Migrator) restore(ctx context.Context, set *resourceSet) error {
 	if err != nil {
 		return err
 	}
-	away := func(c *clusterv1.Cluster) bool { return c.Labels[resourceset.Label(set.Name)] != "" }
-	if set.Reconciles() && slices.ContainsFunc(selectedBy(set, clusters), away) {
+	away := func(c *clusterv1.Cluster) bool { return set.reaches(c) && c.Labels[resourceset.Label(set.Name)] != "" }
+	if set.Reconciles() && slices.ContainsFunc(clusters, away) {
 		return m.serveTheRest(ctx, set)
 	}
 	if err := m.dropStandIn(ctx, set); err != nil {

@@ -48,7 +48,7 @@ func (m *Migrator) standInOf(ctx context.Context, set *resourceSet) (*resourceSe
 	return found, err
 }
 
-// handOver labels the cluster while nothing of the set's is writing.
+// handOver labels the cluster as migrated. The set and its stand-in are paused first, so that neither is writing to it.
 func (m *Migrator) handOver(ctx context.Context, c *clusterv1.Cluster, set *resourceSet) error {
 	if set.Reconciles() {
 		other, err := m.liveStandIn(ctx, set)
@@ -69,7 +69,7 @@ func (m *Migrator) handOver(ctx context.Context, c *clusterv1.Cluster, set *reso
 	return m.serveTheRest(ctx, set)
 }
 
-// liveStandIn first finishes the removal of one that an interrupted run began.
+// liveStandIn is standInOf, except that it finishes removing a stand-in that an interrupted run began to delete.
 func (m *Migrator) liveStandIn(ctx context.Context, set *resourceSet) (*resourceSet, error) {
 	other, err := m.standInOf(ctx, set)
 	if other != nil && other.DeletionTimestamp != nil {
@@ -78,7 +78,7 @@ func (m *Migrator) liveStandIn(ctx context.Context, set *resourceSet) (*resource
 	return other, err
 }
 
-// serveTheRest has a stand-in run, with the set's sources, for as long as the set is paused.
+// serveTheRest keeps a stand-in running, with the set's sources, for as long as migrate has the set paused.
 func (m *Migrator) serveTheRest(ctx context.Context, set *resourceSet) error {
 	if !set.Reconciles() || !set.pausedByMigrate() || set.DeletionTimestamp != nil {
 		return nil

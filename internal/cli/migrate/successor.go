@@ -22,7 +22,7 @@ type successor struct {
 	fault error
 }
 
-// successorOf takes what has been applied from Git as it is, and converts the rest.
+// successorOf uses the converted Addons and AddonSets that are already on the management cluster, and converts what is missing.
 func (n *namespace) successorOf(set *resourceSet) *successor {
 	if known := n.successors[set.Name]; known != nil {
 		return known
