@@ -109,24 +109,19 @@ func clusterWarnings(view cluster.View) []string {
 }
 
 func printPlan(out io.Writer, report planReport) error {
+	const note = 5
 	rows := [][]string{{"CLUSTER", "ADD-ON", "VERSION", "ACTION", "SET", "NOTE"}}
 	for _, c := range report.Clusters {
 		name := c.Namespace + "/" + c.Name
 		for _, addon := range c.Addons {
-			notes := []string{}
-			if addon.Reason != "" {
-				notes = append(notes, addon.Reason)
-			}
+			row := []string{name, addon.Name, cmp.Or(addon.Version, "-"), string(addon.Action), addon.Set, addon.Reason}
 			for _, warning := range addon.Warnings {
-				notes = append(notes, "warning: "+warning)
-			}
-			rows = append(rows, []string{name, addon.Name, cmp.Or(addon.Version, "-"), string(addon.Action), addon.Set, ""})
-			for i, note := range notes {
-				if i > 0 {
-					rows = append(rows, make([]string, 6))
+				if row[note] != "" { // each further note has a row of its own
+					rows, row = append(rows, row), make([]string, len(row))
 				}
-				rows[len(rows)-1][5] = note
+				row[note] = "warning: " + warning
 			}
+			rows = append(rows, row)
 		}
 		for _, miss := range c.UnmatchedSets {
 			rows = append(rows, []string{name, "-", "-", "-", miss.Set, "does not match: " + miss.Reason})

@@ -87,18 +87,13 @@ func isConvertible(object *unstructured.Unstructured) bool {
 func Tree(tree *input.Tree, options Options) (Result, error) {
 	var drafts []*draft
 	var fleetObjects []*fleetObject
-	clusters, libraries := clustersOf(tree), map[string]*Library{}
+	clusters := clustersOf(tree)
 	for _, object := range Convertible(tree) {
-		namespace := keyOf(object).Namespace
-		if libraries[namespace] == nil {
-			libraries[namespace] = libraryOf(tree, namespace)
-		}
-		d := newDraft(object, libraries[namespace], options)
-		d.position = tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
+		d := newDraft(object, tree, options)
 		if d.key.Kind == kindResourceSet {
 			d.readResourceSet(object)
 		} else {
-			fleetObjects = append(fleetObjects, d.readFleet(object, tree, clusters))
+			fleetObjects = append(fleetObjects, d.readFleet(object, clusters))
 		}
 		drafts = append(drafts, d)
 	}
@@ -122,9 +117,9 @@ func Tree(tree *input.Tree, options Options) (Result, error) {
 	return result, nil
 }
 
-// ResourceSet converts one ClusterResourceSet, with the names that Tree gives.
-func ResourceSet(crs *unstructured.Unstructured, library *Library, options Options) Result {
-	d := newDraft(crs, library, options)
+// ResourceSet converts one ClusterResourceSet, whose sources are in the tree. It gives the names that Tree gives.
+func ResourceSet(crs *unstructured.Unstructured, tree *input.Tree) Result {
+	d := newDraft(crs, tree, Options{})
 	d.readResourceSet(crs)
 	var result Result
 	d.finish(&result)
@@ -133,10 +128,10 @@ func ResourceSet(crs *unstructured.Unstructured, library *Library, options Optio
 
 // draft is one object on its way to an add-on.
 type draft struct {
-	key      input.Key
-	position input.Position
-	options  Options
-	notes    []Note
+	key     input.Key
+	tree    *input.Tree
+	options Options
+	notes   []Note
 	// abandoned says that nothing is printed for the object.
 	abandoned bool
 	// passedOver says that the object needs no add-on, so printing nothing is no loss.
@@ -146,8 +141,7 @@ type draft struct {
 	// narrowed says that the set selects too many clusters, and the Addons' skip leaves the others out.
 	narrowed bool
 
-	library *Library
-	name    string
+	name string
 	// addon and entry hold what all the parts share.
 	addon v1alpha1.AddonSpec
 	entry v1alpha1.Entry
@@ -155,6 +149,8 @@ type draft struct {
 	parts []part
 	// sources are a ClusterResourceSet's. They become steps last, when it is known what other sets deliver.
 	sources []*source
+	// fetched has the ConfigMaps and Secrets behind them.
+	fetched input.Tree
 }
 
 // part is one of the add-ons that an object becomes.
@@ -163,16 +159,30 @@ type part struct {
 	entry v1alpha1.Entry
 }
 
-func newDraft(object *unstructured.Unstructured, library *Library, options Options) *draft {
-	return &draft{key: keyOf(object), library: library, options: options}
+func newDraft(object *unstructured.Unstructured, tree *input.Tree, options Options) *draft {
+	return &draft{key: keyOf(object), tree: tree, options: options}
 }
 
 func keyOf(object *unstructured.Unstructured) input.Key {
 	return input.Key{Kind: object.GetKind(), Namespace: cmp.Or(object.GetNamespace(), metav1.NamespaceDefault), Name: object.GetName()}
 }
 
+// find returns the object of that name in the draft's namespace, or nil.
+func find[T any, P interface {
+	*T
+	metav1.Object
+}](d *draft, objects []T, name string) P {
+	for i := range objects {
+		if object := P(&objects[i]); object.GetName() == name && object.GetNamespace() == d.key.Namespace {
+			return object
+		}
+	}
+	return nil
+}
+
 func (d *draft) note(leftOut bool, format string, args ...any) {
-	d.notes = withAll(d.notes, Note{Object: d.key.String(), Message: fmt.Sprintf(format, args...), LeftOut: leftOut, Position: d.position})
+	position := d.tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
+	d.notes = withAll(d.notes, Note{Object: d.key.String(), Message: fmt.Sprintf(format, args...), LeftOut: leftOut, Position: position})
 }
 
 // tell adds advice for the user.

@@ -41,9 +41,9 @@ type fleetObject struct {
 	manifests []manifest.Object
 }
 
-func (d *draft) readFleet(object *unstructured.Unstructured, tree *input.Tree, clusters []*clusterv1.Cluster) *fleetObject {
+func (d *draft) readFleet(object *unstructured.Unstructured, clusters []*clusterv1.Cluster) *fleetObject {
 	f := &fleetObject{draft: d, clusters: clusters}
-	if reason := generatedBy(object, tree); reason != "" {
+	if reason := generatedBy(object, d.tree); reason != "" {
 		d.abandoned, d.passedOver = true, true
 		d.tell("passed over: %s", reason)
 		return f
@@ -53,7 +53,7 @@ func (d *draft) readFleet(object *unstructured.Unstructured, tree *input.Tree, c
 	}
 	f.labels = labels.Merge(object.GetLabels(), f.spec.Labels)
 	f.resolvedVersion, _, _ = unstructured.NestedString(object.Object, "status", "version")
-	for _, other := range tree.Others {
+	for _, other := range d.tree.Others {
 		if isFleet(other, "ClusterGroup") && other.GetNamespace() == d.key.Namespace {
 			f.groups = append(f.groups, other)
 		}

@@ -66,7 +66,7 @@ func (f *fleetObject) chartStep(options fleetOptions, embedded chartInfo) v1alph
 	}
 	if helm.Secret != "" {
 		f.reportSecretReach()
-		if !f.exists(kindSecret, helm.Secret, "") {
+		if find(f.draft, f.tree.Secrets, helm.Secret) == nil {
 			f.tell("its helmSecretName %s is not in the input; plan and render need that Secret", helm.Secret)
 		}
 	}

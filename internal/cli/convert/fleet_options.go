@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // partOf converts targets that differ in their values alone.
@@ -95,7 +96,7 @@ func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
 		switch {
 		case name == "":
 			return
-		case !f.exists(kind, name, cmp.Or(from.Key, "values.yaml")):
+		case !f.hasKey(kind, name, revision.ValuesKey(from)):
 			f.hold("helm.valuesFrom %s %s is left out: fitout reads it in namespace %s and not on the workload cluster, and the input lacks it or its key there; add it to the entry's valuesFrom",
 				kind, name, f.key.Namespace)
 			return
@@ -118,16 +119,14 @@ func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
 	return sources
 }
 
-// exists reports whether the library has a source, and its key unless that is empty.
-func (f *fleetObject) exists(kind, name, key string) bool {
-	if kind == kindSecret {
-		data, err := f.library.Secret(name)
-		_, has := data[key]
-		return err == nil && data != nil && (has || key == "")
+// hasKey reports whether the input has a ConfigMap or Secret with that key.
+func (f *fleetObject) hasKey(kind, name, key string) (has bool) {
+	if secret := find(f.draft, f.tree.Secrets, name); secret != nil && kind == kindSecret {
+		_, has = secret.Data[key]
+	} else if configMap := find(f.draft, f.tree.ConfigMaps, name); configMap != nil && kind == kindConfigMap {
+		_, has = revision.TextOf(configMap)[key]
 	}
-	data, err := f.library.ConfigMap(name)
-	_, has := data[key]
-	return err == nil && has
+	return has
 }
 
 func (f *fleetObject) reportSecretReach() {

@@ -9,9 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -58,11 +60,15 @@ func (d *draft) partName(index int) string {
 
 // nameIsTaken reports whether an Addon or AddonSet has the name, and is not from an earlier conversion of this object.
 func (d *draft) nameIsTaken() bool {
-	addon, set := find(d.library.OwnAddons, d.name), find(d.library.Sets, d.name)
-	if addon != nil && (addon.Spec.Description == d.description() || refersToAny(&addon.Spec, d.sources)) {
+	addon, set := find(d, d.tree.Addons, d.name), find(d, d.tree.Sets, d.name)
+	if addon != nil && (addon.Spec.Description == d.description() || slices.ContainsFunc(revision.References(v1alpha1.Entry{}, &addon.Spec), d.hasSource)) {
 		return false
 	}
 	return addon != nil && addon.Annotations[resourceset.FromAnnotation] != d.origin() || set != nil && set.Annotations[resourceset.FromAnnotation] != d.origin()
+}
+
+func (d *draft) hasSource(ref revision.Reference) bool {
+	return slices.ContainsFunc(d.sources, func(s *source) bool { return s.Name == ref.Name && s.isSecret() == ref.Secret })
 }
 
 func (d *draft) description() string {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -98,9 +99,9 @@ func (d *draft) fits(sources []v1alpha1.ManifestSource) bool {
 // tryRender reports whether the renderer accepts a spec, so that its limits need not be repeated here. The spec must hold no template.
 func (d *draft) tryRender(spec v1alpha1.AddonSpec) error {
 	set := &v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Namespace: d.key.Namespace}}
-	library := *d.library
-	library.OwnAddons = []v1alpha1.Addon{{ObjectMeta: d.meta(d.name), Spec: spec}}
-	rev, err := revision.Resolve(set, v1alpha1.Entry{Name: d.name}, &library, nil)
+	trial := d.fetched
+	trial.Addons = []v1alpha1.Addon{{ObjectMeta: d.meta(d.name), Spec: spec}}
+	rev, err := revision.Resolve(set, v1alpha1.Entry{Name: d.name}, preview.LibraryOf(&trial, d.key.Namespace), nil)
 	if err == nil {
 		_, err = render.New(engine.Local(), nil).Addon(context.Background(), rev, v1alpha1.Target{Revision: rev.Name})
 	}

@@ -11,6 +11,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/words"
@@ -20,8 +21,8 @@ const kindResourceSet = resourceset.Kind
 
 // Objects lists what a ClusterResourceSet delivers, in its order, each object once and with lists flattened.
 // It passes over what ResourceSet reports as missing or malformed, as the set's controller does.
-func Objects(crs *unstructured.Unstructured, library *Library) ([]manifest.Object, error) {
-	d := newDraft(crs, library, Options{})
+func Objects(crs *unstructured.Unstructured, tree *input.Tree) ([]manifest.Object, error) {
+	d := newDraft(crs, tree, Options{})
 	spec, ok := d.resourceSetSpec(crs)
 	if !ok {
 		return nil, fmt.Errorf("%s: %s", d.key, d.notes[len(d.notes)-1].Message)

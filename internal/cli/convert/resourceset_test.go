@@ -177,7 +177,7 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 	tree := read(t, text)
 	whole := convertTree(t, tree)
 	for i, crs := range convert.Convertible(tree) {
-		single := convert.ResourceSet(crs, &convert.Library{OwnAddons: tree.Addons, ConfigMaps: tree.ConfigMaps}, convert.Options{})
+		single := convert.ResourceSet(crs, tree)
 		if diff := cmp.Diff(whole.Addons[i:i+1], single.Addons); diff != "" {
 			t.Errorf("Tree and ResourceSet differ:\n%s", diff)
 		}
@@ -204,7 +204,7 @@ func TestObjectsAreInTheControllersOrder(t *testing.T) {
 	namespace := `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"x"}}`
 	tree := read(t, stream(t, resourceSet("s", "", "ConfigMap/z", "ConfigMap/gone", "ConfigMap/a"),
 		configMap("z", "2", joined(daemonSet("d", "i"), namespace), "10", item("first", "")), configMap("a", "k", joined(item("first", "again"), item("last", "")))))
-	objects, err := convert.Objects(tree.Others[0], &convert.Library{OwnAddons: tree.Addons, ConfigMaps: tree.ConfigMaps})
+	objects, err := convert.Objects(tree.Others[0], tree)
 	must(t, err)
 	var names []string
 	for _, o := range objects {

@@ -15,6 +15,7 @@ import (
 	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	"sigs.k8s.io/cluster-api/util/resource"
 
+	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
@@ -58,30 +59,38 @@ func refOf(object manifest.Object) inventory.Ref {
 
 // fetch returns the keys that a ClusterResourceSet reads, or nil for a source that does not exist.
 func (d *draft) fetch(s *source) (map[string][]byte, error) {
+	if message, broken := d.tree.Broken[input.Key{Kind: s.Kind, Namespace: s.namespace, Name: s.Name}]; broken {
+		return nil, errors.New(message)
+	}
+	keys := map[string][]byte{}
 	switch s.Kind {
 	case kindSecret:
-		if secret := find(d.library.Secrets, s.Name); secret != nil && secret.Type != addonsv1.ClusterResourceSetSecretType {
+		secret := find(d, d.tree.Secrets, s.Name)
+		if secret == nil {
+			return nil, nil
+		}
+		if secret.Type != addonsv1.ClusterResourceSetSecretType {
 			return nil, fmt.Errorf("its type is not %s, so the ClusterResourceSet applies nothing at all; set that type, or take it off the list", addonsv1.ClusterResourceSetSecretType)
 		}
-		return d.library.Secret(s.Name)
+		d.fetched.Secrets = append(d.fetched.Secrets, *secret)
+		maps.Copy(keys, secret.Data)
 	case kindConfigMap:
-		text, err := d.library.ConfigMap(s.Name)
-		if err != nil || text == nil {
-			return nil, err
+		configMap := find(d, d.tree.ConfigMaps, s.Name)
+		if configMap == nil {
+			return nil, nil
 		}
-		keys := map[string][]byte{}
-		for key, value := range text {
+		d.fetched.ConfigMaps = append(d.fetched.ConfigMaps, *configMap)
+		for key, value := range configMap.Data {
 			keys[key] = []byte(value)
 		}
-		if configMap := find(d.library.ConfigMaps, s.Name); configMap != nil {
-			for _, key := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
-				delete(keys, key)
-				s.omit("binaryData key " + key + ", which a ClusterResourceSet does not read")
-			}
+		for _, key := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
+			delete(keys, key)
+			s.omit("binaryData key " + key + ", which a ClusterResourceSet does not read")
 		}
-		return keys, nil
+	default:
+		return nil, errors.New("its kind must be ConfigMap or Secret")
 	}
-	return nil, errors.New("its kind must be ConfigMap or Secret")
+	return keys, nil
 }
 
 // parse fills in the source's objects, and reports whether it is of any use.

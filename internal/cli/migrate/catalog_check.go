@@ -11,7 +11,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
-	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/succession"
@@ -31,12 +31,12 @@ func suggestedEntry(builtin, calicoVersion string) v1alpha1.Entry {
 
 // swap replaces the old add-on's entry in a copy of its set, to preview the edit that the user will make.
 // It reports whether the set still had that entry.
-func swap(library *convert.Library, old v1alpha1.Assignment, entry v1alpha1.Entry) bool {
-	for i := range library.Sets {
-		j := slices.IndexFunc(library.Sets[i].Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == old.Name })
-		if j >= 0 && keyOf(&library.Sets[i]) == old.Set {
-			library.Sets[i] = *library.Sets[i].DeepCopy()
-			library.Sets[i].Spec.Addons[j] = entry
+func swap(tree *input.Tree, old v1alpha1.Assignment, entry v1alpha1.Entry) bool {
+	for i := range tree.Sets {
+		j := slices.IndexFunc(tree.Sets[i].Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == old.Name })
+		if j >= 0 && keyOf(&tree.Sets[i]) == old.Set {
+			tree.Sets[i] = *tree.Sets[i].DeepCopy()
+			tree.Sets[i].Spec.Addons[j] = entry
 			return true
 		}
 	}
@@ -61,9 +61,7 @@ func (m *Migrator) examineBuiltin(ctx context.Context, c *clusterv1.Cluster, r r
 		return obstaclef("%s", strings.Join(obstacles, "; also, "))
 	}
 	swapped := false
-	result, err := m.preview(ctx, c, func(_ string, library *convert.Library) {
-		swapped = swapped || old.Removal == "" && swap(library, old, entry)
-	})
+	result, err := m.preview(ctx, c, func(tree *input.Tree) { swapped = old.Removal == "" && swap(tree, old, entry) })
 	if err != nil {
 		return err
 	}

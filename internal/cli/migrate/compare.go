@@ -23,8 +23,7 @@ type Difference struct {
 
 // Compare lists the fields in which two stored forms of an object differ. With mask it shows no value.
 func Compare(live, source *unstructured.Unstructured, mask bool) []Difference {
-	var found []Difference
-	compare("", content(live), content(source), &found)
+	found := compare("", content(live), content(source))
 	for i := range found {
 		for _, value := range []*string{&found[i].Live, &found[i].Source} {
 			if mask && *value != "" {
@@ -53,52 +52,54 @@ func content(object *unstructured.Unstructured) map[string]any {
 	return fields
 }
 
-func compare(path string, live, source any, found *[]Difference) {
+func compare(path string, live, source any) []Difference {
 	if reflect.DeepEqual(live, source) {
-		return
+		return nil
 	}
 	liveMap, isMap := live.(map[string]any)
 	if sourceMap, ok := source.(map[string]any); ok && isMap {
-		for _, key := range keysOf(liveMap, sourceMap) {
-			compare(child(path, key), liveMap[key], sourceMap[key], found)
-		}
-		return
+		return compareMaps(liveMap, sourceMap, func(key string) string { return child(path, key) })
 	}
 	liveList, isList := live.([]any)
-	if sourceList, ok := source.([]any); ok && isList && compareLists(path, liveList, sourceList, found) {
-		return
+	if sourceList, ok := source.([]any); ok && isList {
+		return compareLists(path, liveList, sourceList)
 	}
 	difference := Difference{Path: path, Live: encode(live), Source: encode(source)}
 	liveText, isText := live.(string)
 	if sourceText, ok := source.(string); ok && isText && strings.Contains(liveText+sourceText, "\n") {
 		difference.Live, difference.Source = differingLines(liveText, sourceText)
 	}
-	*found = append(*found, difference)
+	return []Difference{difference}
 }
 
-// compareLists pairs the items by name or else by position, and reports whether it could.
-func compareLists(path string, live, source []any, found *[]Difference) bool {
+func compareMaps(live, source map[string]any, pathOf func(key string) string) (found []Difference) {
+	for _, key := range sets.List(sets.KeySet(live).Union(sets.KeySet(source))) {
+		found = append(found, compare(pathOf(key), live[key], source[key])...)
+	}
+	return found
+}
+
+// compareLists pairs the items by name, or else by position.
+func compareLists(path string, live, source []any) (found []Difference) {
 	liveByName, liveNames := byName(live)
 	sourceByName, sourceNames := byName(source)
 	if liveByName == nil || sourceByName == nil {
 		if len(live) != len(source) {
-			return false
+			return []Difference{{Path: path, Live: encode(live), Source: encode(source)}}
 		}
 		for i := range live {
-			compare(fmt.Sprintf("%s[%d]", path, i), live[i], source[i], found)
+			found = append(found, compare(fmt.Sprintf("%s[%d]", path, i), live[i], source[i])...)
 		}
-		return true
+		return found
 	}
-	for _, name := range keysOf(liveByName, sourceByName) {
-		compare(path+"["+name+"]", liveByName[name], sourceByName[name], found)
-	}
+	found = compareMaps(liveByName, sourceByName, func(name string) string { return path + "[" + name + "]" })
 	// The order counts too: changing it in a pod template restarts the pods.
 	liveNames = slices.DeleteFunc(liveNames, func(name string) bool { return sourceByName[name] == nil })
 	sourceNames = slices.DeleteFunc(sourceNames, func(name string) bool { return liveByName[name] == nil })
 	if !slices.Equal(liveNames, sourceNames) {
-		*found = append(*found, Difference{Path: path + " (order)", Live: encode(liveNames), Source: encode(sourceNames)})
+		found = append(found, Difference{Path: path + " (order)", Live: encode(liveNames), Source: encode(sourceNames)})
 	}
-	return true
+	return found
 }
 
 // byName is nil unless each item has a name of its own.
@@ -114,8 +115,6 @@ func byName(items []any) (map[string]any, []string) {
 	}
 	return named, names
 }
-
-func keysOf(a, b map[string]any) []string { return sets.List(sets.KeySet(a).Union(sets.KeySet(b))) }
 
 func child(path, key string) string {
 	if strings.ContainsAny(key, "./") {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 )
 
@@ -125,26 +126,26 @@ func TestBindingEntries(t *testing.T) {
 func TestSuccessor(t *testing.T) {
 	set := decoded(t, object(t, reconcileSet))
 	sources := []corev1.ConfigMap{{
-		ObjectMeta: metav1.ObjectMeta{Name: "cni"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "cni"},
 		Data:       map[string]string{"all": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: cni, namespace: kube-system}}"},
 	}}
-	converted := convert.ResourceSet(set.object, &convert.Library{ConfigMaps: sources}, convert.Options{})
-	merged := v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: converted.Sets[0].Spec}
+	converted := convert.ResourceSet(set.object, &input.Tree{ConfigMaps: sources})
+	merged := v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "all"}, Spec: converted.Sets[0].Spec}
 	unmarked := converted.Addons[0].DeepCopy()
 	unmarked.Annotations = nil
 	for name, c := range map[string]struct {
-		library      convert.Library
+		tree         input.Tree
 		addons, sets int
 		fault        string
 	}{
-		"nothing yet":         {convert.Library{ConfigMaps: sources}, 1, 1, ""},
-		"killed in between":   {convert.Library{ConfigMaps: sources, OwnAddons: converted.Addons}, 0, 1, ""},
-		"from Git":            {convert.Library{ConfigMaps: sources, OwnAddons: converted.Addons, Sets: converted.Sets}, 0, 0, ""},
-		"in a set of its own": {convert.Library{ConfigMaps: sources, OwnAddons: converted.Addons, Sets: []v1alpha1.AddonSet{merged}}, 0, 0, ""},
-		"annotation lost":     {convert.Library{ConfigMaps: sources, OwnAddons: []v1alpha1.Addon{*unmarked}}, 1, 1, "lacks the annotation"},
-		"source missing":      {convert.Library{}, 0, 0, "does not convert whole"},
+		"nothing yet":         {input.Tree{ConfigMaps: sources}, 1, 1, ""},
+		"killed in between":   {input.Tree{ConfigMaps: sources, Addons: converted.Addons}, 0, 1, ""},
+		"from Git":            {input.Tree{ConfigMaps: sources, Addons: converted.Addons, Sets: converted.Sets}, 0, 0, ""},
+		"in a set of its own": {input.Tree{ConfigMaps: sources, Addons: converted.Addons, Sets: []v1alpha1.AddonSet{merged}}, 0, 0, ""},
+		"annotation lost":     {input.Tree{ConfigMaps: sources, Addons: []v1alpha1.Addon{*unmarked}}, 1, 1, "lacks the annotation"},
+		"source missing":      {input.Tree{}, 0, 0, "does not convert whole"},
 	} {
-		n := &namespace{Library: c.library, successors: map[string]*successor{}}
+		n := &namespace{Tree: c.tree, successors: map[string]*successor{}}
 		s := n.successorOf(set)
 		if len(s.newAddons) != c.addons || len(s.newSets) != c.sets || (s.fault == nil) != (c.fault == "") || s.fault != nil && !strings.Contains(s.fault.Error(), c.fault) {
 			t.Errorf("%s: %d new Addons, %d new sets, fault %v", name, len(s.newAddons), len(s.newSets), s.fault)

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
@@ -96,10 +96,10 @@ func (m *Migrator) assess(ctx context.Context, c *clusterv1.Cluster, sets []*res
 		moves[i] = Move{ResourceSet: set.Name, Addons: append([]string{}, s.addons...), State: Pending}
 		departures[i] = departure{Move: &moves[i], successor: s, set: set, revisions: map[string]string{}}
 	}
-	result, err := m.preview(ctx, c, func(name string, library *convert.Library) {
+	result, err := m.preview(ctx, c, func(tree *input.Tree) {
 		for _, d := range departures {
-			if name == c.Namespace && d.fault == nil {
-				library.OwnAddons, library.Sets = append(library.OwnAddons, d.newAddons...), append(library.Sets, d.newSets...)
+			if d.fault == nil {
+				tree.Addons, tree.Sets = append(tree.Addons, d.newAddons...), append(tree.Sets, d.newSets...)
 			}
 		}
 	})

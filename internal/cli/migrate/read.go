@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
@@ -139,8 +138,7 @@ func (m *Migrator) chosen(ctx context.Context) ([]*clusterv1.Cluster, []*resourc
 
 // namespace is one namespace's Addons and AddonSets, with the sources that they and its ClusterResourceSets name.
 type namespace struct {
-	convert.Library
-	labels map[string]string
+	input.Tree
 	// successors is by the ClusterResourceSet's name.
 	successors map[string]*successor
 }
@@ -157,11 +155,10 @@ func (m *Migrator) namespace(ctx context.Context, name string) (*namespace, erro
 			return nil, fmt.Errorf("list the Addons and AddonSets of namespace %s: %w", name, err)
 		}
 	}
-	var object corev1.Namespace
-	if err := m.Client.Get(ctx, types.NamespacedName{Name: name}, &object); client.IgnoreNotFound(err) != nil {
+	n := &namespace{Tree: input.Tree{Addons: addons.Items, Sets: sets.Items}, successors: map[string]*successor{}}
+	if err := appendFound(ctx, m.Client, types.NamespacedName{Name: name}, &n.Namespaces); err != nil {
 		return nil, fmt.Errorf("read namespace %s: %w", name, err)
 	}
-	n := &namespace{Library: convert.Library{OwnAddons: addons.Items, Sets: sets.Items}, labels: object.Labels, successors: map[string]*successor{}}
 	if err := m.readSources(ctx, name, n); err != nil {
 		return nil, err
 	}
@@ -183,8 +180,8 @@ func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) e
 			wanted[revision.Reference{Name: source.Name, Secret: source.Kind == "Secret"}] = true
 		}
 	}
-	for i := range n.OwnAddons {
-		for _, ref := range revision.References(v1alpha1.Entry{}, &n.OwnAddons[i].Spec) {
+	for i := range n.Addons {
+		for _, ref := range revision.References(v1alpha1.Entry{}, &n.Addons[i].Spec) {
 			wanted[revision.Reference{Name: ref.Name, Secret: ref.Secret}] = true
 		}
 	}
@@ -198,9 +195,9 @@ func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) e
 	for ref := range wanted {
 		key := types.NamespacedName{Namespace: name, Name: ref.Name}
 		if ref.Secret {
-			n.Secrets, err = appendFound(ctx, m.Client, key, n.Secrets)
+			err = appendFound(ctx, m.Client, key, &n.Secrets)
 		} else {
-			n.ConfigMaps, err = appendFound(ctx, m.Client, key, n.ConfigMaps)
+			err = appendFound(ctx, m.Client, key, &n.ConfigMaps)
 		}
 		if err != nil {
 			return fmt.Errorf("read the source %s: %w", key, err)
@@ -212,36 +209,35 @@ func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) e
 func appendFound[T any, P interface {
 	*T
 	client.Object
-}](ctx context.Context, c client.Client, key types.NamespacedName, found []T) ([]T, error) {
+}](ctx context.Context, c client.Client, key types.NamespacedName, found *[]T) error {
 	var object T
-	if err := c.Get(ctx, key, P(&object)); err != nil {
-		return found, client.IgnoreNotFound(err)
+	err := c.Get(ctx, key, P(&object))
+	if err == nil {
+		*found = append(*found, object)
 	}
-	return append(found, object), nil
+	return client.IgnoreNotFound(err)
 }
 
-// preview plans and renders a cluster as the manager would. edit may first change a copy of each namespace in reach.
-func (m *Migrator) preview(ctx context.Context, c *clusterv1.Cluster, edit func(name string, library *convert.Library)) (preview.Result, error) {
-	world := &preview.World{
-		Describe:        func(c *clusterv1.Cluster) cluster.View { return cluster.Describe(c, capi.NewReader(ctx, m.Client)) },
-		NamespaceLabels: map[string]map[string]string{},
-	}
+// preview plans and renders a cluster as the manager would after an edit to the Addons and AddonSets in its reach.
+func (m *Migrator) preview(ctx context.Context, c *clusterv1.Cluster, edit func(*input.Tree)) (preview.Result, error) {
 	names := []string{c.Namespace}
 	if class, ok := cluster.ClassOf(c); ok && class.Namespace != c.Namespace {
 		names = append(names, class.Namespace)
 	}
+	var tree input.Tree
 	for _, name := range names {
 		n, err := m.namespace(ctx, name)
 		if err != nil {
 			return preview.Result{}, err
 		}
-		library := n.Library
-		library.OwnAddons, library.Sets = slices.Clone(n.OwnAddons), slices.Clone(n.Sets)
-		edit(name, &library)
-		world.NamespaceLabels[name] = n.labels
-		for i := range library.Sets {
-			world.Sets = append(world.Sets, preview.Resolve(&library.Sets[i], &library, nil))
-		}
+		tree.Addons, tree.Sets, tree.Namespaces = append(tree.Addons, n.Addons...), append(tree.Sets, n.Sets...), append(tree.Namespaces, n.Namespaces...)
+		tree.ConfigMaps, tree.Secrets = append(tree.ConfigMaps, n.ConfigMaps...), append(tree.Secrets, n.Secrets...)
 	}
+	edit(&tree)
+	world, err := preview.FromTree(&tree)
+	if err != nil {
+		return preview.Result{}, err
+	}
+	world.Describe = func(c *clusterv1.Cluster) cluster.View { return cluster.Describe(c, capi.NewReader(ctx, m.Client)) }
 	return m.Previewer.Cluster(ctx, world, c), ctx.Err()
 }

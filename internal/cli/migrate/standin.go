@@ -39,19 +39,24 @@ func standIn(set *resourceSet) (*unstructured.Unstructured, error) {
 	return object, err
 }
 
-// standInOf returns nil if the set has none.
+// standInOf returns nil if the set has none. If an interrupted run began to delete it, this finishes that.
 func (m *Migrator) standInOf(ctx context.Context, set *resourceSet) (*resourceSet, error) {
-	found, err := m.sibling(ctx, set, standInName(set.Name))
-	if found != nil && found.Annotations[resourceset.StandInAnnotation] != set.Name {
+	switch found, err := m.sibling(ctx, set, standInName(set.Name)); {
+	case found == nil || err != nil:
+		return nil, err
+	case found.Annotations[resourceset.StandInAnnotation] != set.Name:
 		return nil, obstaclef("%s %s has the name that the stand-in needs; rename it", resourceset.Kind, keyOf(found))
+	case found.DeletionTimestamp != nil:
+		return nil, m.remove(ctx, found)
+	default:
+		return found, nil
 	}
-	return found, err
 }
 
 // handOver labels the cluster as migrated. The set and its stand-in are paused first, so that neither is writing to it.
 func (m *Migrator) handOver(ctx context.Context, c *clusterv1.Cluster, set *resourceSet) error {
 	if set.Reconciles() {
-		other, err := m.liveStandIn(ctx, set)
+		other, err := m.standInOf(ctx, set)
 		if err == nil {
 			err = m.pause(ctx, set)
 		}
@@ -69,21 +74,12 @@ func (m *Migrator) handOver(ctx context.Context, c *clusterv1.Cluster, set *reso
 	return m.serveTheRest(ctx, set)
 }
 
-// liveStandIn is standInOf, except that it finishes removing a stand-in that an interrupted run began to delete.
-func (m *Migrator) liveStandIn(ctx context.Context, set *resourceSet) (*resourceSet, error) {
-	other, err := m.standInOf(ctx, set)
-	if other != nil && other.DeletionTimestamp != nil {
-		return nil, m.remove(ctx, other)
-	}
-	return other, err
-}
-
 // serveTheRest keeps a stand-in running, with the set's sources, for as long as migrate has the set paused.
 func (m *Migrator) serveTheRest(ctx context.Context, set *resourceSet) error {
 	if !set.Reconciles() || !set.pausedByMigrate() || set.DeletionTimestamp != nil {
 		return nil
 	}
-	other, err := m.liveStandIn(ctx, set)
+	other, err := m.standInOf(ctx, set)
 	if err != nil {
 		return err
 	}
@@ -113,7 +109,7 @@ func (m *Migrator) serveTheRest(ctx context.Context, set *resourceSet) error {
 
 // dropStandIn hands what the stand-in has applied back to the set, and removes it.
 func (m *Migrator) dropStandIn(ctx context.Context, set *resourceSet) error {
-	other, err := m.liveStandIn(ctx, set)
+	other, err := m.standInOf(ctx, set)
 	if other != nil {
 		if err = m.pause(ctx, other); err == nil {
 			err = m.copyBindings(ctx, set.Namespace, other.Name, set.Name)
@@ -126,7 +122,7 @@ func (m *Migrator) dropStandIn(ctx context.Context, set *resourceSet) error {
 		return err
 	}
 	// Cluster API takes a deleted set only out of the bindings of the clusters that it selects.
-	return m.editBindings(ctx, set.Namespace, func(entries []any) []any { return withoutEntry(entries, standInName(set.Name)) })
+	return m.editBindings(ctx, set.Namespace, func(entries []any) []any { return slices.DeleteFunc(entries, entryOf(standInName(set.Name))) })
 }
 
 // copyBindings tells one set what another has applied. Otherwise it would apply everything again, and strip what others have added.
@@ -143,10 +139,6 @@ func entryOf(set string) func(any) bool {
 	}
 }
 
-func withoutEntry(entries []any, set string) []any {
-	return slices.DeleteFunc(slices.Clone(entries), entryOf(set))
-}
-
 func withCopiedEntry(entries []any, from, to string) []any {
 	source := slices.IndexFunc(entries, entryOf(from))
 	if source < 0 {
@@ -155,7 +147,6 @@ func withCopiedEntry(entries []any, from, to string) []any {
 	original, _ := entries[source].(map[string]any)
 	entry := maps.Clone(original)
 	entry[entryName] = to
-	entries = slices.Clone(entries)
 	if i := slices.IndexFunc(entries, entryOf(to)); i >= 0 {
 		entries[i] = entry
 		return entries
@@ -171,7 +162,7 @@ func (m *Migrator) editBindings(ctx context.Context, namespace string, edit func
 				return err
 			}
 			before, _, _ := unstructured.NestedSlice(binding.Object, "spec", "bindings")
-			after := edit(before)
+			after := edit(slices.Clone(before))
 			if reflect.DeepEqual(before, after) {
 				return nil
 			}

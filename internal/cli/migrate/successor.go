@@ -29,16 +29,16 @@ func (n *namespace) successorOf(set *resourceSet) *successor {
 	}
 	s := &successor{}
 	n.successors[set.Name] = s
-	objects, err := convert.Objects(set.object, &n.Library)
+	objects, err := convert.Objects(set.object, &n.Tree)
 	if err != nil {
 		s.fault = obstaclef("%v", err)
 	}
 	for _, object := range objects {
 		s.objects = append(s.objects, resourceset.RefOf(object))
 	}
-	for i := range n.OwnAddons {
-		if resourceset.ConvertedFrom(&n.OwnAddons[i]) == set.Name {
-			s.addons = append(s.addons, n.OwnAddons[i].Name)
+	for i := range n.Addons {
+		if resourceset.ConvertedFrom(&n.Addons[i]) == set.Name {
+			s.addons = append(s.addons, n.Addons[i].Name)
 		}
 	}
 	if len(s.addons) == 0 || !slices.ContainsFunc(n.Sets, s.isGivenBy) {
@@ -52,7 +52,7 @@ func (s *successor) isGivenBy(set v1alpha1.AddonSet) bool {
 }
 
 func (s *successor) convert(n *namespace, set *resourceSet) {
-	result := convert.ResourceSet(set.object, &n.Library, convert.Options{})
+	result := convert.ResourceSet(set.object, &n.Tree)
 	var lost []string
 	for _, note := range result.Notes {
 		if note.LeftOut {
@@ -67,7 +67,7 @@ func (s *successor) convert(n *namespace, set *resourceSet) {
 		if slices.Contains(s.addons, addon.Name) {
 			continue
 		}
-		if n.Addons()[addon.Name] != nil {
+		if slices.ContainsFunc(n.Addons, func(other v1alpha1.Addon) bool { return other.Name == addon.Name }) {
 			s.fault = obstaclef("Addon %s exists and lacks the annotation %s: %s/%s; add that, or rename it", addon.Name, resourceset.FromAnnotation, resourceset.Kind, set.Name)
 		}
 		s.addons, s.newAddons = append(s.addons, addon.Name), append(s.newAddons, addon)
