@@ -4,15 +4,19 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
 
+	yamlv2 "go.yaml.in/yaml/v2"
 	"go.yaml.in/yaml/v3"
 )
 
-var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	// forbidden matches the characters that YAML does not allow.
+	forbidden = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x7F-\x84\x86-\x9F\x{FFFE}\x{FFFF}]`)
+)
 
 const notUTF8 = "the text is not UTF-8, or holds a control character; save it as UTF-8"
 
@@ -22,13 +26,13 @@ func (d Document) parseYAML() (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag, Line: d.Line}, nil
 	} else if err != nil {
-		return nil, d.syntaxError(decoder, err)
+		return nil, d.syntaxError(err)
 	}
 	// The parser stops without a word where the top-level value ends, as after a line that is indented less than the first.
 	if err := decoder.Decode(&extra); err == nil {
 		return nil, errorAt(d.Line, "a second document starts without a plain line end; use LF or CRLF around ---")
 	} else if !errors.Is(err, io.EOF) {
-		return nil, d.syntaxError(decoder, err)
+		return nil, d.syntaxError(err)
 	}
 	shiftLines(&document, d.Line-1)
 	return document.Content[0], nil
@@ -41,11 +45,9 @@ func shiftLines(node *yaml.Node, by int) {
 	}
 }
 
-// syntaxError rewords the parser's error. Only its message about anchors holds any of the text.
-func (d Document) syntaxError(decoder *yaml.Decoder, err error) *Error {
-	match := parserMessage.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	cause := match[2]
+// syntaxError rewords the parser's error. Its message about anchors quotes the text, which may be secret, so that one is replaced.
+func (d Document) syntaxError(err error) *Error {
+	line, cause := splitMessage(err)
 	switch {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		name := strings.TrimSuffix(strings.TrimPrefix(cause, "unknown anchor '"), "' referenced")
@@ -54,25 +56,28 @@ func (d Document) syntaxError(decoder *yaml.Decoder, err error) *Error {
 	case strings.HasPrefix(cause, "exceeded max depth"):
 		return tooDeep(d.Line + max(line-1, 0))
 	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "Unicode character") && line == 0, strings.HasPrefix(cause, "control characters"):
-		return errorAt(d.lineAt(parserState(decoder, "problem_offset")), notUTF8)
+		before := forbidden.Split(strings.ToValidUTF8(string(d.Text), "\x00"), 2)[0]
+		return errorAt(d.Line+strings.Count(before, "\n"), notUTF8)
+	case cause == "did not find expected <document start>":
+		line++ // this one counts from 0
 	case cause == "did not find expected key", cause == "did not find expected '-' indicator", cause == "did not find expected node content",
-		cause == "did not find expected <document start>", strings.HasPrefix(cause, "did not find expected ',' or"):
-		// For these, the message has the line where the enclosing block starts.
-		line = parserState(decoder, "problem_mark", "line") + 1
+		strings.HasPrefix(cause, "did not find expected ',' or"):
+		// For these, version 3 of the parser names the line where the enclosing block starts. Version 2 names the faulty one.
+		if err := yamlv2.Unmarshal(d.Text, &struct{}{}); err != nil {
+			if exact, same := splitMessage(err); same == cause {
+				line = exact
+			}
+		}
+		line++ // both count from 0
 	}
 	line = min(d.Line+max(line-1, 0), d.lineAt(len(d.Text)-1))
 	return errorAt(line, "not valid YAML or JSON: %s; %s", cause, d.advice(line, cause))
 }
 
-// parserState reads where the parser stopped, which it knows and does not export. It is 0 if the field is gone.
-func parserState(decoder *yaml.Decoder, path ...string) int {
-	value := reflect.ValueOf(decoder)
-	for _, name := range append([]string{"parser", "parser"}, path...) {
-		if value = reflect.Indirect(value).FieldByName(name); !value.IsValid() {
-			return 0
-		}
-	}
-	return int(value.Int())
+func splitMessage(err error) (line int, cause string) {
+	match := parserMessage.FindStringSubmatch(err.Error())
+	line, _ = strconv.Atoi(match[1])
+	return line, match[2]
 }
 
 func (d Document) lineAt(offset int) int {
