@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"text/template"
 	"text/template/parse"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // printFunction is bound only after parsing, so a template cannot call it.
@@ -30,7 +32,7 @@ func hookActions(parsed *template.Template) []action {
 			continue
 		}
 		variables := encodedVariables(defined.Root, encoders)
-		inspect(defined.Root, func(node parse.Node) bool {
+		tree.Inspect(defined.Root, func(node parse.Node) bool {
 			printing, ok := node.(*parse.ActionNode)
 			if !ok || len(printing.Pipe.Decl) > 0 {
 				return true
@@ -57,7 +59,7 @@ func printCall(at parse.Pos, index int) *parse.CommandNode {
 
 func encodedVariables(root parse.Node, encoders template.FuncMap) map[string]bool {
 	variables := map[string]bool{}
-	inspect(root, func(node parse.Node) bool {
+	tree.Inspect(root, func(node parse.Node) bool {
 		if pipe, ok := node.(*parse.PipeNode); ok && len(pipe.Decl) > 0 && mentionsEncoder(pipe, encoders, variables) {
 			for _, declared := range pipe.Decl {
 				variables[declared.Ident[0]] = true
@@ -70,7 +72,7 @@ func encodedVariables(root parse.Node, encoders template.FuncMap) map[string]boo
 
 func mentionsEncoder(pipe *parse.PipeNode, encoders template.FuncMap, variables map[string]bool) bool {
 	found := false
-	inspect(pipe, func(node parse.Node) bool {
+	tree.Inspect(pipe, func(node parse.Node) bool {
 		switch node := node.(type) {
 		case *parse.IdentifierNode:
 			found = found || encoders[node.Ident] != nil
@@ -82,7 +84,7 @@ func mentionsEncoder(pipe *parse.PipeNode, encoders template.FuncMap, variables 
 	return found
 }
 
-// certainEncoding looks for an encoder at the pipeline's end, past edits that bring in no data, as in toYaml . | lower.
+// certainEncoding says whether a pipeline ends in an encoder. Edits with only literal arguments may follow, as in toYaml . | lower.
 func certainEncoding(pipe *parse.PipeNode, encoders template.FuncMap) encoding {
 	edits := []string{"lower", "upper", "replace", "trim", "trimAll", "trimPrefix", "trimSuffix"}
 	for _, command := range slices.Backward(pipe.Cmds) {
@@ -99,10 +101,11 @@ func certainEncoding(pipe *parse.PipeNode, encoders template.FuncMap) encoding {
 	return notEncoded
 }
 
-// resultLiterals leaves out keys and messages, and an empty string that is only a fallback: that must not become null.
+// resultLiterals lists the string literals that a pipeline may print. They are the author's own, so they are printed as YAML.
+// Keys and messages are never printed, and a fallback of "" is left out because YAML would read it as null.
 func resultLiterals(pipe *parse.PipeNode) []string {
 	var literals []string
-	inspect(pipe, func(node parse.Node) bool {
+	tree.Inspect(pipe, func(node parse.Node) bool {
 		command, ok := node.(*parse.CommandNode)
 		if !ok {
 			return true
@@ -142,47 +145,4 @@ func leadingStrings(args []parse.Node) []string {
 		texts = append(texts, literal.Text)
 	}
 	return texts
-}
-
-// inspect visits a node and, if visit returns true, what is under it, in the order of the text.
-func inspect(node parse.Node, visit func(parse.Node) bool) {
-	if !visit(node) {
-		return
-	}
-	switch node := node.(type) {
-	case *parse.ListNode:
-		for _, child := range node.Nodes {
-			inspect(child, visit)
-		}
-	case *parse.PipeNode:
-		for _, command := range node.Cmds {
-			inspect(command, visit)
-		}
-	case *parse.CommandNode:
-		for _, arg := range node.Args {
-			inspect(arg, visit)
-		}
-	case *parse.ActionNode:
-		inspect(node.Pipe, visit)
-	case *parse.ChainNode:
-		inspect(node.Node, visit)
-	case *parse.TemplateNode:
-		if node.Pipe != nil {
-			inspect(node.Pipe, visit)
-		}
-	case *parse.IfNode:
-		inspectBranch(&node.BranchNode, visit)
-	case *parse.WithNode:
-		inspectBranch(&node.BranchNode, visit)
-	case *parse.RangeNode:
-		inspectBranch(&node.BranchNode, visit)
-	}
-}
-
-func inspectBranch(branch *parse.BranchNode, visit func(parse.Node) bool) {
-	inspect(branch.Pipe, visit)
-	inspect(branch.List, visit)
-	if branch.ElseList != nil {
-		inspect(branch.ElseList, visit)
-	}
 }

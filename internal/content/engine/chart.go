@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -15,6 +14,8 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 // MaxChartBytes bounds an unpacked chart, packed subcharts included.
@@ -41,12 +42,11 @@ func digestOr(digest string, archive []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (l *local) load(archive []byte, digest string) (*loadedChart, error) {
-	digest = digestOr(digest, archive)
-	if cached, ok := l.charts.Get(digest); ok {
+func (l *local) load(request render.HelmRequest) (*loadedChart, error) {
+	if cached, ok := l.charts.Get(request.Digest); ok {
 		return cached, nil
 	}
-	files, unpacked, err := unpack(archive, MaxChartBytes)
+	files, unpacked, err := unpack(request.Archive, MaxChartBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +55,11 @@ func (l *local) load(archive []byte, digest string) (*loadedChart, error) {
 		return nil, fmt.Errorf("load the chart: %w", err)
 	}
 	loaded := &loadedChart{chart: parsed, copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField)}
-	l.charts.Add(digest, loaded, unpacked)
+	l.charts.Add(request.Digest, loaded, unpacked)
 	return loaded, nil
 }
 
-// unpack also measures packed subcharts, to each of which Helm would give a new allowance.
+// unpack counts packed subcharts towards the allowance. Helm limits each archive by itself, so nesting would get around its limit.
 func unpack(archive []byte, allowance int64) (files []*loader.BufferedFile, total int64, err error) {
 	if len(archive) == 0 {
 		return nil, 0, errNoArchive
@@ -88,39 +88,34 @@ func isPackedSubchart(name string) bool {
 	return path.Ext(name) == ".tgz" && path.Base(path.Dir(name)) == "charts" && strings.IndexAny(path.Base(name), "_.") != 0
 }
 
-func (l *local) ChartFiles(ctx context.Context, archive []byte) (map[string][]byte, error) {
-	return guarded(ctx, func() (map[string][]byte, error) {
-		files, _, err := unpack(archive, MaxChartBytes)
-		if err != nil {
-			return nil, err
-		}
-		byPath := make(map[string][]byte, len(files))
-		for _, file := range files {
-			byPath[file.Name] = file.Data
-		}
-		if _, ok := byPath[chartutil.ChartfileName]; !ok {
-			return nil, errors.New("the archive is not a chart: it has no Chart.yaml")
-		}
-		return byPath, nil
-	})
+func chartFiles(archive []byte) (map[string][]byte, error) {
+	files, _, err := unpack(archive, MaxChartBytes)
+	if err != nil {
+		return nil, err
+	}
+	byPath := make(map[string][]byte, len(files))
+	for _, file := range files {
+		byPath[file.Name] = file.Data
+	}
+	if _, ok := byPath[chartutil.ChartfileName]; !ok {
+		return nil, errors.New("the archive is not a chart: it has no Chart.yaml")
+	}
+	return byPath, nil
 }
 
-func (l *local) ChartCRDs(ctx context.Context, archive []byte, digest string, values []byte) ([]byte, error) {
-	return guarded(ctx, func() ([]byte, error) {
-		loaded, err := l.load(archive, digest)
-		if err != nil {
-			return nil, err
-		}
-		enabled, _, err := loaded.configure(values)
-		if err != nil {
-			return nil, err
-		}
-		var stream []byte
-		for _, crd := range enabled.CRDObjects() {
-			stream = appendDocument(stream, crd.Filename, string(crd.File.Data))
-		}
-		return l.bounded(stream)
-	})
+func (l *local) chartCRDs(request render.HelmRequest) (stream []byte, err error) {
+	loaded, err := l.load(request)
+	if err != nil {
+		return nil, err
+	}
+	enabled, _, err := loaded.configure(request.Values)
+	if err != nil {
+		return nil, err
+	}
+	for _, crd := range enabled.CRDObjects() {
+		stream = appendDocument(stream, crd.Filename, string(crd.File.Data))
+	}
+	return stream, nil
 }
 
 func appendDocument(stream []byte, source, text string) []byte {

@@ -52,7 +52,10 @@ func serve(in io.Reader, out io.Writer) error {
 		next, done := <-requests, make(chan struct{})
 		idle.Stop()
 		go watchMemory(limits.MemoryBytes, done)
-		answer = next.run(context.Background(), engine)
+		var err error
+		if answer, err = engine.run(context.Background(), "", next); err != nil {
+			answer = failed(err)
+		}
 		close(done)
 	}
 }
@@ -69,7 +72,7 @@ func receive(decoder *gob.Decoder, requests chan<- request) {
 }
 
 func confine(memoryBytes int64) error {
-	// Libraries print warnings, some with values in them. The runtime's own last words still reach the parent.
+	// Libraries print warnings, some with values in them. A crash report from Go's runtime still reaches the parent.
 	discard, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -78,13 +81,13 @@ func confine(memoryBytes int64) error {
 	log.SetOutput(io.Discard)
 	// Ctrl-C reaches the whole process group, and it is for the parent to decide what stops.
 	signal.Ignore(os.Interrupt)
-	// This and the empty PATH stand behind the check of kustomizations.
+	// If checkKustomizations misses a remote reference, this stops the download. With no PATH, git cannot run either.
 	http.DefaultTransport = &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return nil, http.ErrNotSupported }}
 
 	runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0)))
 	debug.SetMemoryLimit(memoryBytes / 4 * 3)
 	debug.SetMaxStack(int(memoryBytes / 2))
-	return limitAddressSpace(memoryBytes)
+	return named("limit memory", limitAddressSpace(memoryBytes))
 }
 
 // watchMemory ends the process when it is over the limit. It works on every system, but only between allocations.

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,21 +40,11 @@ type Limits struct {
 }
 
 func (l Limits) withDefaults() Limits {
-	if l.Timeout <= 0 {
-		l.Timeout = DefaultTimeout
-	}
-	if l.MemoryBytes <= 0 {
-		l.MemoryBytes = DefaultMemoryBytes
-	}
-	if l.OutputBytes <= 0 {
-		l.OutputBytes = DefaultOutputBytes
-	}
-	if l.Workers <= 0 {
-		l.Workers = DefaultWorkers
-	}
-	if l.Usual <= 0 {
-		l.Usual = l.Workers
-	}
+	l.Timeout = cmp.Or(l.Timeout, DefaultTimeout)
+	l.MemoryBytes = cmp.Or(l.MemoryBytes, DefaultMemoryBytes)
+	l.OutputBytes = cmp.Or(l.OutputBytes, DefaultOutputBytes)
+	l.Workers = cmp.Or(l.Workers, DefaultWorkers)
+	l.Usual = cmp.Or(l.Usual, l.Workers)
 	return l
 }
 

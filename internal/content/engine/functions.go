@@ -15,6 +15,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // allowedSprig names the Sprig functions whose result depends on their arguments alone.
@@ -91,7 +93,7 @@ func fromYAML(text string) (any, error) {
 
 func fromJSON(text string) (any, error) {
 	value, err := decodeJSON([]byte(text))
-	return withNativeNumbers(value), err
+	return tree.Map(value, nativeNumber), err
 }
 
 // decodeJSON keeps numbers as they are written.
@@ -108,29 +110,21 @@ func decodeJSON(text []byte) (any, error) {
 	return value, nil
 }
 
-// withNativeNumbers makes whole numbers ints, the type of a template's own literals, and the others floats.
-func withNativeNumbers(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			value[key] = withNativeNumbers(item)
-		}
-	case []any:
-		for i, item := range value {
-			value[i] = withNativeNumbers(item)
-		}
-	case json.Number:
-		if whole, err := strconv.Atoi(value.String()); err == nil {
-			return whole
-		}
-		number, err := value.Float64()
-		if err != nil {
-			return value
-		}
-		if number == math.Trunc(number) && math.Abs(number) < math.MaxInt {
-			return int(number)
-		}
-		return number
+// nativeNumber makes a whole number an int, the type of a template's own literals, and any other a float.
+func nativeNumber(leaf any) any {
+	written, ok := leaf.(json.Number)
+	if !ok {
+		return leaf
 	}
-	return value
+	if whole, err := strconv.Atoi(written.String()); err == nil {
+		return whole
+	}
+	number, err := written.Float64()
+	if err != nil {
+		return written
+	}
+	if number == math.Trunc(number) && math.Abs(number) < math.MaxInt {
+		return int(number)
+	}
+	return number
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,19 +20,17 @@ import (
 // assumedKubernetes is what the helm command of this Helm version assumes. The library alone would say 1.20.
 const assumedKubernetes = "1.36"
 
-func (l *local) Helm(ctx context.Context, request render.HelmRequest) (render.HelmResult, error) {
-	return guarded(ctx, func() (render.HelmResult, error) {
-		loaded, err := l.load(request.Archive, request.Digest)
-		if err != nil {
-			return render.HelmResult{}, err
-		}
-		metadata := loaded.chart.Metadata
-		manifests, err := loaded.render(request, l.outputBytes)
-		if err != nil {
-			return render.HelmResult{}, fmt.Errorf("chart %s %s: %w", metadata.Name, metadata.Version, err)
-		}
-		return render.HelmResult{Name: metadata.Name, Version: metadata.Version, Manifests: manifests}, nil
-	})
+func (l *local) helm(request render.HelmRequest) (render.HelmResult, error) {
+	loaded, err := l.load(request)
+	if err != nil {
+		return render.HelmResult{}, err
+	}
+	metadata := loaded.chart.Metadata
+	manifests, err := loaded.render(request, l.outputBytes)
+	if err != nil {
+		return render.HelmResult{}, fmt.Errorf("chart %s %s: %w", metadata.Name, metadata.Version, err)
+	}
+	return render.HelmResult{Name: metadata.Name, Version: metadata.Version, Manifests: manifests}, nil
 }
 
 func (c *loadedChart) render(request render.HelmRequest, limit int64) ([]byte, error) {

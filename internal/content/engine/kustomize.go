@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -20,23 +19,28 @@ const kustomizeRoot = "/kustomize"
 // openAPILock guards kustomize's process-wide schema, which a kustomization can replace.
 var openAPILock sync.Mutex
 
-func (l *local) Kustomize(ctx context.Context, files map[string]string) ([]byte, error) {
-	out, err := guarded(ctx, func() ([]byte, error) {
-		memory, cleaned, err := inMemory(files)
-		if err != nil {
-			return nil, err
-		}
-		ownSchema, err := checkKustomizations(cleaned)
-		if err != nil {
-			return nil, err
-		}
-		stream, err := build(memory, ownSchema)
-		if err != nil {
-			return nil, err
-		}
-		return l.bounded(stream)
-	})
-	return out, named("kustomize", err)
+func kustomize(files map[string]string) ([]byte, error) {
+	memory, byPath, err := inMemory(files)
+	if err != nil {
+		return nil, err
+	}
+	ownSchema, err := checkKustomizations(byPath)
+	if err != nil {
+		return nil, err
+	}
+	openAPILock.Lock()
+	defer openAPILock.Unlock()
+	if ownSchema {
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified // as kustomize build
+	resources, err := krusty.MakeKustomizer(options).Run(memory, kustomizeRoot)
+	if err != nil {
+		return nil, err
+	}
+	return resources.AsYaml()
 }
 
 // inMemory returns the files as a file system, and by their absolute paths in it.
@@ -59,20 +63,4 @@ func inMemory(files map[string]string) (filesys.FileSystem, map[string]string, e
 		}
 	}
 	return memory, byPath, nil
-}
-
-func build(memory filesys.FileSystem, ownSchema bool) ([]byte, error) {
-	openAPILock.Lock()
-	defer openAPILock.Unlock()
-	if ownSchema {
-		openapi.ResetOpenAPI()
-		defer openapi.ResetOpenAPI()
-	}
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified // as kustomize build
-	resources, err := krusty.MakeKustomizer(options).Run(memory, kustomizeRoot)
-	if err != nil {
-		return nil, err
-	}
-	return resources.AsYaml()
 }

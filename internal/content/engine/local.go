@@ -12,6 +12,7 @@ const (
 	chartCacheBytes    = 48 << 20
 )
 
+// local runs requests in this process, and keeps the templates and charts that it has parsed.
 type local struct {
 	outputBytes int64
 	templates   *sizedcache.Cache[*program]
@@ -19,7 +20,7 @@ type local struct {
 }
 
 // Local returns an Engine that works in this process. It bounds output, but not time or memory.
-func Local() Engine { return newLocal(DefaultOutputBytes) }
+func Local() Engine { return caller(newLocal(DefaultOutputBytes).run) }
 
 func newLocal(outputBytes int64) *local {
 	return &local{
@@ -29,22 +30,37 @@ func newLocal(outputBytes int64) *local {
 	}
 }
 
-// guarded turns a library's panic on bad input into an error.
-func guarded[T any](ctx context.Context, work func() (T, error)) (result T, err error) {
-	if err := ctx.Err(); err != nil {
-		return result, err
-	}
+func (l *local) run(ctx context.Context, _ string, r request) (out response, err error) {
 	defer func() {
+		// Helm and kustomize panic on some bad input.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the content cannot be rendered: %v", cause)
 		}
+		if err != nil {
+			out, err = response{}, named(r.Name, err)
+		}
 	}()
-	return work()
-}
-
-func (l *local) bounded(output []byte) ([]byte, error) {
-	if int64(len(output)) > l.outputBytes {
-		return nil, outputTooBig(l.outputBytes)
+	if err := ctx.Err(); err != nil {
+		return out, err
 	}
-	return output, nil
+	switch r.Operation {
+	case opText:
+		out.Output, err = l.execute(r.Text, r.Data, encodings{}, printText)
+	case opYAML:
+		out.Output, err = l.executeYAML(r.Text, r.Data)
+	case opHelm:
+		out.Chart, err = l.helm(r.Chart)
+	case opKustomize:
+		out.Output, err = kustomize(r.Files)
+	case opChartFiles:
+		out.Files, err = chartFiles(r.Data)
+	case opChartCRDs:
+		out.Output, err = l.chartCRDs(r.Chart)
+	case opClassPatch:
+		out.Output, err = l.classPatch(r.Text, r.Data)
+	}
+	if err == nil && int64(len(out.Output)) > l.outputBytes {
+		err = outputTooBig(l.outputBytes)
+	}
+	return out, err
 }

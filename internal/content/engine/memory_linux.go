@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"syscall"
@@ -14,21 +15,13 @@ const reservationBytes = 256 << 20
 // limitAddressSpace has the kernel refuse what watchMemory would see too late.
 // RLIMIT_DATA would not do: it lets through a mapping that replaces a reservation, which is how Go's heap grows.
 func limitAddressSpace(memoryBytes int64) error {
-	usage, err := os.ReadFile("/proc/self/statm")
-	if err != nil {
-		return fmt.Errorf("limit memory: %w", err)
-	}
+	usage, readErr := os.ReadFile("/proc/self/statm")
 	var pages uint64
-	if _, err := fmt.Sscan(string(usage), &pages); err != nil {
-		return fmt.Errorf("limit memory: %w", err)
-	}
+	_, scanErr := fmt.Sscan(string(usage), &pages)
 	var current syscall.Rlimit
-	if err := syscall.Getrlimit(syscall.RLIMIT_AS, &current); err != nil {
-		return fmt.Errorf("limit memory: %w", err)
+	if err := cmp.Or(readErr, scanErr, syscall.Getrlimit(syscall.RLIMIT_AS, &current)); err != nil {
+		return err
 	}
 	limit := min(current.Cur, pages*uint64(os.Getpagesize())+uint64(memoryBytes)+reservationBytes)
-	if err := syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: limit, Max: limit}); err != nil {
-		return fmt.Errorf("limit memory: %w", err)
-	}
-	return nil
+	return syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: limit, Max: limit})
 }

@@ -27,7 +27,8 @@ const (
 	opClassPatch
 )
 
-// A worker reads Limits and answers with an empty response. After that it answers each request. All are gobs.
+// request is one call of an Engine, sent to a child as a gob. Before the first, the child is sent its Limits
+// and gives an empty response. Name opens the request's errors.
 type request struct {
 	Operation  operation
 	Name, Text string
@@ -37,12 +38,12 @@ type request struct {
 }
 
 type response struct {
-	Output        []byte
-	Name, Version string
-	Files         map[string][]byte
-	Failed        bool
-	Error         string
-	OverLimit     bool
+	Output    []byte
+	Chart     render.HelmResult
+	Files     map[string][]byte
+	Failed    bool
+	Error     string
+	OverLimit bool
 	// NeedsArchive asks for the request again, with the chart that it named only by digest.
 	NeedsArchive bool
 }
@@ -57,35 +58,9 @@ func (r response) err() error {
 	return nil
 }
 
-func (r request) run(ctx context.Context, engine Engine) response {
-	var out response
-	var err error
-	switch r.Operation {
-	case opText:
-		var text string
-		text, err = engine.Text(ctx, r.Name, r.Text, r.Data)
-		out.Output = []byte(text)
-	case opYAML:
-		out.Output, err = engine.YAML(ctx, r.Name, r.Text, r.Data)
-	case opHelm:
-		var result render.HelmResult
-		result, err = engine.Helm(ctx, r.Chart)
-		out = response{Output: result.Manifests, Name: result.Name, Version: result.Version}
-	case opKustomize:
-		out.Output, err = engine.Kustomize(ctx, r.Files)
-	case opChartFiles:
-		out.Files, err = engine.ChartFiles(ctx, r.Data)
-	case opChartCRDs:
-		out.Output, err = engine.ChartCRDs(ctx, r.Chart.Archive, r.Chart.Digest, r.Chart.Values)
-	case opClassPatch:
-		out.Output, err = engine.ClassPatch(ctx, r.Text, r.Data)
-	default:
-		err = fmt.Errorf("unknown operation %d", r.Operation)
-	}
-	if err != nil {
-		return response{Failed: true, Error: shorten(err.Error()), OverLimit: errors.Is(err, ErrLimit), NeedsArchive: errors.Is(err, errNoArchive)}
-	}
-	return out
+// failed is the response that takes an error to the parent.
+func failed(err error) response {
+	return response{Failed: true, Error: shorten(err.Error()), OverLimit: errors.Is(err, ErrLimit), NeedsArchive: errors.Is(err, errNoArchive)}
 }
 
 // shorten bounds a message, which content can make as long as it likes.
@@ -96,3 +71,46 @@ func shorten(message string) string {
 	}
 	return fmt.Sprintf("%.*s…", maxRunes, message)
 }
+
+// caller is an Engine that puts each call into a request, which this process or a child then runs.
+type caller func(ctx context.Context, subject string, next request) (response, error)
+
+func (do caller) Text(ctx context.Context, name, text string, data []byte) (string, error) {
+	answer, err := do(ctx, name, request{Operation: opText, Name: name, Text: text, Data: data})
+	return string(answer.Output), err
+}
+
+func (do caller) YAML(ctx context.Context, name, text string, data []byte) ([]byte, error) {
+	answer, err := do(ctx, name, request{Operation: opYAML, Name: name, Text: text, Data: data})
+	return answer.Output, err
+}
+
+func (do caller) Helm(ctx context.Context, chart render.HelmRequest) (render.HelmResult, error) {
+	chart.Digest = digestOr(chart.Digest, chart.Archive)
+	answer, err := do(ctx, "render the chart", request{Operation: opHelm, Chart: chart})
+	return answer.Chart, err
+}
+
+func (do caller) Kustomize(ctx context.Context, files map[string]string) ([]byte, error) {
+	answer, err := do(ctx, "kustomize", request{Operation: opKustomize, Name: "kustomize", Files: files})
+	return answer.Output, err
+}
+
+func (do caller) ChartFiles(ctx context.Context, archive []byte) (map[string][]byte, error) {
+	answer, err := do(ctx, "unpack the chart", request{Operation: opChartFiles, Data: archive})
+	return answer.Files, err
+}
+
+func (do caller) ChartCRDs(ctx context.Context, archive []byte, digest string, values []byte) ([]byte, error) {
+	chart := render.HelmRequest{Archive: archive, Digest: digestOr(digest, archive), Values: values}
+	answer, err := do(ctx, "read the chart's CRDs", request{Operation: opChartCRDs, Chart: chart})
+	return answer.Output, err
+}
+
+func (do caller) ClassPatch(ctx context.Context, text string, variables []byte) ([]byte, error) {
+	answer, err := do(ctx, "", request{Operation: opClassPatch, Text: text, Data: variables})
+	return answer.Output, err
+}
+
+// Reads only parses, so it needs no child process.
+func (caller) Reads(text string) ([][]string, error) { return Reads(text) }

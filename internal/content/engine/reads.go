@@ -140,8 +140,3 @@ func (r *reads) operand(node parse.Node, dot reference) reference {
 	}
 	return reference{}
 }
-
-// Reads only parses, so it needs no child process.
-func (*Sandbox) Reads(text string) ([][]string, error) { return Reads(text) }
-
-func (*local) Reads(text string) ([][]string, error) { return Reads(text) }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"time"
-
-	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 var errClosed = errors.New("the sandbox is closed")
@@ -15,6 +13,7 @@ var errClosed = errors.New("the sandbox is closed")
 // Sandbox is an Engine that works in child processes, which are started when needed and then reused.
 // One that passes a limit is killed and replaced. The program must call ServeIfChild.
 type Sandbox struct {
+	Engine
 	limits Limits
 	turns  scheduler
 	open   context.Context
@@ -25,13 +24,13 @@ type Sandbox struct {
 	running sync.WaitGroup
 }
 
-var _ Engine = (*Sandbox)(nil)
-
 // NewSandbox returns a Sandbox that has started nothing yet.
 func NewSandbox(limits Limits) *Sandbox {
 	limits = limits.withDefaults()
 	open, cancel := context.WithCancel(context.Background())
-	return &Sandbox{limits: limits, turns: scheduler{limits: limits, lines: map[line]*places{}}, open: open, cancel: cancel}
+	s := &Sandbox{limits: limits, turns: scheduler{limits: limits, lines: map[line]*places{}}, open: open, cancel: cancel}
+	s.Engine = caller(s.do)
+	return s
 }
 
 // Close ends the requests that are running and waits until every child process is gone.
@@ -45,45 +44,7 @@ func (s *Sandbox) Close() {
 	}
 }
 
-// Text implements Engine.
-func (s *Sandbox) Text(ctx context.Context, name, text string, data []byte) (string, error) {
-	answer, err := s.do(ctx, name, request{Operation: opText, Name: name, Text: text, Data: data})
-	return string(answer.Output), err
-}
-
-// YAML implements Engine.
-func (s *Sandbox) YAML(ctx context.Context, name, text string, data []byte) ([]byte, error) {
-	answer, err := s.do(ctx, name, request{Operation: opYAML, Name: name, Text: text, Data: data})
-	return answer.Output, err
-}
-
-// Helm implements Engine.
-func (s *Sandbox) Helm(ctx context.Context, chart render.HelmRequest) (render.HelmResult, error) {
-	chart.Digest = digestOr(chart.Digest, chart.Archive)
-	answer, err := s.do(ctx, "render the chart", request{Operation: opHelm, Chart: chart})
-	return render.HelmResult{Name: answer.Name, Version: answer.Version, Manifests: answer.Output}, err
-}
-
-// Kustomize implements Engine.
-func (s *Sandbox) Kustomize(ctx context.Context, files map[string]string) ([]byte, error) {
-	answer, err := s.do(ctx, "kustomize", request{Operation: opKustomize, Files: files})
-	return answer.Output, err
-}
-
-// ChartFiles implements Engine.
-func (s *Sandbox) ChartFiles(ctx context.Context, archive []byte) (map[string][]byte, error) {
-	answer, err := s.do(ctx, "unpack the chart", request{Operation: opChartFiles, Data: archive})
-	return answer.Files, err
-}
-
-// ChartCRDs implements Engine.
-func (s *Sandbox) ChartCRDs(ctx context.Context, archive []byte, digest string, values []byte) ([]byte, error) {
-	chart := render.HelmRequest{Archive: archive, Digest: digestOr(digest, archive), Values: values}
-	answer, err := s.do(ctx, "read the chart's CRDs", request{Operation: opChartCRDs, Chart: chart})
-	return answer.Output, err
-}
-
-// do names subject in the errors that the worker could not word itself.
+// do runs a request in a child process. subject opens the errors that the child could not word itself, such as a timeout.
 func (s *Sandbox) do(ctx context.Context, subject string, next request) (response, error) {
 	if err := s.enter(ctx); err != nil {
 		return response{}, named(subject, err)

@@ -2,15 +2,17 @@ package engine
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// mainTemplate stands for the caller's name, so that one parse serves every user of a text.
+// mainTemplate is the name under which every text is parsed, so that callers who name it differently share one parse.
 const mainTemplate = "<main>"
 
 // program is a parsed template in which every printing action ends in a call to printFunction.
@@ -34,25 +36,27 @@ func parseTemplate(text string) (*template.Template, error) {
 	return parsed, nil
 }
 
-func (l *local) Text(ctx context.Context, name, text string, data []byte) (string, error) {
-	out, err := guarded(ctx, func() ([]byte, error) { return l.execute(text, data, encodings{}, printText) })
-	return string(out), named(name, err)
+func (l *local) executeYAML(text string, data []byte) ([]byte, error) {
+	printer := newYAMLPrinter(l.outputBytes)
+	source, err := l.execute(text, data, printer.encoded, printer.print)
+	if err != nil {
+		return nil, err
+	}
+	return printer.documents(source)
 }
 
-func (l *local) YAML(ctx context.Context, name, text string, data []byte) ([]byte, error) {
-	out, err := guarded(ctx, func() ([]byte, error) {
-		printer := newYAMLPrinter(l.outputBytes)
-		source, err := l.execute(text, data, printer.encoded, printer.print)
-		if err != nil {
-			return nil, err
-		}
-		stream, err := printer.documents(source)
-		if err != nil {
-			return nil, err
-		}
-		return l.bounded(stream)
-	})
-	return out, named(name, err)
+func (l *local) classPatch(text string, variables []byte) ([]byte, error) {
+	parsed, err := template.New("template").Funcs(sprig.HermeticTxtFuncMap()).Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	var data map[string]any
+	if err := kjson.Unmarshal(variables, &data); err != nil {
+		return nil, err
+	}
+	out := &boundedBuffer{limit: l.outputBytes}
+	err = parsed.Execute(out, data)
+	return out.buffer.Bytes(), err
 }
 
 func named(name string, err error) error {
@@ -107,11 +111,11 @@ func decodeData(data []byte) (map[string]any, error) {
 	if len(data) == 0 {
 		return map[string]any{}, nil
 	}
-	value, err := decodeJSON(data)
+	value, err := fromJSON(string(data))
 	if err != nil {
 		return nil, fmt.Errorf("read the template's data: %w", err)
 	}
-	root, ok := withNativeNumbers(value).(map[string]any)
+	root, ok := value.(map[string]any)
 	if !ok && value != nil {
 		return nil, errors.New("the template's data is not a JSON object")
 	}

@@ -67,7 +67,7 @@ func TestOnlyDeterministicFunctionsExist(t *testing.T) {
 }
 
 func TestOutputIsBounded(t *testing.T) {
-	engine := newLocal(1 << 10)
+	engine := caller(newLocal(1 << 10).run)
 	_, textErr := engine.Text(t.Context(), "t", `{{ range 2000 }}x{{ end }}`, nil)
 	_, heldErr := engine.YAML(t.Context(), "t", `a: {{ repeat 2000 "x" }}`, nil)
 	_, aliasErr := engine.YAML(t.Context(), "t", `[&a {{ repeat 600 "x" }}, *a, *a]`, nil)

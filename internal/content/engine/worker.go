@@ -71,13 +71,13 @@ func (w *worker) do(ctx context.Context, next request) (response, error) {
 }
 
 func (w *worker) exchange(ctx context.Context, message any) (response, error) {
-	spare := context.AfterFunc(ctx, w.stop)
+	keepAlive := context.AfterFunc(ctx, w.stop)
 	var answer response
 	err := w.encoder.Encode(message)
 	if err == nil {
 		err = w.decoder.Decode(&answer)
 	}
-	if !spare() {
+	if !keepAlive() {
 		w.stop()
 		return response{}, context.Cause(ctx)
 	}
@@ -107,8 +107,8 @@ func (w *worker) causeOfDeath() error {
 	if w.command.ProcessState.ExitCode() == exitOutOfMemory || outOfMemory.Match(w.stderr) {
 		return crash{limitError(fmt.Sprintf("stopped at the memory limit of %s; look for a huge list or string, or endless recursion", size(w.limits.MemoryBytes)))}
 	}
-	lastWords, _, _ := strings.Cut(string(w.stderr), "\n")
-	return crash{errors.New(strings.TrimSpace(fmt.Sprintf("the rendering process ended (%s) %s", w.command.ProcessState, lastWords)))}
+	firstLine, _, _ := strings.Cut(string(w.stderr), "\n")
+	return crash{errors.New(strings.TrimSpace(fmt.Sprintf("the rendering process ended (%s) %s", w.command.ProcessState, firstLine)))}
 }
 
 // firstBytes keeps the start of what is written to it.

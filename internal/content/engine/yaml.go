@@ -24,8 +24,8 @@ const (
 	tokenEnd     = "x"
 )
 
-// yamlPrinter keeps text away from the YAML parser. It prints a token in the text's place,
-// and puts the text back into the parsed documents.
+// yamlPrinter keeps a printed string from being read as YAML, where "1.10" would become a number and a line break could
+// add a key. It prints a token in the string's place, and puts the string back into the parsed documents.
 type yamlPrinter struct {
 	encoded encodings
 	nonce   string
@@ -139,61 +139,52 @@ func (p *yamlPrinter) restoreDocument(document []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if value, err = p.restore(value); err != nil {
+	value, err = p.restore(value)
+	if p.restored > p.limit {
+		err = outputTooBig(p.limit)
+	}
+	if err != nil {
 		return "", err
 	}
 	return encodeJSON(value, false, "")
 }
 
-func (p *yamlPrinter) restore(value any) (any, error) {
+// restore replaces the tokens in keys and strings.
+func (p *yamlPrinter) restore(value any) (_ any, err error) {
 	switch value := value.(type) {
 	case string:
-		return p.restoreText(value)
-	case map[string]any:
-		return p.restoreMap(value)
+		return p.replaceTokens(value, p.original), nil
 	case []any:
 		for i, item := range value {
-			restored, err := p.restore(item)
-			if err != nil {
+			if value[i], err = p.restore(item); err != nil {
 				return nil, err
 			}
-			value[i] = restored
 		}
+	case map[string]any:
+		restored := make(map[string]any, len(value))
+		for _, printed := range sortedKeys(value) {
+			key := p.replaceTokens(printed, p.original)
+			if _, taken := restored[key]; taken {
+				return nil, fmt.Errorf("the key %q is printed twice in one map; leave one out", key)
+			}
+			if restored[key], err = p.restore(value[printed]); err != nil {
+				return nil, err
+			}
+		}
+		return restored, nil
 	}
 	return value, nil
 }
 
-func (p *yamlPrinter) restoreMap(fields map[string]any) (map[string]any, error) {
-	restored := make(map[string]any, len(fields))
-	for _, printed := range sortedKeys(fields) {
-		key, err := p.restoreText(printed)
-		if err != nil {
-			return nil, err
-		}
-		if _, taken := restored[key]; taken {
-			return nil, fmt.Errorf("the key %q is printed twice in one map; leave one out", key)
-		}
-		if restored[key], err = p.restore(fields[printed]); err != nil {
-			return nil, err
-		}
+// original returns nothing once the limit is passed, because a YAML alias can repeat a long text any number of times.
+func (p *yamlPrinter) original(held heldText, escaped bool) string {
+	if p.restored += int64(len(held.text)); p.restored > p.limit {
+		return ""
 	}
-	return restored, nil
-}
-
-func (p *yamlPrinter) restoreText(scalar string) (string, error) {
-	text := p.replaceTokens(scalar, func(held heldText, escaped bool) string {
-		if p.restored += int64(len(held.text)); p.restored > p.limit {
-			return ""
-		}
-		if escaped {
-			return held.escaped
-		}
-		return held.text
-	})
-	if p.restored > p.limit {
-		return "", outputTooBig(p.limit)
+	if escaped {
+		return held.escaped
 	}
-	return text, nil
+	return held.text
 }
 
 func (p *yamlPrinter) replaceTokens(text string, replacement func(held heldText, escaped bool) string) string {
