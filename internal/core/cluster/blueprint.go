@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/internal/core/memo"
 )
 
 // blueprint is a ClusterClass with its templates read and its patches parsed.
@@ -50,22 +52,24 @@ func loadBlueprint(ref Ref, r Reader) (*blueprint, error) {
 	if spec.ControlPlane.TemplateRef.Kind == "" || spec.Infrastructure.TemplateRef.Kind == "" {
 		return nil, fmt.Errorf("%s lacks the template of spec.controlPlane or spec.infrastructure; add it", ref)
 	}
-	l := templateLoader{gatherer{Reader: r, missing: notInInput}, ref, spec.Patches}
+	load := func(template clusterv1.ClusterClassTemplateReference, use workerClass) *classTemplate {
+		return loadTemplate(r, ref, spec.Patches, template, use)
+	}
 	b := &blueprint{
 		ref:                 ref,
 		definitions:         definitionsOf(u.Object),
-		infra:               l.load(spec.Infrastructure.TemplateRef, workerClass{kind: kindInfraCluster}),
-		controlPlane:        l.load(spec.ControlPlane.TemplateRef, workerClass{kind: kindControlPlane}),
-		controlPlaneMachine: l.load(spec.ControlPlane.MachineInfrastructure.TemplateRef, workerClass{kind: kindControlPlane}),
+		infra:               load(spec.Infrastructure.TemplateRef, workerClass{kind: kindInfraCluster}),
+		controlPlane:        load(spec.ControlPlane.TemplateRef, workerClass{kind: kindControlPlane}),
+		controlPlaneMachine: load(spec.ControlPlane.MachineInfrastructure.TemplateRef, workerClass{kind: kindControlPlane}),
 		workers:             map[workerClass]workerTemplates{},
 	}
 	for _, w := range spec.Workers.MachineDeployments {
 		use := workerClass{kindDeployment, w.Class}
-		b.workers[use] = workerTemplates{l.load(w.Bootstrap.TemplateRef, use), l.load(w.Infrastructure.TemplateRef, use)}
+		b.workers[use] = workerTemplates{load(w.Bootstrap.TemplateRef, use), load(w.Infrastructure.TemplateRef, use)}
 	}
 	for _, w := range spec.Workers.MachinePools {
 		use := workerClass{kindPool, w.Class}
-		b.workers[use] = workerTemplates{l.load(w.Bootstrap.TemplateRef, use), l.load(w.Infrastructure.TemplateRef, use)}
+		b.workers[use] = workerTemplates{load(w.Bootstrap.TemplateRef, use), load(w.Infrastructure.TemplateRef, use)}
 	}
 	for _, patch := range spec.Patches {
 		if patch.External != nil && patch.External.DiscoverVariablesExtension != "" && len(class.Status.Variables) == 0 {
@@ -77,20 +81,16 @@ func loadBlueprint(ref Ref, r Reader) (*blueprint, error) {
 
 const kindInfraCluster = "InfraCluster"
 
-type templateLoader struct {
-	gatherer
-	class   Ref
-	patches []clusterv1.ClusterClassPatch
-}
-
-func (l templateLoader) load(ref clusterv1.ClusterClassTemplateReference, use workerClass) *classTemplate {
+// loadTemplate reads one of a class's templates, with those of its patches that apply to it in this use.
+func loadTemplate(r Reader, class Ref, patches []clusterv1.ClusterClassPatch, ref clusterv1.ClusterClassTemplateReference, use workerClass) *classTemplate {
 	if ref.Kind == "" {
 		return nil
 	}
-	t := &classTemplate{ref: ref, part: l.read(Ref{ref.GroupVersionKind().Group, ref.Kind, l.class.Namespace, ref.Name})}
-	for _, patch := range l.patches {
+	t := &classTemplate{ref: ref, results: memo.New[fields](maxResults)}
+	t.part = gatherer{Reader: r, missing: notInInput}.read(Ref{ref.GroupVersionKind().Group, ref.Kind, class.Namespace, ref.Name})
+	for _, patch := range patches {
 		if patch.External != nil && patch.External.GeneratePatchesExtension != "" && t.unsure == "" {
-			t.unsure = fmt.Sprintf("the external patch %q of %s may change it", patch.Name, l.class)
+			t.unsure = fmt.Sprintf("the external patch %q of %s may change it", patch.Name, class)
 		}
 		var operations []clusterv1.JSONPatch
 		for _, d := range patch.Definitions {

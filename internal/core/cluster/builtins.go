@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // patchData returns the variables for the patches of one template, in a copy that they may change.
@@ -14,24 +16,13 @@ func (d derivation) patchData(overrides []clusterv1.ClusterVariable, builtins ma
 	}
 	data, all := valuesOf(slices.Concat(d.parts.variables, own)), cloned(builtins)
 	data["builtin"], all["cluster"] = all, d.cluster
-	return withFloats(data).(map[string]any), nil
-}
-
-// withFloats copies a value, making its numbers floats as Cluster API does for patches.
-func withFloats(value any) any {
-	switch typed := value.(type) {
-	case int64:
-		return float64(typed)
-	case []any:
-		return mapList(typed, withFloats)
-	case map[string]any:
-		out := make(map[string]any, len(typed))
-		for key, item := range typed {
-			out[key] = withFloats(item)
+	// Cluster API gives patches all their numbers as floats.
+	return tree.Map(data, func(leaf any) any {
+		if whole, ok := leaf.(int64); ok {
+			return float64(whole)
 		}
-		return out
-	}
-	return value
+		return leaf
+	}).(map[string]any), nil
 }
 
 // clusterBuiltin is the patch variable builtin.cluster.

@@ -23,37 +23,29 @@ type distribution struct {
 // onHost is the CNI and CCM of a cluster that runs on another's nodes.
 const onHost = "host"
 
-func distributionOf(kind string) (distribution, bool) {
-	switch kind {
-	case "":
-		return distribution{}, true
-	case "KubeadmControlPlane":
-		return distribution{name: "kubeadm"}, true
-	case "RKE2ControlPlane":
-		return distribution{name: "rke2", read: readRKE2, reads: []string{"CNI", "CCM"}}, true
-	case "KThreesControlPlane":
-		return distribution{name: "k3s", read: readK3s, reads: []string{"CNI", "CCM"}}, true
-	case "K0sControlPlane":
-		return distribution{name: "k0s", read: readK0s, reads: []string{"CNI", "Hosted"}}, true
-	case "TalosControlPlane", "MicroK8sControlPlane", "CK8sControlPlane", "RKEControlPlane":
-		// These have a network by default, and no field that plainly says when it is off.
-		return distribution{name: nameOfKind(kind, "ControlPlane"), cni: Unrecognised}, true
-	case "KamajiControlPlane":
-		return distribution{name: "kamaji", hosted: true}, true
-	case "K0smotronControlPlane":
-		return distribution{name: "k0smotron", hosted: true, read: readK0smotron, reads: []string{"CNI"}}, true
-	case "VCluster", "NestedControlPlane":
-		return distribution{name: nameOfKind(kind, "ControlPlane"), hosted: true, shared: true, cni: onHost, ccm: onHost}, true
-	case "AWSManagedControlPlane":
-		return distribution{name: "eks", infrastructure: "aws", hosted: true, ccm: "eks", read: readEKS, reads: []string{"CNI", "ManagedAddons"}}, true
-	case "ROSAControlPlane":
-		return distribution{name: "rosa", infrastructure: "aws", hosted: true, cni: "rosa", ccm: "rosa", managedAddons: []string{"aws-ebs-csi-driver"}}, true
-	case "AzureManagedControlPlane", "AzureASOManagedControlPlane":
-		return distribution{name: "aks", infrastructure: "azure", hosted: true, ccm: "aks", read: readAKS, reads: []string{"CNI"}}, true
-	case "GCPManagedControlPlane":
-		return distribution{name: "gke", infrastructure: "gcp", hosted: true, cni: "gke", ccm: "gke"}, true
-	}
-	return distribution{name: nameOfKind(kind, "ControlPlane")}, false
+// distributions are the control planes that fitout knows, by kind. The empty kind is a Cluster that has none.
+var distributions = map[string]distribution{
+	"":                    {},
+	"KubeadmControlPlane": {name: "kubeadm"},
+	"RKE2ControlPlane":    {name: "rke2", read: readRKE2, reads: []string{"CNI", "CCM"}},
+	"KThreesControlPlane": {name: "k3s", read: readK3s, reads: []string{"CNI", "CCM"}},
+	"K0sControlPlane":     {name: "k0s", read: readK0s, reads: []string{"CNI", "Hosted"}},
+
+	// These have a network by default, and no field that plainly says when it is off.
+	"TalosControlPlane":    {name: "talos", cni: Unrecognised},
+	"MicroK8sControlPlane": {name: "microk8s", cni: Unrecognised},
+	"CK8sControlPlane":     {name: "ck8s", cni: Unrecognised},
+	"RKEControlPlane":      {name: "rke", cni: Unrecognised},
+
+	"KamajiControlPlane":          {name: "kamaji", hosted: true},
+	"K0smotronControlPlane":       {name: "k0smotron", hosted: true, read: readK0smotron, reads: []string{"CNI"}},
+	"VCluster":                    {name: "vcluster", hosted: true, shared: true, cni: onHost, ccm: onHost},
+	"NestedControlPlane":          {name: "nested", hosted: true, shared: true, cni: onHost, ccm: onHost},
+	"AWSManagedControlPlane":      {name: "eks", infrastructure: "aws", hosted: true, ccm: "eks", read: readEKS, reads: []string{"CNI", "ManagedAddons"}},
+	"ROSAControlPlane":            {name: "rosa", infrastructure: "aws", hosted: true, cni: "rosa", ccm: "rosa", managedAddons: []string{"aws-ebs-csi-driver"}},
+	"AzureManagedControlPlane":    {name: "aks", infrastructure: "azure", hosted: true, ccm: "aks", read: readAKS, reads: []string{"CNI"}},
+	"AzureASOManagedControlPlane": {name: "aks", infrastructure: "azure", hosted: true, ccm: "aks", read: readAKS, reads: []string{"CNI"}},
+	"GCPManagedControlPlane":      {name: "gke", infrastructure: "gcp", hosted: true, cni: "gke", ccm: "gke"},
 }
 
 func nameOfKind(kind, suffix string) string {
@@ -65,11 +57,12 @@ func (v *View) findControlPlane(p *parts) {
 	if !v.need(cp.kindOnly(), "Distribution", "Hosted", "SharedNodes", "CNI", "CCM", "ManagedAddons") {
 		return
 	}
-	d, known := distributionOf(cp.kind)
+	d, known := distributions[cp.kind]
 	f.Distribution, f.Hosted, f.SharedNodes, f.CNI, f.CCM = d.name, d.hosted, d.shared, d.cni, d.ccm
 	f.ManagedAddons = append(f.ManagedAddons, d.managedAddons...)
 	switch {
 	case !known:
+		f.Distribution = nameOfKind(cp.kind, "ControlPlane")
 		v.findUnknownControlPlane(p)
 	case d.read != nil && v.need(cp, d.reads...):
 		d.read(cp.spec(), f)
@@ -139,7 +132,7 @@ func readEKS(spec fields, f *Facts) {
 		f.ManagedAddons = append(f.ManagedAddons, addon.text("name"))
 	}
 	slices.Sort(f.ManagedAddons)
-	disabled := spec.flag("vpcCni", "disable") || spec.flag("disableVPCCNI")
+	disabled := spec.get("vpcCni", "disable") == true || spec.get("disableVPCCNI") == true
 	neverInstalled := spec.get("bootstrapSelfManagedAddons") == false && !slices.Contains(f.ManagedAddons, "vpc-cni")
 	if !disabled && !neverInstalled {
 		f.CNI = "vpc-cni"

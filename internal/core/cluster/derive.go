@@ -40,17 +40,11 @@ func DeriveWith(c *clusterv1.Cluster, r Reader, run Templater) View {
 			wanted.unknown = why
 		}
 	}
-	if workers := c.Spec.Topology.Workers; len(workers.MachineDeployments)+len(workers.MachinePools) > countWorkers(p.pools) {
+	found := slices.DeleteFunc(slices.Clone(p.pools), pool.isControlPlane)
+	if workers := c.Spec.Topology.Workers; len(workers.MachineDeployments)+len(workers.MachinePools) > len(found) {
 		p.poolList.unknown = why
 	}
 	return p.view()
-}
-
-func countWorkers(pools []pool) int {
-	if hasControlPlane(pools) {
-		return len(pools) - 1
-	}
-	return len(pools)
 }
 
 // derivation makes one cluster's objects from its class.
@@ -86,6 +80,7 @@ func (d derivation) fill() {
 	}
 }
 
+// absent says that an object is wanted and does not exist, as opposed to one that could not be read.
 func absent(p part) bool { return p.unknown != "" && !p.failed }
 
 func (d derivation) fillControlPlane() {
@@ -101,7 +96,7 @@ func (d derivation) fillControlPlane() {
 		d.completeControlPlane(p.controlPlane, name)
 	}
 	if d.controlPlaneMachine != nil {
-		d.offer(kindControlPlane, controlPlaneName, func() pool {
+		d.addPool(kindControlPlane, controlPlaneName, func() pool {
 			return controlPlanePool(p.controlPlane, d.patched(d.controlPlaneMachine, wanted.Variables.Overrides, builtins))
 		})
 	}
@@ -141,7 +136,7 @@ type worker struct {
 }
 
 func (d derivation) fillWorker(w worker) {
-	d.offer(w.kind, w.name, func() pool {
+	d.addPool(w.kind, w.name, func() pool {
 		out := pool{kind: w.kind, name: w.name}
 		templates, ok := d.workers[workerClass{w.kind, w.class}]
 		if !ok {
@@ -162,8 +157,8 @@ func (d derivation) fillWorker(w worker) {
 	})
 }
 
-// offer derives a pool unless the input has all its objects.
-func (d derivation) offer(kind, name string, derive func() pool) {
+// addPool adds the pool that derive makes from the class, unless the input already has all its objects.
+func (d derivation) addPool(kind, name string, derive func() pool) {
 	pools := d.parts.pools
 	at := slices.IndexFunc(pools, func(p pool) bool { return p.kind == kind && p.name == name })
 	switch {

@@ -73,35 +73,6 @@ type NodePool struct {
 	OS string
 }
 
-// data returns the facts as templates see them.
-func (f *Facts) data() map[string]any {
-	return map[string]any{
-		"KubernetesMinor": f.KubernetesMinor,
-		"PodCIDRs":        anyList(f.PodCIDRs),
-		"ServiceCIDRs":    anyList(f.ServiceCIDRs),
-		"IPFamilies":      anyList(f.IPFamilies),
-		"Infrastructure":  f.Infrastructure,
-		"Region":          f.Region,
-		"Distribution":    f.Distribution,
-		"Hosted":          f.Hosted,
-		"SharedNodes":     f.SharedNodes,
-		"CNI":             f.CNI,
-		"CCM":             f.CCM,
-		"ManagedAddons":   anyList(f.ManagedAddons),
-		"CNIIngressRules": mapList(f.CNIIngressRules, func(r IngressRule) any {
-			return map[string]any{"Protocol": r.Protocol, "FromPort": r.FromPort, "ToPort": r.ToPort}
-		}),
-		"Ignition":        f.Ignition,
-		"IgnitionVersion": f.IgnitionVersion,
-		"OS":              f.OS,
-		"NodePools": mapList(f.NodePools, func(p NodePool) any {
-			return map[string]any{
-				"Name": p.Name, "Kind": p.Kind, "Ignition": p.Ignition, "IgnitionVersion": p.IgnitionVersion, "OS": p.OS,
-			}
-		}),
-	}
-}
-
 func emptyFacts() Facts {
 	return Facts{
 		PodCIDRs: []string{}, ServiceCIDRs: []string{}, IPFamilies: []string{}, ManagedAddons: []string{},

@@ -28,17 +28,10 @@ func (f fields) text(path ...string) string {
 	return value
 }
 
-func (f fields) flag(path ...string) bool {
-	value, _ := f.get(path...).(bool)
-	return value
-}
-
 func (f fields) number(path ...string) int64 {
 	switch value := f.get(path...).(type) {
 	case int64:
 		return value
-	case int:
-		return int64(value)
 	case float64:
 		return int64(value)
 	}

@@ -11,7 +11,7 @@ import (
 const maxPort = 65535
 
 func (v *View) findInfrastructure(p *parts) {
-	d, _ := distributionOf(p.controlPlane.kind)
+	d := distributions[p.controlPlane.kind]
 	if d.infrastructure == "" && !v.need(p.infra.kindOnly(), "Infrastructure", "Region", "CNIIngressRules") {
 		return
 	}

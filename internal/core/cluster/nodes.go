@@ -27,11 +27,10 @@ func controlPlanePool(controlPlane, machine part) pool {
 // sortedPools returns the workers by name, after the control plane if that has or may have nodes.
 func (p *parts) sortedPools(hosted bool) []pool {
 	pools := slices.Clone(p.pools)
-	d, _ := distributionOf(p.controlPlane.kind)
 	switch {
-	case d.hosted:
-		pools = slices.DeleteFunc(pools, func(p pool) bool { return p.kind == kindControlPlane })
-	case hasControlPlane(pools):
+	case distributions[p.controlPlane.kind].hosted:
+		pools = slices.DeleteFunc(pools, pool.isControlPlane)
+	case slices.ContainsFunc(pools, pool.isControlPlane):
 	case p.controlPlane.unknown != "", p.controlPlane.kind != "" && !hosted:
 		pools = append(pools, controlPlanePool(p.controlPlane, part{}))
 	}
@@ -66,9 +65,7 @@ func (v *View) findNodes(p *parts) {
 	}
 }
 
-func hasControlPlane(pools []pool) bool {
-	return slices.ContainsFunc(pools, func(p pool) bool { return p.kind == kindControlPlane })
-}
+func (p pool) isControlPlane() bool { return p.kind == kindControlPlane }
 
 func (p pool) rank() int {
 	if p.kind == kindControlPlane {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -62,21 +63,17 @@ func sets[T any](parse func(string) (T, error), field func(*Facts) *T) func(*Fac
 
 // applyOverrides makes a fact with a malformed annotation unknown: falling back on what was found could flip it.
 func (v *View) applyOverrides() {
-	given := map[string]string{}
-	for key, value := range v.Cluster.Annotations {
-		if name, ok := strings.CutPrefix(key, v1alpha1.FactPrefix); ok {
-			given[name] = value
-		}
-	}
+	var known []string
 	for _, o := range overrides {
+		known = append(known, o.name)
+		// The families follow from the CIDRs, whose annotations have been applied by now.
 		if o.fact == "IPFamilies" {
 			v.findIPFamilies()
 		}
-		value, ok := given[o.name]
+		value, ok := v.Cluster.Annotations[v1alpha1.FactPrefix+o.name]
 		if !ok {
 			continue
 		}
-		delete(given, o.name)
 		key := "Facts." + o.fact
 		delete(v.Unknown, key)
 		delete(v.Unsure, key)
@@ -85,18 +82,11 @@ func (v *View) applyOverrides() {
 			v.Warnings = append(v.Warnings, v.Unknown[key])
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		v.Warnings = append(v.Warnings, fmt.Sprintf("the Cluster's annotation %s%s names no fact and is ignored; the facts are %s",
-			v1alpha1.FactPrefix, name, overrideNames()))
+	for _, key := range slices.Sorted(maps.Keys(v.Cluster.Annotations)) {
+		if name, ok := strings.CutPrefix(key, v1alpha1.FactPrefix); ok && !slices.Contains(known, name) {
+			v.Warnings = append(v.Warnings, fmt.Sprintf("the Cluster's annotation %s names no fact and is ignored; the facts are %s", key, strings.Join(known, ", ")))
+		}
 	}
-}
-
-func overrideNames() string {
-	names := make([]string, len(overrides))
-	for i, o := range overrides {
-		names[i] = o.name
-	}
-	return strings.Join(names, ", ")
 }
 
 var (
@@ -173,11 +163,8 @@ func parseRules(text string) ([]IngressRule, error) {
 		if match[4] != "" {
 			return newRule(match[4], 0, maxPort), nil
 		}
-		if match[3] == "" {
-			match[3] = match[2]
-		}
 		from, errFrom := strconv.ParseUint(match[2], 10, 16)
-		to, errTo := strconv.ParseUint(match[3], 10, 16)
+		to, errTo := strconv.ParseUint(cmp.Or(match[3], match[2]), 10, 16)
 		if errFrom != nil || errTo != nil || from > to {
 			return IngressRule{}, invalid
 		}

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/internal/core/memo"
 )
 
 // maxResults bounds the results kept of a template whose patches differ for every cluster.
@@ -22,10 +23,8 @@ type classTemplate struct {
 	part
 	ref     clusterv1.ClusterClassTemplateReference
 	patches []patch
-
-	mutex sync.Mutex
 	// results are keyed by the operations that made them.
-	results map[string]fields
+	results *memo.Cache[fields]
 }
 
 type patch struct {
@@ -123,22 +122,7 @@ func (t *classTemplate) apply(variables map[string]any, run Templater) (fields, 
 	if err != nil {
 		return nil, err
 	}
-	t.mutex.Lock()
-	result, ok := t.results[string(text)]
-	t.mutex.Unlock()
-	if ok {
-		return result, nil
-	}
-	if result, err = applyJSONPatch(t.object, text); err != nil {
-		return nil, err
-	}
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.results == nil || len(t.results) >= maxResults {
-		t.results = map[string]fields{}
-	}
-	t.results[string(text)] = result
-	return result, nil
+	return t.results.Get(string(text), func() (fields, error) { return applyJSONPatch(t.object, text) })
 }
 
 func applyJSONPatch(object fields, operations []byte) (fields, error) {

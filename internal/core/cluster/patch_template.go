@@ -8,6 +8,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // Templater runs the template of a class's patch where its time and memory are bounded.
@@ -37,27 +39,18 @@ func fromTemplate(text string) valueFunc {
 }
 
 // isHarmless reports whether a template has no loop, no recursion and no function that makes more than it is given.
-func isHarmless(node parse.Node) bool {
-	all := func(nodes ...parse.Node) bool {
-		return !slices.ContainsFunc(nodes, func(n parse.Node) bool { return !isHarmless(n) })
-	}
-	switch n := node.(type) {
-	case *parse.ListNode:
-		return n == nil || all(n.Nodes...)
-	case *parse.ActionNode:
-		return isHarmless(n.Pipe)
-	case *parse.IfNode:
-		return all(n.Pipe, n.List, n.ElseList)
-	case *parse.WithNode:
-		return all(n.Pipe, n.List, n.ElseList)
-	case *parse.PipeNode:
-		return !slices.ContainsFunc(n.Cmds, func(command *parse.CommandNode) bool { return !all(command.Args...) })
-	case *parse.ChainNode:
-		return isHarmless(n.Node)
-	case *parse.IdentifierNode:
-		return slices.Contains([]string{"and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "len", "index", "default", "empty", "hasKey", "semverCompare"}, n.Ident)
-	case *parse.RangeNode, *parse.TemplateNode:
-		return false
-	}
-	return true
+func isHarmless(root parse.Node) bool {
+	harmless := true
+	tree.Inspect(root, func(node parse.Node) bool {
+		switch node := node.(type) {
+		case *parse.IdentifierNode:
+			harmless = harmless && slices.Contains(harmlessFunctions, node.Ident)
+		case *parse.RangeNode, *parse.TemplateNode:
+			harmless = false
+		}
+		return harmless
+	})
+	return harmless
 }
+
+var harmlessFunctions = []string{"and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "len", "index", "default", "empty", "hasKey", "semverCompare"}

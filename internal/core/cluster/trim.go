@@ -10,11 +10,15 @@ import (
 	conversionutil "sigs.k8s.io/cluster-api/util/conversion"
 )
 
-// Trim returns the part of an object that Describe reads, sharing its memory.
+// Trim returns a copy of the part of an object that Describe reads.
 // A cache need hold no more, and a change outside it alters no View.
 func Trim(u *unstructured.Unstructured) *unstructured.Unstructured {
 	out := map[string]any{}
-	keep := func(path ...string) { copyField(out, u.Object, path) }
+	keep := func(path ...string) {
+		if value := fields(u.Object).get(path...); value != nil {
+			_ = unstructured.SetNestedField(out, value, path...) // fails only where a parent is no map
+		}
+	}
 	keep("apiVersion")
 	keep("kind")
 	keep("metadata", "name")
@@ -43,22 +47,6 @@ func keepOfMember(keep func(path ...string)) {
 	keep("spec", "template", "spec", "bootstrap", "configRef")
 	keep("spec", "template", "spec", "infrastructureRef")
 	keep("status", "nodeInfo", "osImage")
-}
-
-func copyField(to map[string]any, from fields, path []string) {
-	value := from.get(path...)
-	if value == nil {
-		return
-	}
-	for _, key := range path[:len(path)-1] {
-		next, ok := to[key].(map[string]any)
-		if !ok {
-			next = map[string]any{}
-			to[key] = next
-		}
-		to = next
-	}
-	to[path[len(path)-1]] = value
 }
 
 // stableMetadata drops what the API server and tools write. Labels and annotations are always maps.

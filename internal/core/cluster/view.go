@@ -26,20 +26,20 @@ type View struct {
 	Warnings []string
 }
 
-// part is a provider's object, or the reason why it cannot be had. The zero part is one that the cluster does not have.
+// part is one of the objects that make up a cluster, or the reason why it cannot be had. The zero part is one that the cluster does not have.
 type part struct {
 	// kind may be known although the object is not.
 	kind   string
 	object fields
 	// unknown says why the object cannot be read, and unsure why it may differ from the real one.
 	unknown, unsure string
-	// failed says that the object may well exist.
+	// failed says that the read failed, so the object may well exist.
 	failed bool
 }
 
 func (p part) spec() fields { return p.object.at("spec") }
 
-// kindOnly returns the part as far as its kind goes.
+// kindOnly is for facts that depend on the kind alone, and so are known even if the object cannot be read.
 func (p part) kindOnly() part {
 	if p.kind != "" {
 		return part{kind: p.kind}
@@ -51,7 +51,7 @@ func (p part) kindOnly() part {
 type parts struct {
 	cluster             *clusterv1.Cluster
 	controlPlane, infra part
-	// class stands for the definitions of the variables, and variables is the Cluster's with their defaults.
+	// class is the ClusterClass, and variables are the Cluster's with its defaults filled in.
 	class     part
 	variables []variable
 	pools     []pool
@@ -71,17 +71,18 @@ func (p *parts) view() View {
 	v.findInfrastructure(p)
 	v.findNodes(p)
 	v.applyOverrides()
+	facts, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&v.Facts) // Facts has only JSON's types
 	v.Data = map[string]any{
 		"Cluster":      p.clusterData(),
 		"ControlPlane": templateData(p.controlPlane.object),
 		"InfraCluster": templateData(p.infra.object),
 		"Variables":    runtime.DeepCopyJSON(valuesOf(p.variables)),
-		"Facts":        v.Facts.data(),
+		"Facts":        facts,
 	}
 	return v
 }
 
-// note records what a part's state means for a key of Data. The first reason stays.
+// note marks a key of Data as unknown or unsure if the part is. The first reason for being unknown stays.
 func (v *View) note(key string, p part) {
 	if p.unknown != "" && v.Unknown[key] == "" {
 		v.Unknown[key] = p.unknown
@@ -92,7 +93,7 @@ func (v *View) note(key string, p part) {
 	}
 }
 
-// need records that facts come from a part, and says whether the part can be read.
+// need says whether a part can be read. If it is unknown or unsure, so are the facts that come from it.
 func (v *View) need(p part, facts ...string) bool {
 	if p.unknown == "" && p.unsure == "" {
 		return true
