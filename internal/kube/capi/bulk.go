@@ -21,14 +21,13 @@ func ReadClusters(ctx context.Context, c client.Client, options ...client.ListOp
 	if err != nil {
 		return nil, err
 	}
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(version.WithKind("ClusterList"))
-	if err := c.List(ctx, list, options...); err != nil {
+	objects, err := listObjects(ctx, c, version.WithKind(clusterv1.ClusterKind), options...)
+	if err != nil {
 		return nil, fmt.Errorf("list Clusters: %w", err)
 	}
-	clusters := make([]*clusterv1.Cluster, len(list.Items))
-	for i := range list.Items {
-		if clusters[i], err = cluster.Decode(&list.Items[i]); err != nil {
+	clusters := make([]*clusterv1.Cluster, len(objects))
+	for i, object := range objects {
+		if clusters[i], err = cluster.Decode(object); err != nil {
 			return nil, err
 		}
 	}
@@ -67,18 +66,7 @@ func (r *bulkReader) OfCluster(kind, namespace, name string) ([]*unstructured.Un
 
 func (r *bulkReader) index(kind schema.GroupKind, namespace string) (cluster.Reader, error) {
 	load, _ := r.indexes.LoadOrStore(cluster.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}, sync.OnceValues(func() (cluster.Reader, error) {
-		version, err := r.versionOf(kind)
-		if version == "" {
-			return cluster.NewIndex(nil), err
-		}
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(schema.GroupVersionKind{Group: kind.Group, Version: version, Kind: kind.Kind + "List"})
-		err = r.client.List(r.ctx, list, client.InNamespace(namespace))
-		objects := make([]*unstructured.Unstructured, len(list.Items))
-		for i := range list.Items {
-			objects[i] = &list.Items[i]
-			objects[i].SetManagedFields(nil)
-		}
+		objects, err := r.list(kind, client.InNamespace(namespace))
 		return cluster.NewIndex(objects), err
 	}))
 	return load.(func() (cluster.Reader, error))()

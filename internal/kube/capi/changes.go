@@ -68,23 +68,15 @@ func runningVersions(c *clusterv1.Cluster) sets.Set[string] {
 	return versions
 }
 
-// subject is something that was read: an object or, for Machines and their groups, those of the cluster with that name.
-// Without a name it is all in the namespace.
+// subject is something that was read, usually one object. For Machines, MachineDeployments and MachinePools,
+// name is their cluster's and stands for all of them. An empty name stands for the whole namespace.
 type subject struct{ crd, namespace, name string }
 
 // readers remembers which clusters read which subject, and tells the controllers when one changes.
 type readers struct {
 	mutex     sync.Mutex
 	bySubject map[subject]sets.Set[types.NamespacedName]
-	byCluster map[types.NamespacedName]sets.Set[subject]
 	queues    []queue
-}
-
-func newReaders() *readers {
-	return &readers{
-		bySubject: map[subject]sets.Set[types.NamespacedName]{},
-		byCluster: map[types.NamespacedName]sets.Set[subject]{},
-	}
 }
 
 func (r *readers) subscribe(q queue) {
@@ -97,31 +89,27 @@ func (r *readers) subscribe(q queue) {
 func (r *readers) add(cluster types.NamespacedName, s subject) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	link(r.bySubject, s, cluster)
-	link(r.byCluster, cluster, s)
+	if r.bySubject[s] == nil {
+		r.bySubject[s] = sets.New[types.NamespacedName]()
+	}
+	r.bySubject[s].Insert(cluster)
 }
 
 // forget drops a deleted cluster. A new one of its name is enqueued by its own creation, and reads again.
 func (r *readers) forget(cluster types.NamespacedName) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for s := range r.byCluster[cluster] {
-		unlink(r.bySubject, s, cluster)
-	}
-	delete(r.byCluster, cluster)
-	r.enqueue(cluster)
+	maps.DeleteFunc(r.bySubject, func(_ subject, clusters sets.Set[types.NamespacedName]) bool {
+		return clusters.Delete(cluster).Len() == 0
+	})
+	r.enqueue(sets.New(cluster))
 }
 
 // changed enqueues a subject's readers. One that is gone is also dropped: whoever still needs it reads it again.
 func (r *readers) changed(s subject, gone bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for cluster := range r.bySubject[s] {
-		r.enqueue(cluster)
-		if gone {
-			unlink(r.byCluster, cluster, s)
-		}
-	}
+	r.enqueue(r.bySubject[s])
 	if gone {
 		delete(r.bySubject, s)
 	}
@@ -133,28 +121,15 @@ func (r *readers) kindChanged(crd string) {
 	defer r.mutex.Unlock()
 	for s, clusters := range r.bySubject {
 		if crd == "" || s.crd == crd {
-			for cluster := range clusters {
-				r.enqueue(cluster)
-			}
+			r.enqueue(clusters)
 		}
 	}
 }
 
-func (r *readers) enqueue(cluster types.NamespacedName) {
+func (r *readers) enqueue(clusters sets.Set[types.NamespacedName]) {
 	for _, q := range r.queues {
-		q.Add(reconcile.Request{NamespacedName: cluster})
-	}
-}
-
-func link[K, V comparable](m map[K]sets.Set[V], key K, value V) {
-	if m[key] == nil {
-		m[key] = sets.New[V]()
-	}
-	m[key].Insert(value)
-}
-
-func unlink[K, V comparable](m map[K]sets.Set[V], key K, value V) {
-	if m[key].Delete(value).Len() == 0 {
-		delete(m, key)
+		for cluster := range clusters {
+			q.Add(reconcile.Request{NamespacedName: cluster})
+		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 const crdResource = "customresourcedefinitions.apiextensions.k8s.io"
 
 // coreVersions are Cluster API's API and contract versions, the preferred one first.
-func coreVersions() []string { return []string{"v1beta2", "v1beta1"} }
+var coreVersions = []string{"v1beta2", "v1beta1"}
 
 func coreKind(kind string) schema.GroupKind {
 	return clusterv1.GroupVersion.WithKind(kind).GroupKind()
@@ -56,11 +56,11 @@ func versionOf(crd *apiextensionsv1.CustomResourceDefinition) (string, error) {
 	slices.SortFunc(served, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
 	core := clusterv1.GroupVersion.Group
 	var preferences [][]string
-	for _, contractVersion := range coreVersions() {
+	for _, contractVersion := range coreVersions {
 		preferences = append(preferences, strings.Split(crd.Labels[core+"/"+contractVersion], "_"))
 	}
 	if crd.Spec.Group == core {
-		preferences = append(preferences, coreVersions())
+		preferences = append(preferences, coreVersions)
 	} else if strings.HasSuffix(crd.Spec.Group, "."+core) {
 		preferences = append(preferences, served)
 	}

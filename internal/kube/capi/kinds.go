@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -59,10 +59,8 @@ func newKinds(mgr ctrl.Manager, r *readers) (*kinds, error) {
 	k := &kinds{dynamic: objects, live: mgr.GetAPIReader(), readers: r, watchers: map[scope]*watcher{}}
 	k.lifetime, k.end = context.WithCancel(ctrl.LoggerInto(context.Background(), mgr.GetLogger().WithName("capi")))
 	crds := names.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
-	k.crds = newWatcher(crdResource, &metav1.PartialObjectMetadata{}, &toolscache.ListWatch{
-		ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return crds.List(ctx, o) },
-		WatchFuncWithContext: crds.Watch,
-	}, func() { r.kindChanged("") })
+	connect := func(context.Context) (lister[*metav1.PartialObjectMetadataList], error) { return crds, nil }
+	k.crds = newWatcher(crdResource, &metav1.PartialObjectMetadata{}, connect, func() { r.kindChanged("") })
 	k.startCRDs = sync.OnceFunc(func() { k.crds.start(k.lifetime) })
 	return k, errors.Join(k.crds.informer.SetTransform(trimCRD), onChange(k.crds.informer, k.crdChanged))
 }
@@ -77,8 +75,10 @@ func (k *kinds) Start(ctx context.Context) error {
 // NeedLeaderElection is false so that the watches also stop in a manager that never led.
 func (*kinds) NeedLeaderElection() bool { return false }
 
-// store returns a cache that holds a CRD's objects in the namespace, or nil if the CRD is not installed.
-func (k *kinds) store(ctx context.Context, crd, namespace string) (toolscache.Indexer, error) {
+// store returns a cache that holds the subject, or nil if its CRD is not installed. The reader is enqueued when the subject changes.
+func (k *kinds) store(ctx context.Context, reader types.NamespacedName, wanted subject) (toolscache.Indexer, error) {
+	k.readers.add(reader, wanted)
+	crd, namespace := wanted.crd, wanted.namespace
 	if len(k.namespaces) == 0 {
 		namespace = metav1.NamespaceAll
 	} else if !slices.Contains(k.namespaces, namespace) {
@@ -107,10 +107,9 @@ func (k *kinds) watcherOf(crd, namespace string) (*watcher, error) {
 	if w := k.watchers[scope{crd, namespace}]; w != nil {
 		return w, nil
 	}
-	w := newWatcher(crd, &unstructured.Unstructured{}, k.listWatch(crd, namespace), func() { k.readers.kindChanged(crd) })
+	w := newWatcher(crd, &unstructured.Unstructured{}, k.connector(crd, namespace), func() { k.readers.kindChanged(crd) })
 	err := errors.Join(
 		w.informer.SetTransform(trimObject),
-		w.informer.AddIndexers(toolscache.Indexers{clusterIndex: byCluster}),
 		onChange(w.informer, func(before, after *unstructured.Unstructured) { k.objectChanged(crd, before, after) }),
 	)
 	if err != nil {
@@ -121,11 +120,11 @@ func (k *kinds) watcherOf(crd, namespace string) (*watcher, error) {
 	return w, nil
 }
 
-// listWatch finds the version on first use, so that the informer's own retries cover that request too.
-func (k *kinds) listWatch(crd, namespace string) *toolscache.ListWatch {
+// connector returns a function that gives the client for a CRD's objects. It looks the version up until that works once.
+func (k *kinds) connector(crd, namespace string) func(context.Context) (lister[*unstructured.UnstructuredList], error) {
 	var mutex sync.Mutex
 	var found dynamic.ResourceInterface
-	resource := func(ctx context.Context) (dynamic.ResourceInterface, error) {
+	return func(ctx context.Context) (lister[*unstructured.UnstructuredList], error) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		if found == nil {
@@ -139,27 +138,12 @@ func (k *kinds) listWatch(crd, namespace string) *toolscache.ListWatch {
 		}
 		return found, nil
 	}
-	return &toolscache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			r, err := resource(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return r.List(ctx, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			r, err := resource(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return r.Watch(ctx, options)
-		},
-	}
 }
 
-// crdChanged drops a watch that may have the wrong version now, or that waits to retry a CRD just established.
+// crdChanged drops a CRD's watches, which the next read starts again: the version to read may have changed.
+// One that has not loaded goes after any change, so that a CRD just established need not wait for its retry.
 func (k *kinds) crdChanged(before, after *metav1.PartialObjectMetadata) {
-	crd := either(after, before).Name
+	crd := cmp.Or(after, before).Name
 	same := before != nil && after != nil && before.UID == after.UID &&
 		before.Generation == after.Generation && maps.Equal(before.Labels, after.Labels)
 	k.mutex.Lock()
@@ -179,7 +163,7 @@ func (k *kinds) objectChanged(crd string, before, after *unstructured.Unstructur
 	if before != nil && after != nil && reflect.DeepEqual(cluster.Trim(before), cluster.Trim(after)) {
 		return
 	}
-	u := either(after, before)
+	u := cmp.Or(after, before)
 	if name := cluster.ClusterNameOf(u); name != "" {
 		k.readers.changed(subject{crd, u.GetNamespace(), name}, false)
 	}
@@ -210,13 +194,6 @@ func onChange[T any](informer toolscache.SharedIndexInformer, changed func(befor
 		},
 	})
 	return err
-}
-
-func either[T any](first, second *T) *T {
-	if first != nil {
-		return first
-	}
-	return second
 }
 
 func trimCRD(o any) (any, error) {

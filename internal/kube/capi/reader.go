@@ -18,14 +18,12 @@ import (
 // cachedReader reads from a Source's watches on behalf of one cluster.
 type cachedReader struct {
 	ctx     context.Context
-	source  *Source
+	kinds   *kinds
 	cluster types.NamespacedName
 }
 
 func (r cachedReader) Get(ref cluster.Ref) (*unstructured.Unstructured, error) {
-	crd := crdName(schema.GroupKind{Group: ref.Group, Kind: ref.Kind})
-	r.source.readers.add(r.cluster, subject{crd, ref.Namespace, ref.Name})
-	store, err := r.source.kinds.store(r.ctx, crd, ref.Namespace)
+	store, err := r.kinds.store(r.ctx, r.cluster, subject{crdName(schema.GroupKind{Group: ref.Group, Kind: ref.Kind}), ref.Namespace, ref.Name})
 	if store == nil {
 		return nil, err
 	}
@@ -35,9 +33,7 @@ func (r cachedReader) Get(ref cluster.Ref) (*unstructured.Unstructured, error) {
 }
 
 func (r cachedReader) OfCluster(kind, namespace, name string) ([]*unstructured.Unstructured, error) {
-	crd := crdName(coreKind(kind))
-	r.source.readers.add(r.cluster, subject{crd, namespace, name})
-	store, err := r.source.kinds.store(r.ctx, crd, namespace)
+	store, err := r.kinds.store(r.ctx, r.cluster, subject{crdName(coreKind(kind)), namespace, name})
 	if store == nil {
 		return nil, err
 	}
@@ -82,20 +78,28 @@ func (r *liveReader) Get(ref cluster.Ref) (*unstructured.Unstructured, error) {
 }
 
 func (r *liveReader) OfCluster(kind, namespace, name string) ([]*unstructured.Unstructured, error) {
-	version, err := r.versionOf(coreKind(kind))
+	return r.list(coreKind(kind), client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: name})
+}
+
+// list returns nothing for a kind that is not installed.
+func (r *liveReader) list(kind schema.GroupKind, options ...client.ListOption) ([]*unstructured.Unstructured, error) {
+	version, err := r.versionOf(kind)
 	if version == "" {
 		return nil, err
 	}
+	return listObjects(r.ctx, r.client, kind.WithVersion(version), options...)
+}
+
+func listObjects(ctx context.Context, c client.Client, kind schema.GroupVersionKind, options ...client.ListOption) ([]*unstructured.Unstructured, error) {
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(coreKind(kind + "List").WithVersion(version))
-	if err := r.client.List(r.ctx, list, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: name}); err != nil {
-		return nil, err
-	}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	err := c.List(ctx, list, options...)
 	objects := make([]*unstructured.Unstructured, len(list.Items))
 	for i := range list.Items {
 		objects[i] = &list.Items[i]
+		objects[i].SetManagedFields(nil)
 	}
-	return objects, nil
+	return objects, err
 }
 
 // versionOf returns "" for a kind that is not installed.

@@ -16,8 +16,7 @@ const resourceSetCRD = "clusterresourcesets.addons.cluster.x-k8s.io"
 // ResourceSets lists the ClusterResourceSets beside a cluster by name, and has Changes follow them.
 // There are none if their CRD is not installed. They are the cache's own and must not be changed.
 func (s *Source) ResourceSets(ctx context.Context, cluster types.NamespacedName) ([]*unstructured.Unstructured, error) {
-	s.readers.add(cluster, subject{crd: resourceSetCRD, namespace: cluster.Namespace})
-	store, err := s.kinds.store(ctx, resourceSetCRD, cluster.Namespace)
+	store, err := s.kinds.store(ctx, cluster, subject{crd: resourceSetCRD, namespace: cluster.Namespace})
 	if store == nil {
 		return nil, err
 	}

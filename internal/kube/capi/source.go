@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1" //nolint:staticcheck // Cluster API before 1.11 serves nothing newer.
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -23,11 +24,13 @@ const classNamespaceIndex = "fitout.classNamespace"
 // Source gives controllers Clusters in the v1beta2 shape and their views, and tells them when one changes.
 // It needs get, list and watch on CustomResourceDefinitions, on Cluster API's kinds and on the providers'.
 type Source struct {
-	version     schema.GroupVersion
-	cache, live client.Reader
-	kinds       *kinds
-	readers     *readers
-	manager     ctrl.Manager
+	version schema.GroupVersion
+	// emptyCluster and emptyList have the served version's types.
+	emptyCluster client.Object
+	emptyList    client.ObjectList
+	kinds        *kinds
+	readers      *readers
+	manager      ctrl.Manager
 }
 
 // NewSource finds the served version of Cluster and adds it to the manager's scheme. Call it before the manager starts.
@@ -36,7 +39,7 @@ func NewSource(mgr ctrl.Manager) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{version: version, cache: mgr.GetCache(), live: mgr.GetAPIReader(), readers: newReaders(), manager: mgr}
+	s := &Source{version: version, readers: &readers{bySubject: map[subject]sets.Set[types.NamespacedName]{}}, manager: mgr}
 	if err := s.register(mgr); err != nil {
 		return nil, fmt.Errorf("set up the cache of Clusters: %w", err)
 	}
@@ -48,7 +51,7 @@ func NewSource(mgr ctrl.Manager) (*Source, error) {
 
 // servedVersion asks for one version at a time: given several, the mapper fails unless all are served.
 func servedVersion(mapper meta.RESTMapper) (schema.GroupVersion, error) {
-	for _, version := range coreVersions() {
+	for _, version := range coreVersions {
 		mapping, err := mapper.RESTMapping(coreKind(clusterv1.ClusterKind), version)
 		if err == nil {
 			return mapping.GroupVersionKind.GroupVersion(), nil
@@ -61,12 +64,14 @@ func servedVersion(mapper meta.RESTMapper) (schema.GroupVersion, error) {
 }
 
 func (s *Source) register(mgr ctrl.Manager) error {
+	addToScheme := clusterv1.AddToScheme
+	s.emptyCluster, s.emptyList = &clusterv1.Cluster{}, &clusterv1.ClusterList{}
+	if s.version != clusterv1.GroupVersion {
+		addToScheme = clusterv1beta1.AddToScheme
+		s.emptyCluster, s.emptyList = &clusterv1beta1.Cluster{}, &clusterv1beta1.ClusterList{}
+	}
 	if !mgr.GetScheme().Recognizes(s.version.WithKind(clusterv1.ClusterKind)) {
-		add := clusterv1.AddToScheme
-		if s.version != clusterv1.GroupVersion {
-			add = clusterv1beta1.AddToScheme
-		}
-		if err := add(mgr.GetScheme()); err != nil {
+		if err := addToScheme(mgr.GetScheme()); err != nil {
 			return err
 		}
 	}
@@ -87,29 +92,17 @@ func (s *Source) LimitTo(namespaces ...string) { s.kinds.namespaces = namespaces
 func (s *Source) APIVersion() string { return s.version.String() }
 
 // NewCluster returns an empty Cluster of the served version.
-func (s *Source) NewCluster() client.Object {
-	if s.version == clusterv1.GroupVersion {
-		return &clusterv1.Cluster{}
-	}
-	return &clusterv1beta1.Cluster{}
-}
-
-func (s *Source) newList() client.ObjectList {
-	if s.version == clusterv1.GroupVersion {
-		return &clusterv1.ClusterList{}
-	}
-	return &clusterv1beta1.ClusterList{}
-}
+func (s *Source) NewCluster() client.Object { return s.emptyCluster.DeepCopyObject().(client.Object) }
 
 // Cluster reads a Cluster from the cache. One that is absent gives a NotFound error.
 func (s *Source) Cluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
-	return s.get(ctx, s.cache, key)
+	return s.get(ctx, s.manager.GetCache(), key)
 }
 
 // PeekCluster is Cluster without the copy. The result must not be changed.
 func (s *Source) PeekCluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
 	o := s.NewCluster()
-	if err := s.cache.Get(ctx, key, o, client.UnsafeDisableDeepCopy); err != nil {
+	if err := s.manager.GetCache().Get(ctx, key, o, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	return peek(o)
@@ -117,7 +110,7 @@ func (s *Source) PeekCluster(ctx context.Context, key types.NamespacedName) (*cl
 
 // LiveCluster reads a Cluster from the API server.
 func (s *Source) LiveCluster(ctx context.Context, key types.NamespacedName) (*clusterv1.Cluster, error) {
-	return s.get(ctx, s.live, key)
+	return s.get(ctx, s.manager.GetAPIReader(), key)
 }
 
 func (s *Source) get(ctx context.Context, from client.Reader, key types.NamespacedName) (*clusterv1.Cluster, error) {
@@ -130,8 +123,8 @@ func (s *Source) get(ctx context.Context, from client.Reader, key types.Namespac
 
 // Clusters lists the cached Clusters of a namespace, or of all for "".
 func (s *Source) Clusters(ctx context.Context, namespace string) ([]*clusterv1.Cluster, error) {
-	list := s.newList()
-	if err := s.cache.List(ctx, list, client.InNamespace(namespace)); err != nil {
+	list := s.emptyList.DeepCopyObject().(client.ObjectList)
+	if err := s.manager.GetCache().List(ctx, list, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("list Clusters: %w", err)
 	}
 	clusters := make([]*clusterv1.Cluster, 0, meta.LenList(list))
@@ -140,16 +133,13 @@ func (s *Source) Clusters(ctx context.Context, namespace string) ([]*clusterv1.C
 		clusters = append(clusters, c)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return clusters, nil
+	return clusters, err
 }
 
 // ClustersOfClassNamespace lists the Clusters, in any namespace, whose ClusterClass is in the given one.
 func (s *Source) ClustersOfClassNamespace(ctx context.Context, namespace string) ([]types.NamespacedName, error) {
-	list := s.newList()
-	if err := s.cache.List(ctx, list, client.MatchingFields{classNamespaceIndex: namespace}, client.UnsafeDisableDeepCopy); err != nil {
+	list := s.emptyList.DeepCopyObject().(client.ObjectList)
+	if err := s.manager.GetCache().List(ctx, list, client.MatchingFields{classNamespaceIndex: namespace}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the Clusters of the classes in %s: %w", namespace, err)
 	}
 	keys := make([]types.NamespacedName, 0, meta.LenList(list))
@@ -163,10 +153,10 @@ func (s *Source) ClustersOfClassNamespace(ctx context.Context, namespace string)
 // Describe returns a cluster's view from the caches, and has Changes follow what it read.
 // Only the first reads of a kind wait, while that kind is loaded.
 func (s *Source) Describe(ctx context.Context, c *clusterv1.Cluster) cluster.View {
-	return cluster.Describe(c, cachedReader{ctx, s, client.ObjectKeyFromObject(c)})
+	return cluster.Describe(c, cachedReader{ctx, s.kinds, client.ObjectKeyFromObject(c)})
 }
 
-// current returns a Cluster that the caller owns in the v1beta2 shape.
+// current gives a Cluster the v1beta2 shape. Converting may change o, so it must be the caller's own copy.
 func current(o runtime.Object) (*clusterv1.Cluster, error) {
 	switch c := o.(type) {
 	case *clusterv1.Cluster:
@@ -181,7 +171,7 @@ func current(o runtime.Object) (*clusterv1.Cluster, error) {
 	return nil, fmt.Errorf("%T is not a Cluster", o)
 }
 
-// peek is current for a Cluster that the cache owns. The result must not be changed.
+// peek gives the v1beta2 shape to a Cluster that the cache still holds. The result must not be changed.
 func peek(o runtime.Object) (*clusterv1.Cluster, error) {
 	if old, ok := o.(*clusterv1beta1.Cluster); ok {
 		o = old.DeepCopy()

@@ -100,8 +100,8 @@ func (f *fixture) view() cluster.View {
 	return f.last
 }
 
-// settledRuns returns the number of reconciles once there has been none for a while.
-func (f *fixture) settledRuns() int {
+// runsOnceIdle returns the number of reconciles once there has been none for a while.
+func (f *fixture) runsOnceIdle() int {
 	for before := -1; ; time.Sleep(700 * time.Millisecond) {
 		f.mutex.Lock()
 		now := f.runs
@@ -153,10 +153,10 @@ func TestFollowsProvidersInstalledLater(t *testing.T) {
 			f.setStatus(f.object(rke2, "spec: {}"), `{"version":"v1.34.1+rke2r1"}`)
 			f.await("Facts.KubernetesMinor", "1.34")
 
-			runs := f.settledRuns()
+			runs := f.runsOnceIdle()
 			f.setStatus(f.object(rke2, "spec: {}"), `{"readyReplicas":2}`)
 			f.setStatus(f.object("%s", text), `{"phase":"Provisioned"}`)
-			f.Expect(f.settledRuns()).To(Equal(runs), "a status that no view shows enqueued the cluster")
+			f.Expect(f.runsOnceIdle()).To(Equal(runs), "a status that no view shows enqueued the cluster")
 
 			testenv.Install(t, server, func(ctx context.Context) ([]*lab.CRD, error) { return lab.CAPICRDs(ctx, version, "MachinePool") })
 			f.addPool(version)

@@ -23,48 +23,60 @@ type watcher struct {
 	informer toolscache.SharedIndexInformer
 	resource string
 	// notify is called when what ready returns has changed.
-	notify   func()
-	stop     context.CancelFunc
-	deadline time.Time
-	// settled is closed once the watcher has loaded, failed or stopped.
-	settled chan struct{}
-	settle  func()
+	notify func()
+	stop   context.CancelFunc
+	// loading ends once the watcher has loaded, failed, stopped or used up loadTime. Reads wait until then.
+	loading    context.Context
+	endLoading context.CancelFunc
 
 	mutex             sync.Mutex
 	listErr, watchErr error
 }
 
-func newWatcher(resource string, example runtime.Object, lw toolscache.ListerWatcherWithContext, notify func()) *watcher {
-	w := &watcher{resource: resource, notify: notify, settled: make(chan struct{})}
-	w.settle = sync.OnceFunc(func() { close(w.settled) })
+// lister is what the dynamic and the metadata client have in common.
+type lister[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// newWatcher calls connect before each request, so that the informer's retries cover its failures too.
+func newWatcher[List runtime.Object](resource string, example runtime.Object, connect func(context.Context) (lister[List], error), notify func()) *watcher {
+	w := &watcher{resource: resource, notify: notify}
 	w.informer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			list, err := lw.ListWithContext(ctx, options)
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
+			client, err := connect(ctx)
+			if err == nil {
+				list, err = client.List(ctx, options)
+			}
 			w.record(func() { w.listErr = err })
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			stream, err := lw.WatchWithContext(ctx, options)
-			// Other errors are followed by a list, which tells more.
+			client, err := connect(ctx)
+			if err != nil {
+				return nil, err
+			}
+			stream, err := client.Watch(ctx, options)
+			// After any other error the informer lists again, and that result is recorded.
 			if err == nil || apierrors.IsForbidden(err) {
 				w.record(func() { w.listErr, w.watchErr = nil, err })
 			}
 			return stream, err
 		},
-	}, example, 0, toolscache.Indexers{})
+	}, example, 0, toolscache.Indexers{clusterIndex: byCluster})
 	return w
 }
 
 func (w *watcher) start(ctx context.Context) {
 	ctx, w.stop = context.WithCancel(ctx)
-	w.deadline = time.Now().Add(loadTime)
+	w.loading, w.endLoading = context.WithTimeout(ctx, loadTime)
 	go w.informer.RunWithContext(ctx)
 	go func() {
 		select {
 		case <-w.informer.HasSyncedChecker().Done():
 		case <-ctx.Done():
 		}
-		w.settle()
+		w.endLoading()
 		w.notify()
 	}()
 }
@@ -76,14 +88,14 @@ func (w *watcher) record(change func()) {
 	w.mutex.Unlock()
 	after := w.failure()
 	if after != nil {
-		w.settle()
+		w.endLoading()
 	}
 	if (before == nil) != (after == nil) {
 		w.notify()
 	}
 }
 
-// failure passes over an outage of the API server once there is data, but not a permission that was taken away.
+// failure ignores an outage of the API server once there is data to go on with. A lost permission always counts.
 func (w *watcher) failure() error {
 	loaded := w.informer.HasSynced()
 	w.mutex.Lock()
@@ -99,8 +111,7 @@ func (w *watcher) failure() error {
 // ready returns nil if the informer's store can be trusted.
 func (w *watcher) ready(ctx context.Context) error {
 	select {
-	case <-w.settled:
-	case <-time.After(time.Until(w.deadline)):
+	case <-w.loading.Done():
 	case <-ctx.Done():
 		return ctx.Err()
 	}

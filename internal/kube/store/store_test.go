@@ -96,17 +96,17 @@ func TestPublished(t *testing.T) {
 	s, good, next := store.New(c, live), revisionAt(g, "v1"), revisionAt(g, "v2")
 	g.Expect(errors.Join(s.Save(ctx, good), s.Save(ctx, next))).To(Succeed())
 	set := &v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "set"}}
-	set.Spec.Addons = []v1alpha1.Entry{{Name: "rolling"}, {Name: "settled"}, {Name: "broken"}, {Name: "lost"}}
+	set.Spec.Addons = []v1alpha1.Entry{{Name: "rolling"}, {Name: "complete"}, {Name: "broken"}, {Name: "lost"}}
 	set.Status.Addons = []v1alpha1.EntryStatus{
 		{Name: "rolling", Revision: next.Name, LastGoodRevision: good.Name},
-		{Name: "settled", Revision: good.Name, LastGoodRevision: good.Name},
+		{Name: "complete", Revision: good.Name, LastGoodRevision: good.Name},
 		{Name: "broken", Revision: good.Name, LastGoodRevision: good.Name, Error: "no source"},
 		{Name: "lost", Revision: "v1-gone"},
 	}
 	published, err := s.Published(ctx, set)
 	g.Expect(err).To(Succeed())
 	g.Expect(published.Entries["rolling"]).To(And(HaveField("Revision", next), HaveField("LastGood", good)))
-	g.Expect(published.Entries["settled"]).To(And(HaveField("Revision", good), HaveField("LastGood", BeNil())))
+	g.Expect(published.Entries["complete"]).To(And(HaveField("Revision", good), HaveField("LastGood", BeNil())))
 	g.Expect(published.Entries["broken"]).To(And(HaveField("Problem.Message", "no source"), HaveField("LastGood", good)))
 	g.Expect(published.Entries["lost"].Problem.Reason).To(Equal(v1alpha1.ReasonRevisionMissing))
 
@@ -117,5 +117,5 @@ func TestPublished(t *testing.T) {
 	set.Generation++
 	published, err = s.Published(ctx, set)
 	g.Expect(err).To(Succeed())
-	g.Expect(published.Entries["settled"].Revision).To(BeNil(), "the status is about an earlier spec")
+	g.Expect(published.Entries["complete"].Revision).To(BeNil(), "the status is about an earlier spec")
 }
