@@ -101,69 +101,59 @@ func (l Lister) imagesOf(ctx context.Context, use Use) (map[string]bool, error) 
 	if err != nil {
 		return nil, err
 	}
-	found := finder{images: map[string]bool{}}
+	images := map[string]bool{}
+	var listed []*regexp.Regexp
 	for i, image := range use.Revision.Addon.Images {
 		applies, err := render.InRange(use.Target.Version, image.Versions)
 		if err != nil {
 			return nil, fmt.Errorf("images[%d].versions: %w", i, err)
 		}
 		repository := render.InRegistry(image.Repository, use.Revision.ImageRegistry)
-		found.listed = append(found.listed, regexp.MustCompile(`(?:^|[^-\w./])(`+regexp.QuoteMeta(repository)+`(?::\w[-\w.]*(?:@sha256:\w+)?|@sha256:\w+))`))
+		listed = append(listed, regexp.MustCompile(`(?:^|[^-\w./])(`+regexp.QuoteMeta(repository)+`(?::\w[-\w.]*(?:@sha256:\w+)?|@sha256:\w+))`))
 		if applies && image.Tag != "" {
-			found.images[repository+":"+render.WithVersion(image.Tag, use.Target.Version)] = true
+			images[repository+":"+render.WithVersion(image.Tag, use.Target.Version)] = true
 		}
 	}
 	for _, release := range releases {
 		for _, object := range release.Objects {
-			for image := range found.in(object) {
+			var decoded any
+			if object.IsCRD() || object.IsSecret() || json.Unmarshal(object.JSON, &decoded) != nil {
+				continue
+			}
+			findImages(decoded, "", listed, func(image string) {
 				if object.Secret && !l.ShowSecrets && render.Redact(use.Revision, image) != image {
 					image = render.Mask
 				}
-				found.images[image] = true
-			}
+				images[image] = true
+			})
 		}
 	}
-	return found.images, nil
+	return images, nil
 }
 
 // reference is the form of an image's name. Outside a container, a field "image" counts only with a tag or digest.
 var reference = regexp.MustCompile(`^[a-z0-9][-\w.]*(:[0-9]+)?(/[a-z0-9][-\w.]*)*(:\w[-\w.]*)?(@sha256:[0-9a-f]{64})?$`)
 
-// finder collects images from containers, from custom resources' image fields and from wherever a listed repository stands with a tag.
-type finder struct {
-	images map[string]bool
-	listed []*regexp.Regexp
-}
-
-// in returns one object's images.
-func (f finder) in(object render.Object) map[string]bool {
-	f.images = map[string]bool{}
-	var decoded any
-	if !object.IsCRD() && !object.IsSecret() && json.Unmarshal(object.JSON, &decoded) == nil {
-		f.walk(decoded, "")
-	}
-	return f.images
-}
-
-func (f finder) walk(value any, key string) {
+// findImages reports the images of containers, those in custom resources' image fields, and each match of listed in any string.
+func findImages(value any, key string, listed []*regexp.Regexp, found func(image string)) {
 	switch typed := value.(type) {
 	case map[string]any:
 		image, _ := typed["image"].(string)
 		inContainer := strings.HasSuffix(strings.ToLower(key), "containers")
 		if image != "" && (inContainer || reference.MatchString(image) && strings.ContainsAny(image, ":@")) {
-			f.images[image] = true
+			found(image)
 		}
 		for name, child := range typed {
-			f.walk(child, name)
+			findImages(child, name, listed, found)
 		}
 	case []any:
 		for _, child := range typed {
-			f.walk(child, key)
+			findImages(child, key, listed, found)
 		}
 	case string:
-		for _, listed := range f.listed {
-			for _, match := range listed.FindAllStringSubmatch(typed, -1) {
-				f.images[match[1]] = true
+		for _, pattern := range listed {
+			for _, match := range pattern.FindAllStringSubmatch(typed, -1) {
+				found(match[1])
 			}
 		}
 	}

@@ -41,7 +41,6 @@ type response struct {
 	Output    []byte
 	Chart     render.HelmResult
 	Files     map[string][]byte
-	Failed    bool
 	Error     string
 	OverLimit bool
 	// NeedsArchive asks for the request again, with the chart that it named only by digest.
@@ -52,24 +51,20 @@ func (r response) err() error {
 	switch {
 	case r.OverLimit:
 		return limitError(r.Error)
-	case r.Failed:
+	case r.Error != "":
 		return errors.New(r.Error)
 	}
 	return nil
 }
 
-// failed is the response that takes an error to the parent.
+// failed is the response that takes an error to the parent. Content can make a message as long as it likes, so it is cut.
 func failed(err error) response {
-	return response{Failed: true, Error: shorten(err.Error()), OverLimit: errors.Is(err, ErrLimit), NeedsArchive: errors.Is(err, errNoArchive)}
-}
-
-// shorten bounds a message, which content can make as long as it likes.
-func shorten(message string) string {
 	const maxRunes = 4000
-	if len(message) <= maxRunes {
-		return message
+	message := err.Error()
+	if len(message) > maxRunes {
+		message = fmt.Sprintf("%.*s…", maxRunes, message)
 	}
-	return fmt.Sprintf("%.*s…", maxRunes, message)
+	return response{Error: message, OverLimit: errors.Is(err, ErrLimit), NeedsArchive: errors.Is(err, errNoArchive)}
 }
 
 // caller is an Engine that puts each call into a request, which this process or a child then runs.

@@ -56,13 +56,11 @@ func (m *memo[V]) get(ctx context.Context, key string, fetch func(context.Contex
 		// Others wait for this fetch too, so the first caller's giving up must not end it.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
 		defer cancel()
-		var fetched outcome[V]
-		if value, err := fetch(ctx); err != nil {
-			fetched.err = err
-		} else {
+		value, err := fetch(ctx)
+		fetched := outcome[V]{err: err, at: m.now()}
+		if err == nil {
 			fetched.value = value
 		}
-		fetched.at = m.now()
 		m.outcomes.Add(key, fetched, int64(m.size(fetched.value)))
 		return fetched, nil
 	})
@@ -87,44 +85,27 @@ func (m *memo[V]) lookup(key string) (outcome[V], bool) {
 // diskCache is a folder, or empty for none. Each file is a digest, a newline and the data.
 type diskCache string
 
-func (d diskCache) unless(skip bool) diskCache {
-	if skip {
-		return ""
+// get returns what passes verify, from the folder or else from download. Unless keep is set, the folder is not used.
+func (d diskCache) get(key string, keep bool, verify func(Artefact) error, download func() ([]byte, error)) (Artefact, error) {
+	if keep = keep && d != ""; keep {
+		content, err := os.ReadFile(filepath.Join(string(d), key))
+		digest, data, _ := bytes.Cut(content, []byte("\n"))
+		if stored := newArtefact(data); err == nil && stored.Digest == string(digest) && verify(stored) == nil {
+			return stored, nil
+		}
 	}
-	return d
-}
-
-// get returns only what passes verify, from the folder or else from download.
-func (d diskCache) get(key string, verify func(Artefact) error, download func() (Artefact, error)) (Artefact, error) {
-	if stored, ok := d.read(key); ok && verify(stored) == nil {
-		return stored, nil
-	}
-	fetched, err := download()
+	data, err := download()
 	if err != nil {
 		return Artefact{}, err
 	}
-	if err := verify(fetched); err != nil {
-		return Artefact{}, err
+	fetched := newArtefact(data)
+	if err = verify(fetched); err == nil && keep {
+		_ = d.write(key, fetched) // a full or read-only cache costs only another download
 	}
-	// A full or read-only cache costs only another download.
-	_ = d.write(key, fetched)
-	return fetched, nil
-}
-
-func (d diskCache) read(key string) (Artefact, bool) {
-	if d == "" {
-		return Artefact{}, false
-	}
-	content, err := os.ReadFile(filepath.Join(string(d), key))
-	digest, data, _ := bytes.Cut(content, []byte("\n"))
-	stored := newArtefact(data)
-	return stored, err == nil && stored.Digest == string(digest)
+	return fetched, err
 }
 
 func (d diskCache) write(key string, artefact Artefact) error {
-	if d == "" {
-		return nil
-	}
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}

@@ -22,25 +22,20 @@ const (
 	maxChartYAMLBytes = 1 << 20
 )
 
-type chartKind int
-
-const (
-	inRepository chartKind = iota
-	inRegistry
-	atURL
-)
-
 // chartRef is a checked Chart. url is the repository, the OCI reference without its tag, or the archive.
 type chartRef struct {
-	kind chartKind
-	url  *url.URL
+	url *url.URL
 	// For a chart at a URL, name is empty and version may be.
 	name, version  string
 	manifestDigest string
 }
 
+func (r chartRef) inRegistry() bool { return r.url.Scheme == "oci" }
+
+func (r chartRef) isArchive() bool { return r.name == "" }
+
 func (r chartRef) String() string {
-	if r.kind == inRepository {
+	if !r.inRegistry() && !r.isArchive() {
 		return fmt.Sprintf("%s %s from %s", r.name, r.version, display(r.url))
 	}
 	return strings.TrimSpace(display(r.url) + " " + r.version)
@@ -55,14 +50,13 @@ func parseChart(chart Chart) (chartRef, error) {
 	if err != nil {
 		return chartRef{}, err
 	}
-	ref := chartRef{kind: inRepository, url: address, name: name, version: chart.Version}
+	ref := chartRef{url: address, name: name, version: chart.Version}
 	switch {
-	case address.Scheme == "oci":
+	case ref.inRegistry():
 		if ref, err = parseRegistryChart(address, name, chart.Version); err != nil {
 			return chartRef{}, err
 		}
 	case chart.Repo == "":
-		ref.kind = atURL
 		return ref, nil
 	}
 	if ref.name == "" || ref.version == "" {
@@ -83,7 +77,7 @@ func parseRegistryChart(address *url.URL, name, version string) (chartRef, error
 		}
 		version = tag
 	}
-	return chartRef{kind: inRegistry, url: address, name: last, version: version, manifestDigest: digest}, nil
+	return chartRef{url: address, name: last, version: version, manifestDigest: digest}, nil
 }
 
 func parseURL(text string, schemes ...string) (*url.URL, error) {
@@ -170,11 +164,7 @@ func readMetadata(archive []byte) (*helmchart.Metadata, error) {
 }
 
 func findChartYAML(files *tar.Reader) (text []byte, err error) {
-	for {
-		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
+	for header, err := files.Next(); !errors.Is(err, io.EOF); header, err = files.Next() {
 		if err != nil {
 			return nil, err
 		}

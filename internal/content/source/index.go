@@ -37,7 +37,7 @@ func indexSize(entries []indexEntry) (size int) {
 	return size
 }
 
-func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials Credentials) (Artefact, error) {
+func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials Credentials) ([]byte, error) {
 	index := ref.url.JoinPath(indexFile)
 	entries, err := s.indexes.get(ctx, cacheKey(credentials, index.String(), ref.name), func(ctx context.Context) ([]indexEntry, error) {
 		text, err := s.network.get(ctx, index, ref.url, credentials, maxIndexBytes)
@@ -47,22 +47,21 @@ func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials Cr
 		return parseIndex(text, ref.name)
 	})
 	if err != nil {
-		return Artefact{}, err
+		return nil, err
 	}
 	entry, ok := findEntry(entries, ref.version)
 	if !ok {
-		return Artefact{}, unknownVersion("the repository", ref, versionsOf(entries))
+		return nil, unknownVersion("the repository", ref, versionsOf(entries))
 	}
 	address, err := entry.address(index)
 	if err != nil {
-		return Artefact{}, err
+		return nil, err
 	}
 	data, err := s.network.get(ctx, address, ref.url, credentials, MaxArtefactBytes)
 	if err != nil {
-		return Artefact{}, err
+		return nil, err
 	}
-	archive := newArtefact(data)
-	return archive, entry.verify(archive)
+	return data, entry.verify(newArtefact(data))
 }
 
 func (e indexEntry) address(index *url.URL) (*url.URL, error) {

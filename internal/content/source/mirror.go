@@ -105,14 +105,14 @@ func (m *mirror) chart(ctx context.Context, ref chartRef) (Artefact, error) {
 		}
 		return archive, nil
 	}
-	if ref.kind == atURL {
+	if ref.isArchive() {
 		return Artefact{}, m.lacks(path.Base(ref.url.Path), nil)
 	}
 	return Artefact{}, m.lacks(names[0], nearest(ref.version, m.versions(ctx, ref.name)))
 }
 
 func (r chartRef) mirrorPaths() ([]string, error) {
-	if r.kind == atURL {
+	if r.isArchive() {
 		names := []string{urlChartPath(r.url)}
 		if name, err := mirrorPath(path.Base(r.url.Path)); err == nil {
 			names = append(names, name)
@@ -187,14 +187,10 @@ func (m *mirror) read(ctx context.Context, name string, limit int64) ([]byte, er
 		data, err := readAtMost(file, limit)
 		return data, errors.Join(err, file.Close())
 	}
-	client, err := m.network.client(nil, func(request *http.Request) error {
+	return m.network.download(ctx, m.url.JoinPath(name), nil, limit, func(request *http.Request) error {
 		if !mayCarryCredentials(request.URL, m.url) {
 			return errors.New("the mirror redirects to this other server, and only the mirror may be contacted")
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return download(ctx, client, m.url.JoinPath(name), limit)
 }

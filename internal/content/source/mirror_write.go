@@ -80,7 +80,7 @@ func (c mirrorContents) addChart(fetched FetchedChart) error {
 	if err != nil {
 		return fmt.Errorf("chart %s: %w", ref, err)
 	}
-	if ref.kind == atURL && path.Base(ref.url.Path) != name {
+	if ref.isArchive() && path.Base(ref.url.Path) != name {
 		if err := c.add(urlChartPath(ref.url), fetched.Artefact.Data); err != nil {
 			return err
 		}
@@ -148,7 +148,8 @@ func newestFirst(a, b mirrorEntry) int {
 	return second.Compare(first)
 }
 
-// foreignEntries returns the folder's index with only the entries that its own archives cannot supply.
+// foreignEntries returns the folder's index with only the entries that point outside it or into a subfolder.
+// The others are rebuilt from the archives.
 func foreignEntries(folder string) (mirrorIndex, error) {
 	var old mirrorIndex
 	text, err := os.ReadFile(filepath.Join(folder, indexFile))

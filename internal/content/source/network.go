@@ -40,19 +40,19 @@ func newNetwork(allowed allowList, allowLinkLocal bool) *network {
 
 // get downloads address. The credentials go only to owner's server.
 func (n *network) get(ctx context.Context, address, owner *url.URL, credentials Credentials, limit int64) ([]byte, error) {
-	client, err := n.client(credentials.CA, func(request *http.Request) error {
+	return n.download(ctx, address, credentials.CA, limit, func(request *http.Request) error {
 		if credentials.Private() && mayCarryCredentials(request.URL, owner) {
 			request.SetBasicAuth(credentials.Username, credentials.Password)
 		}
 		return n.allowed.check(request.URL)
 	})
+}
+
+func (n *network) download(ctx context.Context, address *url.URL, ca []byte, limit int64, prepare func(*http.Request) error) ([]byte, error) {
+	client, err := n.client(ca, prepare)
 	if err != nil {
 		return nil, err
 	}
-	return download(ctx, client, address, limit)
-}
-
-func download(ctx context.Context, client *http.Client, address *url.URL, limit int64) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, explain(err)

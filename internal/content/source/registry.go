@@ -25,10 +25,10 @@ const (
 )
 
 // pull uses ORAS directly: Helm's client would read the user's Docker and Helm configuration.
-func (n *network) pull(ctx context.Context, ref chartRef, credentials Credentials) (Artefact, error) {
+func (n *network) pull(ctx context.Context, ref chartRef, credentials Credentials) ([]byte, error) {
 	repository, err := n.repository(ref, credentials)
 	if err != nil {
-		return Artefact{}, err
+		return nil, err
 	}
 	data, err := pullChart(ctx, repository, ref)
 	if errors.Is(err, http.ErrSchemeMismatch) && isLoopback(ref.url) && len(credentials.CA) == 0 {
@@ -38,13 +38,11 @@ func (n *network) pull(ctx context.Context, ref chartRef, credentials Credential
 	var refused *errcode.ErrorResponse
 	switch {
 	case errors.As(err, &refused):
-		return Artefact{}, statusError{display(refused.URL), refused.StatusCode}
+		return nil, statusError{display(refused.URL), refused.StatusCode}
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
-		return Artefact{}, statusError{display(ref.url), http.StatusUnauthorized}
-	case err != nil:
-		return Artefact{}, explain(err)
+		return nil, statusError{display(ref.url), http.StatusUnauthorized}
 	}
-	return newArtefact(data), nil
+	return data, explain(err)
 }
 
 func (n *network) repository(ref chartRef, credentials Credentials) (*remote.Repository, error) {

@@ -96,9 +96,8 @@ func (s *Store) Chart(ctx context.Context, chart Chart) (Artefact, error) {
 		if err := s.network.allowed.check(ref.url); err != nil {
 			return Artefact{}, err
 		}
-		return s.disk.unless(ref.version == "" || chart.Credentials.Private()).get(key, ref.verify, func() (Artefact, error) {
-			return s.downloadChart(ctx, ref, chart.Credentials)
-		})
+		keep := ref.version != "" && !chart.Credentials.Private()
+		return s.disk.get(key, keep, ref.verify, func() ([]byte, error) { return s.downloadChart(ctx, ref, chart.Credentials) })
 	})
 	if err != nil {
 		return Artefact{}, fmt.Errorf("chart %s: %w", ref, err)
@@ -106,15 +105,14 @@ func (s *Store) Chart(ctx context.Context, chart Chart) (Artefact, error) {
 	return artefact, nil
 }
 
-func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials Credentials) (Artefact, error) {
-	switch ref.kind {
-	case inRegistry:
+func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials Credentials) ([]byte, error) {
+	switch {
+	case ref.inRegistry():
 		return s.network.pull(ctx, ref, credentials)
-	case inRepository:
-		return s.fromRepository(ctx, ref, credentials)
+	case ref.isArchive():
+		return s.network.get(ctx, ref.url, ref.url, credentials, MaxArtefactBytes)
 	}
-	data, err := s.network.get(ctx, ref.url, ref.url, credentials, MaxArtefactBytes)
-	return newArtefact(data), err
+	return s.fromRepository(ctx, ref, credentials)
 }
 
 // File returns a file, checked against its SHA256 if it has one.
@@ -132,9 +130,8 @@ func (s *Store) File(ctx context.Context, file File) (Artefact, error) {
 			return Artefact{}, err
 		}
 		fixed := file.SHA256 != "" || file.Version != "" && strings.Contains(file.URL, file.Version)
-		return s.disk.unless(!fixed || file.Credentials.Private()).get(key, func(got Artefact) error { return verifyFile(file, got) }, func() (Artefact, error) {
-			data, err := s.network.get(ctx, address, address, file.Credentials, MaxArtefactBytes)
-			return newArtefact(data), err
+		return s.disk.get(key, fixed && !file.Credentials.Private(), func(got Artefact) error { return verifyFile(file, got) }, func() ([]byte, error) {
+			return s.network.get(ctx, address, address, file.Credentials, MaxArtefactBytes)
 		})
 	})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -89,21 +90,20 @@ func fromVariable(path string) valueFunc {
 	}
 }
 
-func (p patch) evaluate(variables map[string]any, run Templater) ([]operation, error) {
+// evaluate returns the patch's operations with their values, or none if the patch is not enabled.
+func (p patch) evaluate(variables map[string]any, run Templater) (_ []operation, err error) {
 	if p.enabledIf != nil {
 		if enabled, err := p.enabledIf(variables, run); err != nil || string(enabled) != "true" {
 			return nil, err
 		}
 	}
-	operations := make([]operation, len(p.operations))
-	for i, o := range p.operations {
+	operations := slices.Clone(p.operations)
+	for i, o := range operations {
 		if o.from != nil {
-			var err error
-			if o.Value, err = o.from(variables, run); err != nil {
+			if operations[i].Value, err = o.from(variables, run); err != nil {
 				return nil, err
 			}
 		}
-		operations[i] = o
 	}
 	return operations, nil
 }

@@ -75,7 +75,7 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 		return err
 	}
 	chart.Digest, chart.Files = archive.Digest, content.files
-	chart.Values = content.withoutSpentNulls(chart.Values, j.values.addon)
+	chart.Values = content.withoutNeedlessNulls(chart.Values, j.values.addon)
 	if !content.readsValues {
 		// A chart of CRDs is then not upgraded whenever its neighbour's values change.
 		chart.Values, release.Secret = nil, false
@@ -86,7 +86,7 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 	}
 	if release.Secret {
 		release.Objects = markChanged(objects, j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
-			return j.template(ctx, archive, content, release, content.withoutSpentNulls(values, j.values.addon))
+			return j.template(ctx, archive, content, release, content.withoutNeedlessNulls(values, j.values.addon))
 		}))
 	} else {
 		release.Objects = marked(objects, false)

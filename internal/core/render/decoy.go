@@ -6,8 +6,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 )
 
-// withoutSecrets renders with no secret values or, if the template needs some, with decoys.
-// If it takes neither there are no objects, and so all of the real ones count as secret.
+// withoutSecrets renders a second time, to show which objects the secret values change. It leaves those values out or,
+// if that fails, gives made-up ones. If both fail there are no objects, and so all of the real ones count as secret.
 func (v Values) withoutSecrets(render func(values map[string]any) ([]manifest.Object, error)) []manifest.Object {
 	for _, values := range []map[string]any{v.Public, v.decoy} {
 		if objects, err := render(values); err == nil {
@@ -17,21 +17,9 @@ func (v Values) withoutSecrets(render func(values map[string]any) ([]manifest.Ob
 	return nil
 }
 
-// disguised changes every character, number and boolean in a value, and keeps its shape.
-func disguised(value any) any {
-	switch typed := value.(type) {
-	case map[string]any:
-		changed := make(map[string]any, len(typed))
-		for key, child := range typed {
-			changed[key] = disguised(child)
-		}
-		return changed
-	case []any:
-		changed := make([]any, len(typed))
-		for i, child := range typed {
-			changed[i] = disguised(child)
-		}
-		return changed
+// disguised changes every character of a string, and any number or boolean, and keeps the value's type.
+func disguised(leaf any) any {
+	switch typed := leaf.(type) {
 	case string:
 		return strings.Map(func(r rune) rune {
 			if r == 'a' {
@@ -46,5 +34,5 @@ func disguised(value any) any {
 	case bool:
 		return !typed
 	}
-	return value
+	return leaf
 }

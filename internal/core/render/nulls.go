@@ -6,9 +6,9 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 )
 
-// withoutSpentNulls drops each null that cancels a value of the Addon's and no default of the chart's.
+// withoutNeedlessNulls drops each null that only removes a value of the Addon's: the chart has no default for it to remove.
 // Helm would print it, and a null in an object is drift as soon as an operator fills the field in.
-func (c *chartContent) withoutSpentNulls(values, addon map[string]any) map[string]any {
+func (c *chartContent) withoutNeedlessNulls(values, addon map[string]any) map[string]any {
 	if c.hasSubcharts || !hasNull(values) {
 		return values
 	}
@@ -16,7 +16,7 @@ func (c *chartContent) withoutSpentNulls(values, addon map[string]any) map[strin
 	if err != nil {
 		return values
 	}
-	return dropSpent(values, addon, defaults)
+	return dropNeedless(values, addon, defaults)
 }
 
 func hasNull(values map[string]any) bool {
@@ -28,13 +28,13 @@ func hasNull(values map[string]any) bool {
 	return false
 }
 
-func dropSpent(values, addon, defaults map[string]any) map[string]any {
+func dropNeedless(values, addon, defaults map[string]any) map[string]any {
 	result := maps.Clone(values)
 	for key, value := range values {
 		if inner, isMap := value.(map[string]any); isMap {
 			addonInner, _ := addon[key].(map[string]any)
 			defaultsInner, _ := defaults[key].(map[string]any)
-			result[key] = dropSpent(inner, addonInner, defaultsInner)
+			result[key] = dropNeedless(inner, addonInner, defaultsInner)
 		} else if _, isDefault := defaults[key]; value == nil && addon[key] != nil && !isDefault {
 			delete(result, key)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -60,19 +61,16 @@ func hasData(secret []byte) bool {
 	if json.Unmarshal(secret, &fields) != nil {
 		return true
 	}
-	for _, data := range []map[string]string{fields.Data, fields.StringData} {
-		for _, value := range data {
-			if value != "" {
-				return true
-			}
-		}
-	}
-	return false
+	values := slices.AppendSeq(slices.Collect(maps.Values(fields.Data)), maps.Values(fields.StringData))
+	return slices.ContainsFunc(values, func(value string) bool { return value != "" })
 }
 
-// identify gives each object the namespace that it lands in, drops exact repeats and refuses other ones.
-func identify(releases []Release) error {
-	scopes := customScopes(releases)
+// placeObjects gives each object the namespace that it lands in, drops exact repeats and refuses other ones.
+func placeObjects(releases []Release) error {
+	var crds []Object
+	for _, release := range releases {
+		crds = append(crds, release.crds()...)
+	}
 	type place struct {
 		step string
 		json []byte
@@ -89,7 +87,7 @@ func identify(releases []Release) error {
 		}
 		kept := release.Objects[:0]
 		for _, object := range release.Objects {
-			object.place(release.Namespace, scopes)
+			object.place(release.Namespace, crds)
 			first, repeated := seen[object.Key()]
 			if !repeated {
 				seen[object.Key()] = place{release.Step, object.JSON}
@@ -113,10 +111,15 @@ func Placed(parsed []manifest.Object, namespace string) []inventory.Ref {
 	return refs
 }
 
-func (o *Object) place(defaultNamespace string, customScopes map[string]bool) {
-	namespaced, known := customScopes[o.Group()+"/"+o.Kind]
-	if !known {
-		namespaced, known = o.BuiltinScope()
+// place gives the object the namespace that it lands in. crds are the add-on's own, which say whether their kinds have one.
+func (o *Object) place(defaultNamespace string, crds []Object) {
+	namespaced, known := o.BuiltinScope()
+	for i := len(crds) - 1; i >= 0 && !known; i-- {
+		if strings.HasSuffix(crds[i].Name, "."+o.Group()) {
+			var kind string
+			kind, namespaced = definedBy(crds[i].JSON)
+			known = kind == o.Kind
+		}
 	}
 	switch {
 	case known && !namespaced:
@@ -125,32 +128,6 @@ func (o *Object) place(defaultNamespace string, customScopes map[string]bool) {
 		// For a kind of unknown scope this is a guess, which the API server ignores if it is wrong.
 		o.Namespace, o.needsNamespace = defaultNamespace, known
 	}
-}
-
-// customScopes says, for each kind that the add-on defines and uses, whether it is namespaced.
-func customScopes(releases []Release) map[string]bool {
-	var crds, custom []Object
-	for _, release := range releases {
-		for _, object := range release.Objects {
-			if object.IsCRD() {
-				crds = append(crds, object)
-			} else if _, builtin := object.BuiltinScope(); !builtin {
-				custom = append(custom, object)
-			}
-		}
-	}
-	scopes := map[string]bool{}
-	for _, object := range custom {
-		for _, crd := range crds {
-			if !strings.HasSuffix(crd.Name, "."+object.Group()) {
-				continue
-			}
-			if kind, namespaced := definedBy(crd.JSON); kind == object.Kind {
-				scopes[object.Group()+"/"+kind] = namespaced
-			}
-		}
-	}
-	return scopes
 }
 
 // definedBy reads a CRD's kind and scope. Keys are sorted, so it can stop before the large schemas under "versions".
@@ -176,6 +153,10 @@ func definedBy(crd []byte) (kind string, namespaced bool) {
 		}
 	}
 	return names.Kind, scope != "Cluster"
+}
+
+func (r Release) crds() []Object {
+	return slices.DeleteFunc(slices.Clone(r.Objects), func(o Object) bool { return !o.IsCRD() })
 }
 
 // Inventory lists the objects of a release as ClusterAddons records them.

@@ -105,7 +105,7 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 		}
 		releases = append(releases, rendered...)
 	}
-	if err := identify(releases); err != nil {
+	if err := placeObjects(releases); err != nil {
 		return nil, err
 	}
 	for _, release := range releases {
@@ -141,7 +141,7 @@ func (j job) step(ctx context.Context, step v1alpha1.Step) ([]Release, error) {
 
 // splitCRDs gives CRDs a release of their own, first: Helm cannot install a CRD beside its instance.
 func splitCRDs(release Release) []Release {
-	crds := slices.DeleteFunc(slices.Clone(release.Objects), func(o Object) bool { return !o.IsCRD() })
+	crds := release.crds()
 	parts := []Release{release}
 	if len(crds) > 0 && len(crds) < len(release.Objects) {
 		parts = []Release{release, release}

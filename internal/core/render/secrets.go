@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/tree"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -36,12 +38,8 @@ func Redact(rev *revision.Revision, message string) string {
 			}
 		}
 	}
-	slices.SortFunc(secrets, func(a, b string) int {
-		if len(a) != len(b) {
-			return len(b) - len(a)
-		}
-		return strings.Compare(a, b)
-	})
+	// The longest go first, so that one which holds another is hidden whole.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	for _, secret := range slices.Compact(secrets) {
 		if len(secret) < shortestSecret {
 			break
@@ -120,7 +118,12 @@ func (o Object) Masked() (*unstructured.Unstructured, error) {
 		return decoded, err
 	}
 	namespace, secretType := decoded.GetNamespace(), decoded.Object["type"]
-	maskLeaves(decoded.Object)
+	decoded.Object = tree.Map(decoded.Object, func(leaf any) any {
+		if leaf == nil {
+			return nil
+		}
+		return Mask
+	}).(map[string]any)
 	decoded.SetAPIVersion(o.APIVersion)
 	decoded.SetKind(o.Kind)
 	decoded.SetNamespace(namespace)
@@ -129,21 +132,4 @@ func (o Object) Masked() (*unstructured.Unstructured, error) {
 		decoded.Object["type"] = secretType
 	}
 	return decoded, nil
-}
-
-func maskLeaves(value any) any {
-	switch typed := value.(type) {
-	case map[string]any:
-		for key, child := range typed {
-			typed[key] = maskLeaves(child)
-		}
-	case []any:
-		for i, child := range typed {
-			typed[i] = maskLeaves(child)
-		}
-	case nil:
-	default:
-		return Mask
-	}
-	return value
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"compress/gzip"
 	"encoding/base64"
 	"fmt"
@@ -72,16 +73,12 @@ func storedSize(release Release) (int, error) {
 			}
 		}
 	}
-	var packed byteCount
-	writer, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	if err != nil {
-		return 0, err
-	}
-	if _, err := io.WriteString(writer, strings.Join(parts, "")); err != nil {
-		return 0, err
-	}
-	err = writer.Close()
-	return base64.StdEncoding.EncodedLen(int(packed)), err
+	// None of this can fail: the level is valid, and the writes go to memory.
+	var packed bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
+	_, _ = io.WriteString(writer, strings.Join(parts, ""))
+	err := writer.Close()
+	return base64.StdEncoding.EncodedLen(packed.Len()), err
 }
 
 func (c *Chart) hasCRDFolder() bool {
@@ -91,11 +88,4 @@ func (c *Chart) hasCRDFolder() bool {
 		}
 	}
 	return false
-}
-
-type byteCount int
-
-func (c *byteCount) Write(p []byte) (int, error) {
-	*c += byteCount(len(p))
-	return len(p), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // Values are an add-on's merged values on one cluster. They are shared, and never changed.
@@ -80,7 +81,7 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 			values.addon = values.All
 		}
 		if l.secret {
-			values.Secret, values.decoy = true, merged(values.decoy, disguised(parsed).(map[string]any))
+			values.Secret, values.decoy = true, merged(values.decoy, tree.Map(parsed, disguised).(map[string]any))
 		} else {
 			values.Public, values.decoy = merged(values.Public, parsed), merged(values.decoy, parsed)
 		}

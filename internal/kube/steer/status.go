@@ -45,7 +45,7 @@ const (
 	stepError    = "Error"
 )
 
-// Complete reports whether every rollout is over and has proved its revision. Clusters may still have to catch up.
+// Complete reports whether every rollout is over, with its revision recorded as the last good one. Clusters may still have to catch up.
 func (r Report) Complete() bool {
 	return r.Observed && !slices.ContainsFunc(r.Addons, func(a Addon) bool {
 		return a.Phase != v1alpha1.RolloutComplete || a.Error != "" || a.LastGoodRevision != a.Revision ||

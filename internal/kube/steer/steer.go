@@ -31,7 +31,7 @@ type Set struct {
 	Addon string
 }
 
-// busy outlasts the manager's own writes during a rollout.
+// busy retries for some seconds, because the manager writes the same objects often during a rollout.
 var busy = wait.Backoff{Steps: 12, Duration: 20 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
 // read returns the set, and the statuses of the add-ons that are meant.
@@ -63,45 +63,50 @@ func (s Set) read(ctx context.Context) (*v1alpha1.AddonSet, []v1alpha1.EntryStat
 	return nil, nil, fmt.Errorf(`AddonSet %s has no add-on %s; see "fitout rollout status %[1]s"%[3]s`, s.Key, s.Addon, words.Hint(s.Addon, names))
 }
 
+// retrying repeats an action whose write met another's.
+func retrying(action func() ([]string, error)) (lines []string, err error) {
+	err = retry.RetryOnConflict(busy, func() (err error) {
+		lines, err = action()
+		return err
+	})
+	return lines, err
+}
+
 // annotate writes the annotations as edit leaves them, if the set has not changed since edit saw it.
-func (s Set) annotate(ctx context.Context, edit func(*v1alpha1.AddonSet, []v1alpha1.EntryStatus) (lines []string, err error)) (lines []string, err error) {
-	err = retry.RetryOnConflict(busy, func() error {
+func (s Set) annotate(ctx context.Context, edit func(*v1alpha1.AddonSet, []v1alpha1.EntryStatus) []string) ([]string, error) {
+	return retrying(func() ([]string, error) {
 		set, entries, err := s.read(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		before := set.DeepCopy()
-		if lines, err = edit(set, entries); err != nil || maps.Equal(before.Annotations, set.Annotations) {
-			return err
+		lines := edit(set, entries)
+		if !maps.Equal(before.Annotations, set.Annotations) {
+			if err := s.Client.Patch(ctx, set, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+				return nil, fmt.Errorf("annotate AddonSet %s: %w", s.Key, err)
+			}
 		}
-		if err := s.Client.Patch(ctx, set, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-			return fmt.Errorf("annotate AddonSet %s: %w", s.Key, err)
-		}
-		return nil
+		return lines, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return lines, nil
 }
 
 // Pause admits no more clusters.
 func (s Set) Pause(ctx context.Context) ([]string, error) {
-	return s.annotate(ctx, func(set *v1alpha1.AddonSet, _ []v1alpha1.EntryStatus) ([]string, error) {
+	return s.annotate(ctx, func(set *v1alpha1.AddonSet, _ []v1alpha1.EntryStatus) []string {
 		if s.Addon == "" {
 			metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.HoldAnnotation, rollout.HoldAll)
 		} else if !rollout.Held(set.Annotations, s.Addon) {
 			addToList(set, v1alpha1.HoldAnnotation, s.Addon)
 		}
-		return []string{s.subject() + ": paused; clusters that have begun a change finish it"}, nil
+		return []string{s.subject() + ": paused; clusters that have begun a change finish it"}
 	})
 }
 
-// Resume ends a pause, and forgives the failures that the set's status shows, but no later one.
+// Resume ends a pause, and lets rollouts go on past the failures that the set's status shows. A later failure halts them again.
 func (s Set) Resume(ctx context.Context) ([]string, error) {
-	return s.annotate(ctx, func(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus) ([]string, error) {
+	return s.annotate(ctx, func(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus) []string {
 		var lines []string
-		if s.release(set) {
+		if s.unpause(set) {
 			lines = append(lines, s.subject()+": no longer paused")
 		}
 		for _, entry := range entries {
@@ -114,12 +119,12 @@ func (s Set) Resume(ctx context.Context) ([]string, error) {
 		if len(lines) == 0 {
 			lines = append(lines, s.subject()+": no rollout is paused or halted")
 		}
-		return append(lines, stillPaused(set)...), nil
+		return append(lines, stillPaused(set)...)
 	})
 }
 
-// release ends the pause of the add-ons that are meant, and reports whether there was one.
-func (s Set) release(set *v1alpha1.AddonSet) bool {
+// unpause ends the pause of the add-ons that are meant, and reports whether there was one.
+func (s Set) unpause(set *v1alpha1.AddonSet) bool {
 	if _, held := set.Annotations[v1alpha1.HoldAnnotation]; !held || s.Addon != "" && !rollout.Held(set.Annotations, s.Addon) {
 		return false
 	}
@@ -135,7 +140,7 @@ func (s Set) release(set *v1alpha1.AddonSet) bool {
 
 // Accept takes up the changed built-ins that the set is offered.
 func (s Set) Accept(ctx context.Context) ([]string, error) {
-	return s.annotate(ctx, func(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus) ([]string, error) {
+	return s.annotate(ctx, func(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus) []string {
 		var lines []string
 		for _, entry := range entries {
 			if entry.OfferedBuiltin == "" {
@@ -149,9 +154,9 @@ func (s Set) Accept(ctx context.Context) ([]string, error) {
 			lines = append(lines, fmt.Sprintf("%s: accepted %s; it rolls out like any other change", entry.Name, entry.OfferedBuiltin))
 		}
 		if len(lines) == 0 {
-			return []string{s.subject() + ": no changed built-in is offered"}, nil
+			return []string{s.subject() + ": no changed built-in is offered"}
 		}
-		return append(lines, stillPaused(set)...), nil
+		return append(lines, stillPaused(set)...)
 	})
 }
 

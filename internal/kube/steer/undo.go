@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -49,12 +48,8 @@ func (s Set) assignments(records map[string]*v1alpha1.ClusterAddons, addon strin
 }
 
 // Undo takes back one add-on's present rollout or, if none is under way, its last one.
-func (s Set) Undo(ctx context.Context) (lines []string, err error) {
-	err = retry.RetryOnConflict(busy, func() (err error) {
-		lines, err = s.undo(ctx, time.Now())
-		return err
-	})
-	return lines, err
+func (s Set) Undo(ctx context.Context) ([]string, error) {
+	return retrying(func() ([]string, error) { return s.undo(ctx, time.Now()) })
 }
 
 func (s Set) undo(ctx context.Context, now time.Time) ([]string, error) {
