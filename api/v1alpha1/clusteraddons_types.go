@@ -100,6 +100,11 @@ type Assignment struct {
 	// +listType=set
 	Leaving []string `json:"leaving,omitempty"`
 
+	// spared are the objects that a step has dropped and that must stay. They are protected before each write until the change is done.
+	// +optional
+	// +listType=set
+	Spared []string `json:"spared,omitempty"`
+
 	// foundNamespaces were there before the add-on, and are never deleted with it.
 	// +optional
 	// +listType=set

@@ -314,6 +314,11 @@ func (in *Assignment) DeepCopyInto(out *Assignment) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Spared != nil {
+		in, out := &in.Spared, &out.Spared
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.FoundNamespaces != nil {
 		in, out := &in.FoundNamespaces, &out.FoundNamespaces
 		*out = make([]string, len(*in))

@@ -136,6 +136,9 @@ func (c *comparison) moves(decision plan.Decision) bool {
 	if was == nil || was.Removal != "" || revision.TargetID(was.Target) != revision.TargetID(decision.Target) {
 		return true
 	}
+	if last := c.status.Addon(was.Name); last != nil && last.Reason == v1alpha1.ReasonConflict {
+		return true // a change to another add-on may let it go ahead
+	}
 	behind := slices.ContainsFunc(was.Releases, func(r v1alpha1.Release) bool { return deliver.Behind(*was, c.status, r.Step) })
 	return behind && was.Installed || (behind || len(was.Releases) == 0) && was.Controls != decision.Controls
 }

@@ -171,7 +171,8 @@ func (a *addon) throughFleet() *stop {
 		}
 	}
 	a.Releases = those(a.Releases, func(r v1alpha1.Release) bool { return !r.Dropped })
-	a.Leaving, a.Recovered = nil, a.Hash != ""
+	a.deletes = append(a.deletes, inventory.ParseAll(a.Leaving)...)
+	a.Leaving, a.Spared, a.Recovered = nil, nil, a.Hash != ""
 	return nil
 }
 

@@ -17,7 +17,7 @@ func (p *pass) conditions() conditions.Editor {
 }
 
 func (p *pass) setConditions() {
-	p.summarize()
+	p.summarize(nil)
 	holds := func(conditionType string, problem *plan.Problem) {
 		if problem == nil {
 			p.conditions().Set(conditionType, metav1.ConditionTrue, v1alpha1.ReasonAsExpected, "")
@@ -35,8 +35,9 @@ func (p *pass) setConditions() {
 	holds(v1alpha1.ConditionUpgradeable, p.upgradeBlocker())
 }
 
-// summarize sets the conditions that follow from the add-ons' states. Ready names the first that needs a person, else the first that waits.
-func (p *pass) summarize() {
+// summarize sets the conditions that follow from the add-ons' states.
+// Ready names the failure of the pass itself, else the first add-on that needs a person, else the first that waits.
+func (p *pass) summarize(failure *plan.Problem) {
 	status, conditions := &p.Decision.Status, p.conditions()
 	var wanted, ready int
 	var drifted, paused []string
@@ -63,6 +64,8 @@ func (p *pass) summarize() {
 	unknownReason, unknown := first(v1alpha1.StateUnknown)
 	waitingReason, waiting := first(v1alpha1.StateWaiting, v1alpha1.StateRemoving)
 	switch {
+	case failure != nil:
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionUnknown, string(failure.Reason), failure.Message)
 	case stalled != "":
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, stalledReason, stalled)
 	case unknown != "":

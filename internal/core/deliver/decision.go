@@ -40,7 +40,7 @@ type Addon struct {
 	Writes []Write
 	// Releases is its target, if that had to be rendered.
 	Releases []render.Release
-	// Deletes are the objects that the writes lead to deleting, through Helm or directly.
+	// Deletes are the objects that an uninstall or a finished change deletes, through Helm or directly.
 	Deletes []inventory.Ref
 }
 

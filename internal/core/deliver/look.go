@@ -20,7 +20,7 @@ type findings struct {
 	foreign, namespaces, rivals []inventory.Ref
 	// immutable names each foreign object that cannot be changed into the add-on's, with the field.
 	immutable []string
-	// protect are in a Helm release that the record does not know of, whose next upgrade would delete them.
+	// protect are the add-on's own leftovers, and what is in a Helm release that the record does not know of.
 	protect []inventory.Ref
 }
 
@@ -73,8 +73,10 @@ func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
 		switch {
 		case live[i] == nil || a.passedOn[object.Key()] == a.Name:
 		case a.owns(live[i]):
-			if len(a.Releases) > 0 && !a.Fleet.Marked(live[i].GetAnnotations(), a.Name, release.Step) {
-				found.protect = append(found.protect, object.Ref) // the step that dropped it may have yet to be upgraded
+			// It was left behind, so a rollback must not take it. Or the step that dropped it has yet to be upgraded.
+			onItsWayOut := slices.Contains(a.Leaving, object.String()) && a.Fleet.Marked(live[i].GetAnnotations(), a.Name, release.Step)
+			if len(a.Releases) > 0 && !onItsWayOut {
+				found.protect = append(found.protect, object.Ref)
 			}
 		case object.IsNamespace():
 			found.namespaces = append(found.namespaces, object.Ref)

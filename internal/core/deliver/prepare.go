@@ -84,6 +84,11 @@ func (a *addon) prepare() *stop {
 	if stopped != nil {
 		return stopped
 	}
+	// One that is not there yet cannot be annotated, and an earlier target that is still in Fleet may bring it.
+	a.Spared = with(a.Spared, spared)
+	if stopped := a.annotate(inventory.ParseAll(a.Spared), keep); stopped != nil {
+		return stopped
+	}
 	isSpared := func(ref inventory.Ref) bool { return slices.Contains(spared, ref) }
 	doomed := slices.DeleteFunc(replacement.Doomed, isSpared)
 	// What an earlier target dropped may be wanted again, or by now be another add-on's.
@@ -91,12 +96,12 @@ func (a *addon) prepare() *stop {
 	a.Leaving = slices.DeleteFunc(with(a.Leaving, doomed), func(line string) bool {
 		return isSpared(inventory.Parse(line)) || wanted.holder(inventory.Parse(line)) != ""
 	})
-	a.Releases, a.deletes, a.prepared = replacement.Releases, inventory.ParseAll(a.Leaving), true
+	a.Releases, a.prepared = replacement.Releases, true
 	a.save()
 	return nil
 }
 
-// spare keeps Helm and fitout from deleting those of the leaving objects that must stay, and returns them:
+// spare returns those of the leaving objects that must stay:
 // the ones in protect, the ones that were there first, and the ones that another add-on takes up.
 func (a *addon) spare(leaving, protect []inventory.Ref) ([]inventory.Ref, *stop) {
 	if len(leaving) == 0 {
@@ -118,7 +123,7 @@ func (a *addon) spare(leaving, protect []inventory.Ref) ([]inventory.Ref, *stop)
 			}
 		}
 	}
-	return spared, a.annotate(spared, keep)
+	return spared, nil
 }
 
 // passOn leaves an object to another add-on, whose look would otherwise take it for a stranger's.

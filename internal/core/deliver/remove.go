@@ -69,6 +69,13 @@ func (a *addon) doomed(refs []inventory.Ref) ([]inventory.Ref, *stop) {
 // remove returns nil once the cluster itself shows that a release's objects are gone, its Namespaces aside.
 // The release stays in the record until the last, so that an uninstall which is called off knows what to bring back.
 func (a *addon) remove(release v1alpha1.Release) *stop {
+	// Helm has more than the record if a change was broken off.
+	if !release.Dropped {
+		inHelm, stopped := a.inHelm(release.Namespace, release.Name)
+		if release.Objects = with(release.Objects, inHelm); stopped != nil {
+			return stopped
+		}
+	}
 	all := inventory.Of(release)
 	doomed, stopped := a.doomed(those(all, func(ref inventory.Ref) bool { return !ref.IsNamespace() }))
 	if stopped != nil {
@@ -107,8 +114,6 @@ func (a *addon) withdraw(release v1alpha1.Release, byHelm bool) *stop {
 		if d.Step != release.Step && (d.Step != "" || !d.Going) {
 			continue
 		}
-		// A release at an earlier target may hold objects that the record no longer lists.
-		byHelm = byHelm && (d.Target == a.id || d.Target == Unkept || d.Going)
 		if !byHelm {
 			a.setTimer(timerUninstall+release.Step, time.Time{})
 		} else if !d.Going {

@@ -34,7 +34,8 @@ func (a *addon) awaitTurn() *stop {
 			return stopped
 		}
 	}
-	a.Releases, a.Leaving, a.Found, a.Previous, a.Trial, a.Installed, a.status.Direct = nil, nil, nil, nil, nil, false, ""
+	*a.Assignment = v1alpha1.Assignment{Name: a.Name, Set: a.Set, Role: a.Role, Target: a.Target, Controls: a.Controls, Removal: a.Removal, FoundNamespaces: a.FoundNamespaces}
+	a.status.Direct = ""
 	return stopf(v1alpha1.StateBlocked, v1alpha1.ReasonResourceSetActive, "ClusterResourceSet %s still serves this cluster", origin).
 		then("run fitout migrate --cluster %s/%s", a.Cluster.Namespace, a.Cluster.Name)
 }

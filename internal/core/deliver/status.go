@@ -58,8 +58,7 @@ func (p *pass) reportFailure() {
 			say(status, stopIn(v1alpha1.StateUnknown, &problem))
 		}
 	}
-	p.summarize()
-	p.conditions().Set(v1alpha1.ConditionReady, metav1.ConditionUnknown, string(problem.Reason), problem.Message)
+	p.summarize(&problem)
 }
 
 func (p *pass) timestamp() *metav1.Time { return ptr.To(metav1.NewTime(p.Now).Rfc3339Copy()) }

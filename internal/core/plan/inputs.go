@@ -25,6 +25,9 @@ func (p *Planner) readsOf(rev *revision.Revision) (reads, error) {
 		var used reads
 		var firstErr error
 		add := func(into *[][]string, field, template string) {
+			if template == "" {
+				return
+			}
 			paths, err := p.engine.Reads(template)
 			if err != nil && firstErr == nil {
 				firstErr = fmt.Errorf("%s: %w", field, err)
