@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers"
@@ -51,4 +53,11 @@ func TestSeveralNamespaces(t *testing.T) {
 	w.Eventually(all).WithArguments(v1alpha1.GroupVersion.String(), "AddonSet").Should(ConsistOf("one/app on 1", "two/app on 2", "classes/shared on 1", "unwatched/app"))
 	w.Eventually(all).WithArguments("fleet.cattle.io/v1alpha1", "Cluster").Should(ConsistOf("one/c", "two/c", "two/classy"))
 	w.Expect(all(v1alpha1.GroupVersion.String(), "ClusterAddons")).To(ConsistOf("one/c", "two/c", "two/classy"))
+
+	w.apply(w.management, "one", "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: far}, spec: {topology: {classRef: {name: k, namespace: unwatched}, version: v1.34.0}}}")
+	w.Eventually(func() ([]metav1.Condition, error) {
+		var record v1alpha1.ClusterAddons
+		err := w.management.Client.Get(t.Context(), types.NamespacedName{Namespace: "one", Name: "far"}, &record)
+		return record.Status.Conditions, err
+	}).Should(ContainElement(And(HaveField("Reason", v1alpha1.ReasonNamespaceNotWatched), HaveField("Message", ContainSubstring("add unwatched to the manager's --namespace")))))
 }

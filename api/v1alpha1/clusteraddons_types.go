@@ -94,6 +94,10 @@ type Assignment struct {
 	// +listType=atomic
 	Releases []Release `json:"releases,omitempty"`
 
+	// listed identifies the target that releases was rendered from.
+	// +optional
+	Listed string `json:"listed,omitempty"`
+
 	// leaving are the objects that the add-on has dropped and that may still be on the cluster.
 	// After an uninstall they are its Namespaces that are still in use.
 	// +optional

@@ -159,8 +159,7 @@ func (a *addon) throughFleet() *stop {
 	if a.Fleet.Cluster == "" {
 		return a.awaitRegistration()
 	}
-	// The record may list the steps of an earlier target.
-	if a.Recovered && a.Hash == "" || !slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool { _, ok := a.current(r.Step); return ok }) {
+	if a.listedAnother() {
 		if stopped := a.mayWrite(); stopped != nil {
 			return stopped
 		}
@@ -177,6 +176,12 @@ func (a *addon) throughFleet() *stop {
 }
 
 const timerChecked = "checked"
+
+// listedAnother reports whether the record's releases may be another target's, such as a change that never reached Fleet.
+func (a *addon) listedAnother() bool {
+	return a.Listed != "" && a.Listed != a.id || a.Recovered && a.Hash == "" ||
+		!slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool { _, ok := a.current(r.Step); return ok })
+}
 
 // step returns nil when one release is ready, or gone if the add-on has dropped it.
 func (a *addon) step(release v1alpha1.Release) *stop {

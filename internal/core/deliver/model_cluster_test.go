@@ -17,7 +17,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
-// This file models the workload cluster, with Helm and Fleet's agent on it. The tests in e2e/removal check the model's rules against the real ones.
+// This file models the workload cluster, with Helm and Fleet's agent on it. TestAccidents in e2e/rollout checks the model's rules against the real ones.
 
 // object is one object on the cluster.
 type object struct {

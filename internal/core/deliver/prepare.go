@@ -96,7 +96,7 @@ func (a *addon) prepare() *stop {
 	a.Leaving = slices.DeleteFunc(with(a.Leaving, doomed), func(line string) bool {
 		return isSpared(inventory.Parse(line)) || wanted.holder(inventory.Parse(line)) != ""
 	})
-	a.Releases, a.prepared = replacement.Releases, true
+	a.Releases, a.Listed, a.prepared = replacement.Releases, a.id, true
 	a.save()
 	return nil
 }
