@@ -137,9 +137,9 @@ func TestOfflineValidationAgreesWithTheAPIServer(t *testing.T) {
 		}
 		_, offline := input.Read([]string{"-"}, strings.NewReader(e.text))
 		live := server.Create(t.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))
-		for judge, err := range map[string]error{"offline validation": offline, "the API server": live} {
+		for validator, err := range map[string]error{"offline validation": offline, "the API server": live} {
 			if (err == nil) != (e.want == "") || !strings.Contains(fmt.Sprint(err), e.want) {
-				t.Errorf("%s%s said: %v\nwant: %s", e.text, judge, err, e.want)
+				t.Errorf("%s%s said: %v\nwant: %s", e.text, validator, err, e.want)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ groups:
         for: 2h
         labels: {severity: info}
         annotations:
-          summary: An add-on has not settled for two hours
+          summary: An add-on has been waiting for two hours
           description: '{{ $labels.addon }} is waiting on {{ $value }} clusters. "fitout status" says for what.'
       - alert: FitoutAddonDrifted
         expr: sum by (addon) (fitout_addons_drifted{SCOPE}) > 0

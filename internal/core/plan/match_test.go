@@ -42,7 +42,7 @@ func TestReach(t *testing.T) {
 		"a namespace's label":         {clusters: class + ", namespaceSelector: {matchLabels: {tier: gold}}", cluster: tenant},
 		"a namespace's name":          {clusters: class + ", namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: team}}", cluster: tenant},
 		"another namespace's label":   {clusters: class + ", namespaceSelector: {matchLabels: {tier: tin}}", cluster: tenant, miss: "namespace team has tier=gold"},
-		"own namespace is not judged": {clusters: class + ", namespaceSelector: {matchLabels: {tier: tin}}", cluster: ofClass("platform/c", "platform")},
+		"own namespace always counts": {clusters: class + ", namespaceSelector: {matchLabels: {tier: tin}}", cluster: ofClass("platform/c", "platform")},
 		"a Secret, own namespace":     {clusters: class, entry: withSecret, cluster: ofClass("platform/c", "platform")},
 		"a Secret in valuesFrom":      {clusters: class, entry: withSecret, cluster: tenant, miss: "uses a Secret", faulty: true},
 		"a Secret as manifests":       {clusters: class, entry: "{name: manifests}", cluster: tenant, miss: "uses a Secret", faulty: true},

@@ -58,12 +58,12 @@ func TestAnyHistory(t *testing.T) {
 		for _, c := range w.clusters {
 			c.offline, c.sick, c.slow, c.paused = false, false, false, false
 		}
-		r.settle()
+		r.rest()
 		w.wish, r.halted = "v1-last", nil
-		r.settle()
+		r.rest()
 		if w.status.Failure != nil { // an uninstall that timed out waits for a person
 			w.resume()
-			r.settle()
+			r.rest()
 		}
 		r.allArrived()
 	})

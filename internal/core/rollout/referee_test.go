@@ -8,7 +8,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
-// referee holds the rules that no history may break. It judges from the world, and not from what Decide reports.
+// referee holds the rules that no history may break. It looks at the world, and not at what Decide reports.
 type referee struct {
 	*world
 	// halted is the cluster whose failure nobody has answered yet.
@@ -103,8 +103,8 @@ func (r *referee) checkStatus() {
 	r.lastGood = r.status.LastGoodRevision
 }
 
-// settle fails unless the rollout stops writing and stops waiting.
-func (r *referee) settle() {
+// rest fails unless the rollout stops writing and stops waiting.
+func (r *referee) rest() {
 	for end, quiet := r.now.Add(2*time.Hour), 0; quiet < 5; quiet++ {
 		writes := r.writes
 		r.pass()
@@ -112,7 +112,7 @@ func (r *referee) settle() {
 			quiet = 0
 		}
 		if r.now.After(end) {
-			r.t.Fatalf("it does not settle\n%s", r.world)
+			r.t.Fatalf("it never comes to rest\n%s", r.world)
 		}
 	}
 	if phase := r.status.Phase; phase == v1alpha1.RolloutProgressing || phase == v1alpha1.RolloutPaused {
