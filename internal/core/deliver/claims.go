@@ -1,12 +1,12 @@
 package deliver
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
-	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
@@ -94,7 +94,7 @@ func (a *addon) othersClaims(wishes bool) (all claims, unfinished *stop) {
 }
 
 // overlap finds an object that the add-on would share with another. What already runs stays, and a rollback yields to no wish.
-func (a *addon) overlap(wanted []inventory.Ref) *plan.Problem {
+func (a *addon) overlap(wanted []inventory.Ref) (stopped *stop) {
 	held := claims{}.add(a.Name, claimed(a.Releases))
 	gained := those(wanted, func(ref inventory.Ref) bool { return held.holder(ref) == "" })
 	if len(a.releasesOf(a.Name)) > 0 || a.status.Direct != "" {
@@ -104,13 +104,37 @@ func (a *addon) overlap(wanted []inventory.Ref) *plan.Problem {
 		return nil
 	}
 	others, _ := a.othersClaims(len(gained) > 0 && !a.goingBack()) // a slow render holds only its own add-on
+	leaving := claims{}
 	for _, other := range a.others() {
-		others.add(other.Name, inventory.ParseAll(other.Leaving)) // Helm has yet to delete these
+		leaving.add(other.Name, inventory.ParseAll(other.Leaving)) // Helm has yet to delete these
 	}
 	for _, ref := range wanted {
-		if other := others.holder(ref); other != "" {
-			return plan.Problemf(v1alpha1.ReasonConflict, "%s and %s both render %s", a.Name, other, ref.Describe()).Then("take it out of one")
+		other := others.holder(ref)
+		if other != "" && !a.uninstalls(other) {
+			return stopf(v1alpha1.StateBlocked, v1alpha1.ReasonConflict, "%s and %s both render %s", a.Name, other, ref.Describe()).then("take it out of one")
+		}
+		if other = cmp.Or(other, leaving.holder(ref)); other != "" && stopped == nil {
+			stopped = awaitRelease(other, ref)
 		}
 	}
-	return nil
+	return stopped
+}
+
+func awaitRelease(other string, ref inventory.Ref) *stop {
+	return progressing("waits for %s to let go of %s", other, ref.Describe())
+}
+
+// uninstalls reports whether an add-on of the record is being uninstalled, or waits to be.
+func (p *pass) uninstalls(addon string) bool {
+	return p.record.Addon(addon).Removal == v1alpha1.RemovalUninstalling || p.queued[addon].Uninstall
+}
+
+// droppedBy names another add-on whose unfinished change drops an object and spares it, or is empty.
+func (a *addon) droppedBy(ref inventory.Ref) string {
+	for _, other := range a.others() {
+		if slices.ContainsFunc(inventory.ParseAll(other.Spared), ref.Is) && !slices.ContainsFunc(inventory.Of(other.Releases...), ref.Is) {
+			return other.Name
+		}
+	}
+	return ""
 }

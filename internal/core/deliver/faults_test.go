@@ -97,6 +97,9 @@ func edit(name string, change func(*addon)) func(*world) {
 	return func(w *world) { w.edit(name, change) }
 }
 
+// patient keeps a rollout from timing out while the world comes to rest.
+func patient(w *world) { w.set.Spec.Rollout.Timeout.Duration = 1000 * time.Hour }
+
 func edition(name, to string) func(*world) { return edit(name, func(a *addon) { a.edition = to }) }
 
 var (
@@ -195,7 +198,13 @@ func TestALostRecordLiftsNoRule(t *testing.T) {
 func TestAnUninstallIsCalledOffWhileNothingIsDeleted(t *testing.T) {
 	stop, start := suffer(trouble{agentDown: true}), suffer(trouble{})
 	begun := func(t *testing.T, w *world) {
-		if do(stop, drop("app"))(t, w); w.record.Addon("app").Removal != v1alpha1.RemovalUninstalling {
+		stop(w)
+		w.drop("app")
+		for range 4 {
+			w.round()
+			w.wait(20 * time.Second)
+		}
+		if w.record.Addon("app").Removal != v1alpha1.RemovalUninstalling {
 			t.Fatalf("the uninstall has not begun: %+v", w.status.Addons)
 		}
 	}
@@ -240,10 +249,8 @@ func TestDiffAgreesWithTheController(t *testing.T) {
 	}
 	tell(t, []story{{
 		name: "prune: true on a change that waits for consent", running: []addon{network},
-		then: func(t *testing.T, w *world) {
-			w.set.Spec.Rollout.Timeout.Duration = 1000 * time.Hour // so that it still waits
-			foretold([]string{"net: goes ahead", "net: deletes Deployment default/typha"}, edit(cni, func(a *addon) { a.prune = true }), becomes(shape{small: true}))(t, w)
-		},
+		then: foretold([]string{"net: goes ahead", "net: deletes Deployment default/typha"}, edit(cni, func(a *addon) { a.prune = true }),
+			func(w *world) { w.set.Spec.Rollout.OnFailure = v1alpha1.FailureHalt }, becomes(shape{small: true})),
 		ends: map[string]string{cni: "Ready Ready 1"}, deletes: []string{"Deployment default/typha"},
 	}, {
 		name: "another add-on's rollout is paused", running: []addon{app, web}, then: foretold([]string{"web: goes ahead"}, edition("web", "2"), hold("app")),
@@ -299,7 +306,6 @@ func TestOneAddonsTroubleStaysWithIt(t *testing.T) {
 		edition("app", "2")(w)
 		edition("web", "2")(w)
 	}
-	patient := func(w *world) { w.set.Spec.Rollout.Timeout.Duration = 1000 * time.Hour }
 	twoSteps := addon{name: "app", main: app.main, extra: "ConfigMap default/extra", prune: true}
 	tell(t, []story{{
 		name: "a slow template", running: []addon{app, web}, then: do(patient, suffer(trouble{slowTemplates: "app"}), both),
@@ -309,7 +315,7 @@ func TestOneAddonsTroubleStaysWithIt(t *testing.T) {
 		ends: map[string]string{"app": "Waiting Progressing 1", "web": "Ready Ready 2"},
 	}, {
 		name: "a refused write", running: []addon{app, web}, then: do(patient, suffer(trouble{refused: "app"}), both),
-		ends: map[string]string{"app": "Failed WriteFailed 1", "web": "Ready Ready 2"}, says: "denied",
+		ends: map[string]string{"app": "Blocked RolloutHalted 1", "web": "Ready Ready 2"}, says: "denied",
 	}, {
 		name: "a change that never reached Fleet is rolled back", running: []addon{twoSteps},
 		then: do(suffer(trouble{refused: "app"}), edit("app", func(a *addon) { a.extra, a.edition = "", "2" }), suffer(trouble{})),
@@ -319,7 +325,7 @@ func TestOneAddonsTroubleStaysWithIt(t *testing.T) {
 		ends: map[string]string{"app": "Ready Ready 1", "web": "Blocked Conflict"}, says: "web and app both render Deployment default/app",
 	}, {
 		name: "an object moves to another add-on", running: []addon{app, web},
-		then: do(func(w *world) {
+		then: do(patient, func(w *world) {
 			w.drop("app")
 			w.give(addon{name: "web", main: web.main + ", " + app.main})
 		}),

@@ -70,7 +70,10 @@ func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
 	}
 	for i, object := range arriving {
 		release := releaseOf[object.Ref]
-		switch {
+		switch other := a.droppedBy(object.Ref); {
+		case live[i] == nil && other != "":
+			// Nothing can protect an object that is not there yet from the upgrade that drops it.
+			return awaitRelease(other, object.Ref)
 		case live[i] == nil || a.passedOn[object.Key()] == a.Name:
 		case a.owns(live[i]):
 			// It was left behind, so a rollback must not take it. Or the step that dropped it has yet to be upgraded.

@@ -76,7 +76,7 @@ func (a addon) mark() string { return "edition-" + cmp.Or(a.edition, "1") }
 func (a addon) revision() *revision.Revision {
 	spec, pods := v1alpha1.AddonSpec{}, ""
 	if a.name == cni {
-		spec.Role, spec.Bootstrap, pods = v1alpha1.RoleCNI, true, "{{ .Facts.PodCIDRs }}"
+		spec.Role, spec.Bootstrap, pods = v1alpha1.RoleCNI, true, "{{ first .Facts.PodCIDRs }}"
 	}
 	for _, step := range stepNames {
 		var text strings.Builder

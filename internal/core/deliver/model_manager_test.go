@@ -195,6 +195,11 @@ func (w *world) pass() deliver.Decision {
 	}
 	w.busy = w.busy || !reflect.DeepEqual(w.status, decision.Status) || !maps.EqualFunc(w.timers, decision.Timers, func(_, _ time.Time) bool { return true })
 	w.status, w.timers = decision.Status, decision.Timers
+	for _, a := range decision.Addons {
+		if a.Reason == v1alpha1.ReasonRenderFailed {
+			w.t.Fatalf("the model's own add-on %s is faulty: %s", a.Name, a.Message)
+		}
+	}
 	w.checkReady(false)
 	return decision
 }

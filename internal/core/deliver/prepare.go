@@ -32,11 +32,11 @@ func (a *addon) check() (Replacement, *stop) {
 		return Replacement{}, a.failed(RenderProblem(err))
 	}
 	replacement, problem := Replace(a.Releases, releases, a.rev.Addon.Bootstrap, a.Prune || a.goingBack())
-	if problem == nil {
-		problem = a.overlap(claimsOf(releases))
-	}
 	if problem != nil {
 		return replacement, blocked(problem)
+	}
+	if stopped := a.overlap(claimsOf(releases)); stopped != nil {
+		return replacement, stopped
 	}
 	a.rendering = releases
 	return replacement, a.refuseSecondWriter(claimsOf(releases))

@@ -218,8 +218,7 @@ func (p *pass) dependents(a *v1alpha1.Assignment) []string {
 	var names []string
 	for _, other := range p.record.Addons {
 		rev, _ := p.revisionOf(&other)
-		leaving := other.Removal == v1alpha1.RemovalUninstalling || p.queued[other.Name].Uninstall
-		if other.Name != a.Name && leaving && rev != nil && plan.DependsOn(rev.Addon, a.Name, a.Role) {
+		if other.Name != a.Name && p.uninstalls(other.Name) && rev != nil && plan.DependsOn(rev.Addon, a.Name, a.Role) {
 			names = append(names, other.Name)
 		}
 	}
