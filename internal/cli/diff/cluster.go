@@ -150,6 +150,9 @@ func (c *comparison) before(ctx context.Context, was *v1alpha1.Assignment) (*rev
 	if rev == nil {
 		rev = c.From.Stored(target)
 	}
+	if was.Listed != "" && was.Listed != revision.TargetID(was.Target) && was.Listed != revision.TargetID(target) {
+		return nil, nil, errors.New("it is another target than the record names")
+	}
 	if rev == nil || target.Hash != "" {
 		return nil, nil, errors.New("its revision " + target.Revision + " is not at hand")
 	}

@@ -77,7 +77,7 @@ func (c *comparison) installed(decision plan.Decision, foreseen *deliver.Foresee
 // updated compares what runs with a new target.
 func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, foreseen *deliver.Foreseen) content {
 	gone := leaving(inventory.Of(c.releasesOf(ctx, was)...), foreseen)
-	key := []string{revision.TargetID(c.running(was)), revision.TargetID(decision.Target)}
+	key := []string{revision.TargetID(c.running(was)), was.Listed, revision.TargetID(decision.Target)}
 	for _, object := range gone {
 		key = append(key, object.key)
 	}
@@ -85,7 +85,10 @@ func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, deci
 		found := content{objects: gone}
 		rev, before, err := c.before(ctx, was)
 		if err != nil {
-			found.notes = []string{words.Line("the objects cannot be compared, because what runs now cannot be rendered: " + err.Error())}
+			found.notes = []string{words.Line("any of its objects may change; what runs now cannot be rendered, because " + err.Error())}
+			for _, ref := range inventory.Of(deliver.Recorded(foreseen.Releases)...) {
+				found.objects = append(found.objects, named(ref, Update).sealed())
+			}
 			return found.sealed(), nil
 		}
 		found.objects = append(found.objects, c.compareReleases(before, foreseen.Releases)...)

@@ -38,7 +38,7 @@ func (p *pass) deliver(assignment *v1alpha1.Assignment) *addon {
 	a := &addon{pass: p, Assignment: assignment, id: revision.TargetID(assignment.Target)}
 	if last := p.Snapshot.Status.Addon(a.Name); last != nil {
 		// Once the add-on has moved on, a return to that target must be able to go directly again.
-		if last.Direct == a.id || !a.Installed {
+		if (last.Direct == a.id || !a.Installed) && a.Removal != v1alpha1.RemovalKept {
 			a.status.Direct = last.Direct
 		}
 		if last.Target == a.id {

@@ -37,6 +37,9 @@ func (a *addon) goDirect() *stop {
 		stopped = a.do(install)
 	}
 	if stopped == nil {
+		stopped = a.annotate(inventory.ParseAll(a.Spared), keep) // some may be new
+	}
+	if stopped == nil {
 		stopped = a.delete(remaining)
 	}
 	if stopped == nil {

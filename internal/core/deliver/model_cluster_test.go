@@ -264,12 +264,14 @@ func (w *world) ask(ask deliver.Ask) {
 
 // install creates objects without Fleet, and changes only the add-on's own.
 func (w *world) install(addon string, install deliver.Install) {
-	for _, release := range install.Releases {
-		for _, wanted := range namespacesFirst(release.Objects) {
-			o := w.objects[wanted.Ref]
-			own := o == nil || o.annotations[inventory.OwnerAnnotation] == addon || install.Delivered != nil && o.addon == addon
-			if own && w.write(wanted, addon, release.Step) {
-				w.objects[wanted.Ref].annotations[inventory.OwnerAnnotation] = addon
+	for _, namespaces := range []bool{true, false} {
+		for _, release := range install.Releases {
+			for _, wanted := range only(release.Objects, func(o render.Object) bool { return o.IsNamespace() == namespaces }) {
+				o := w.objects[wanted.Ref]
+				own := o == nil || o.annotations[inventory.OwnerAnnotation] == addon || install.Delivered != nil && o.addon == addon
+				if own && w.write(wanted, addon, release.Step) {
+					w.objects[wanted.Ref].annotations[inventory.OwnerAnnotation] = addon
+				}
 			}
 		}
 	}

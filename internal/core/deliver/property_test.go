@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,10 +55,10 @@ func drawContent(r *rand.Rand, a *addon) {
 	a.main, a.extra, a.edition = strings.Join(steps[0], ", "), strings.Join(steps[1], ", "), pick(r, "1", "1", "2", "2", broken)
 }
 
-func drawEvent(r *rand.Rand, first bool) event {
+func drawEvent(r *rand.Rand, contents uint64, first bool) event {
 	name, on := pick(r, addonNames...), r.IntN(2) == 0
 	a := addon{name: name, uninstall: r.IntN(3) > 0, prune: r.IntN(4) == 0, adopt: r.IntN(3) == 0, once: r.IntN(12) == 0}
-	drawContent(r, &a)
+	drawContent(rand.New(rand.NewPCG(contents, r.Uint64N(24))), &a)
 	kind := r.IntN(26)
 	if first {
 		kind = 0
@@ -107,10 +108,12 @@ func drawEvent(r *rand.Rand, first bool) event {
 		event{text: "end all trouble", do: func(w *world) { w.trouble = trouble{} }})
 }
 
-func drawHistory(r *rand.Rand) []event {
+// drawHistory gives each hundred histories the same few contents, because rendering is most of the cost.
+func drawHistory(seed, n uint64) []event {
+	r := rand.New(rand.NewPCG(seed, n))
 	events := make([]event, 4+r.IntN(6))
 	for i := range events {
-		events[i] = drawEvent(r, i < 2)
+		events[i] = drawEvent(r, seed*histories+n/100, i < 2)
 		events[i].rounds = pick(r, untilRest, untilRest, untilRest, 0, 1, 2, 3, 4)
 	}
 	return events
@@ -165,12 +168,14 @@ func shortest(t *testing.T, events []event) []event {
 // The same histories are drawn on every run, unless HISTORY_SEED asks for others.
 func TestNoHistoryBreaksAPromise(t *testing.T) {
 	seed, _ := strconv.ParseUint(os.Getenv("HISTORY_SEED"), 10, 64) // unset is 0
+	usual := debug.SetGCPercent(800) // the heap is small, and the garbage plenty
+	t.Cleanup(func() { debug.SetGCPercent(usual) })
 	for part := range uint64(parts) {
 		t.Run(fmt.Sprint(part), func(t *testing.T) {
 			t.Parallel()
 			var failed, deletions, rollbacks int
-			for n := part; n < histories && failed < 3; n += parts {
-				events := drawHistory(rand.New(rand.NewPCG(seed, n))) //nolint:gosec // it must be repeatable
+			for n := part * histories / parts; n < (part+1)*histories/parts && failed < 3; n++ {
+				events := drawHistory(seed, n)
 				w := play(t, events)
 				deletions, rollbacks = deletions+len(only(w.changes, func(c change) bool { return c.what == "delete" })), rollbacks+w.rollbacks
 				if len(w.violations) == 0 {
