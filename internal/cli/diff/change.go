@@ -45,7 +45,7 @@ func (c *comparison) remove(ctx context.Context, was *v1alpha1.Assignment, skipp
 		change.Removal, change.AtOnce, change.Held = Uninstalled, false, string(foreseen.Held)
 		found.objects = leaving(slices.Concat(inventory.Of(releases...), inventory.ParseAll(was.Leaving)), foreseen)
 		if slices.ContainsFunc(foreseen.Deletes, inventory.Ref.IsNamespace) {
-			found.notes = append(found.notes, "a Namespace stays while it holds anything else")
+			found.notes = append(found.notes, namespaceNote)
 		}
 	}
 	if change.Removal == Kept && was.RemovalPolicy == v1alpha1.RemovalUninstall && (skipped != nil || was.Paused) {
@@ -53,6 +53,17 @@ func (c *comparison) remove(ctx context.Context, was *v1alpha1.Assignment, skipp
 	}
 	c.emit(change, found.sealed())
 }
+
+// vacate reports the Namespaces that an earlier uninstall left to other add-ons, if those now move out.
+func (c *comparison) vacate(was *v1alpha1.Assignment) {
+	last, foreseen := c.status.Addon(was.Name), c.forecast.Addons[was.Name]
+	if last != nil && len(last.WaitsFor) > 0 && len(foreseen.Deletes) > 0 {
+		found := content{objects: leaving(nil, foreseen), notes: []string{namespaceNote}}
+		c.emit(Change{Addon: was.Name, Change: Remove, Set: was.Set, AtOnce: true, Effect: Effect{Removal: Uninstalled}}, found.sealed())
+	}
+}
+
+const namespaceNote = "a Namespace stays while it holds anything else"
 
 func (c *comparison) whyRemoved(was *v1alpha1.Assignment, skipped *plan.Decision) string {
 	if skipped != nil {

@@ -64,6 +64,8 @@ func (d *differ) cluster(ctx context.Context, p pair) outcome {
 		was := &c.record.Addons[i]
 		if decision := c.forecast.Plan.Addon(was.Name); c.wants(was.Name) && was.Removal == "" && (decision == nil || decision.Action == plan.Skip) {
 			c.remove(ctx, was, decision)
+		} else if c.wants(was.Name) && was.Removal == v1alpha1.RemovalKept && c.to != nil {
+			c.vacate(was)
 		}
 	}
 	for _, decision := range c.forecast.Plan.Addons {
@@ -136,8 +138,10 @@ func (c *comparison) moves(decision plan.Decision) bool {
 	if was == nil || was.Removal != "" || revision.TargetID(was.Target) != revision.TargetID(decision.Target) {
 		return true
 	}
-	if last := c.status.Addon(was.Name); last != nil && last.Reason == v1alpha1.ReasonConflict {
-		return true // a change to another add-on may let it go ahead
+	// A change to another add-on may let it go ahead.
+	last, foreseen := c.status.Addon(was.Name), c.forecast.Addons[was.Name]
+	if last != nil && (last.Reason == v1alpha1.ReasonConflict || last.Reason == v1alpha1.ReasonAdoptionBlocked && foreseen != nil && foreseen.Inherits) {
+		return true
 	}
 	behind := slices.ContainsFunc(was.Releases, func(r v1alpha1.Release) bool { return deliver.Behind(*was, c.status, r.Step) })
 	return behind && was.Installed || (behind || len(was.Releases) == 0) && was.Controls != decision.Controls

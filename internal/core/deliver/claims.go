@@ -129,12 +129,17 @@ func (p *pass) uninstalls(addon string) bool {
 	return p.record.Addon(addon).Removal == v1alpha1.RemovalUninstalling || p.queued[addon].Uninstall
 }
 
-// droppedBy names another add-on whose unfinished change drops an object and spares it, or is empty.
+// droppedBy names another add-on that spares an object, or is empty.
 func (a *addon) droppedBy(ref inventory.Ref) string {
 	for _, other := range a.others() {
-		if slices.ContainsFunc(inventory.ParseAll(other.Spared), ref.Is) && !slices.ContainsFunc(inventory.Of(other.Releases...), ref.Is) {
+		if spares(&other, ref) {
 			return other.Name
 		}
 	}
 	return ""
+}
+
+// spares reports whether an add-on's unfinished change drops an object that must stay.
+func spares(a *v1alpha1.Assignment, ref inventory.Ref) bool {
+	return slices.ContainsFunc(inventory.ParseAll(a.Spared), ref.Is) && !slices.ContainsFunc(inventory.Of(a.Releases...), ref.Is)
 }

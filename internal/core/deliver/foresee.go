@@ -34,6 +34,8 @@ type Foreseen struct {
 	Deletes  []inventory.Ref
 	// Queued says that it takes a rollout, and Uninstalled that this removes it.
 	Queued, Uninstalled bool
+	// Inherits says that another add-on leaves it an object.
+	Inherits bool
 	// Held is what keeps its change from starting. The fields above then say what happens once that is lifted.
 	Held rollout.Hold
 	// Written and Withdrawn are the steps whose Fleet objects change without that.
@@ -86,6 +88,9 @@ func replanned(planned plan.Plan, unpause bool) *plan.Plan {
 func (f *Forecast) note(p *pass, lifted bool) bool {
 	for _, name := range append(p.order(), namesOf(p.Snapshot.Record)...) {
 		f.Addons[name] = cmp.Or(f.Addons[name], &Foreseen{})
+	}
+	for _, heir := range p.passedOn {
+		f.Addons[heir].Inherits = true
 	}
 	var asks []Write
 	for _, stray := range p.Strays {

@@ -157,7 +157,8 @@ func (w *world) agent() {
 	w.agentSeen = w.now
 	for _, b := range w.bundles {
 		before := b.Report
-		if !b.Applied && !b.Paused {
+		mended := !slices.ContainsFunc(b.content.Objects, func(o render.Object) bool { return !w.hasNamespaceOf(o.Ref) })
+		if !b.Applied && !b.Paused && (b.Fault == deliver.NoFault || mended) {
 			if b.Report = (deliver.Report{Applied: w.upgrade(b)}); !b.Applied {
 				b.Fault, b.Message = deliver.NotApplied, "a namespace is not found"
 			}

@@ -102,7 +102,15 @@ func newWorld(t testing.TB) *world {
 
 func (w *world) restart() { w.startedAt, w.timers, w.health = w.now, nil, map[string]deliver.Health{} }
 
+// loseRecord ends the wait before a first install owns what it has adopted. The docs name that limit.
 func (w *world) loseRecord() {
+	for _, a := range only(w.record.Addons, func(a v1alpha1.Assignment) bool { return !a.Installed }) {
+		for _, r := range inventory.ParseAll(a.Found) {
+			if o := w.objects[r]; o != nil {
+				o.foreign = false
+			}
+		}
+	}
 	w.record, w.status = v1alpha1.ClusterAddonsSpec{}, v1alpha1.ClusterAddonsStatus{}
 }
 

@@ -43,51 +43,65 @@ func (a *addon) clearNamespaces(namespaces []inventory.Ref) (inUse []inventory.R
 	if !a.ideal {
 		namespaces, stopped = a.deletable(namespaces)
 	}
+	var others claims
+	if stopped == nil && len(namespaces) > 0 {
+		others, stopped = a.othersClaims(true)
+	}
+	if stopped != nil {
+		return nil, nil, stopped
+	}
 	var empty []inventory.Ref
-	var causes []string
+	var causes, waitsFor []string
 	for _, namespace := range namespaces {
-		held, problem := a.occupants(namespace.Name)
-		if stopped = cmp.Or(stopped, problem); len(held) == 0 {
+		tenants := others.in(namespace.Name)
+		held, problem := a.occupants(namespace.Name, tenants)
+		if problem != nil {
+			return nil, nil, problem
+		}
+		if waitsFor = append(waitsFor, tenants...); len(held) == 0 {
 			empty = append(empty, namespace)
 		} else {
 			inUse, causes = append(inUse, namespace), append(causes, namespace.Describe()+" stays, because it holds "+words.Some(held))
 		}
 	}
-	if stopped != nil {
-		return nil, nil, stopped
-	}
 	why = removing("uninstalled")
 	if len(inUse) > 0 {
 		why = stopf(v1alpha1.StateKept, v1alpha1.ReasonNamespaceInUse, "it is uninstalled, and %s", strings.Join(causes, ", and ")).
 			then("it is deleted once it is empty, unless you annotate it with %s=%s", inventory.PolicyAnnotation, inventory.Keep)
+		why.waitsFor = sets.List(sets.New(waitsFor...))
 	}
 	return inUse, why, a.awaitGone(empty, true)
 }
 
-// occupants names what would be lost with a Namespace.
-func (a *addon) occupants(namespace string) ([]string, *stop) {
-	others, stopped := a.othersClaims(true)
+// in names the add-ons that have a Namespace, or anything in it.
+func (c claims) in(namespace string) []string {
 	names := sets.New[string]()
-	for _, named := range others {
+	for _, named := range c {
 		for _, other := range named {
 			if other.Namespace == namespace || other.IsNamespace() && other.Name == namespace {
-				names.Insert("the add-on " + other.addon)
+				names.Insert(other.addon)
 			}
 		}
 	}
-	if err := a.Workload.Contents[namespace].Err; err != nil && len(names) == 0 {
-		names.Insert(fmt.Sprintf("what cannot be listed (%v)", err))
+	return sets.List(names)
+}
+
+// occupants names what would be lost with a Namespace.
+func (a *addon) occupants(namespace string, addons []string) (names []string, stopped *stop) {
+	if len(addons) > 0 {
+		return []string{"the add-on " + strings.Join(addons, " and the add-on ")}, nil
 	}
-	if len(names) > 0 || stopped != nil {
-		return sets.List(names), stopped
+	if err := a.Workload.Contents[namespace].Err; err != nil {
+		return []string{fmt.Sprintf("what cannot be listed (%v)", err)}, nil
 	}
 	contents, stopped := lookUp(a.pass, a.Workload.Contents, namespace, &a.Needs.Contents)
 	for _, object := range contents {
 		if !a.isLitter(object) {
-			names.Insert(object.Kind + " " + object.Name)
+			names = append(names, object.Kind+" "+object.Name)
 		}
 	}
-	return sets.List(names), stopped
+	slices.Sort(names)
+	return names, stopped
 }
 
 // isLitter reports whether an object is Kubernetes' own, or goes anyway with the add-on or with its owners.

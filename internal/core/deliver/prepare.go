@@ -51,7 +51,7 @@ func RenderProblem(err error) *plan.Problem {
 }
 
 func (a *addon) asBefore() *stop {
-	return &stop{State: a.before.Health, Problem: plan.Problem{Reason: plan.Reason(a.before.Reason), Message: a.before.Message, Next: a.before.Next}}
+	return &stop{State: a.before.Health, Problem: plan.Problem{Reason: plan.Reason(a.before.Reason), Message: a.before.Message, Next: a.before.Next}, waitsFor: a.before.WaitsFor}
 }
 
 // goingBack reports whether the target is the one that ran before. Removing what a bad change added needs no consent.

@@ -56,7 +56,7 @@ func (a *addon) doomed(refs []inventory.Ref) ([]inventory.Ref, *stop) {
 	for _, ref := range refs {
 		heir := others.holder(ref)
 		switch {
-		case stopped != nil || a.wasFound(ref):
+		case stopped != nil || a.wasFound(ref) || spares(a.Assignment, ref):
 		case heir != "":
 			stopped = a.passOn(ref, heir)
 		case !ref.IsCRD():
