@@ -109,6 +109,10 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: set
+                    listed:
+                      description: listed identifies the target that releases was
+                        rendered from.
+                      type: string
                     name:
                       description: name is the add-on's name.
                       type: string
@@ -254,6 +258,14 @@ spec:
                     set:
                       description: set is the AddonSet that gives it, as NAMESPACE/NAME.
                       type: string
+                    spared:
+                      description: spared are the objects that a step has dropped
+                        and that must stay. They are protected before each write until
+                        the change is done.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
                     syncPolicy:
                       description: 'syncPolicy is Continuous, the default, or Once:
                         after the first install, no update and no repair.'

@@ -183,13 +183,14 @@ func (w *world) restAsForetold() *diff.Report {
 	stuck := slices.ContainsFunc(w.status.Addons, func(s v1alpha1.AddonStatus) bool {
 		return s.Health == v1alpha1.StateFailed || s.Health == v1alpha1.StatePaused
 	})
+	goingBack := slices.ContainsFunc(w.record.Addons, func(a v1alpha1.Assignment) bool { return rolledBack(&a) && a.Listed != revision.TargetID(a.Target) })
 	w.rest()
 	for _, c := range w.changes[from:] {
 		what := c.what
 		if c.object.Kind == "Bundle" {
 			c.what = "Fleet"
 		}
-		if !shown[c] && w.rollbacks == rollbacks && (what == "delete" || !stuck) {
+		if !shown[c] && w.rollbacks == rollbacks && !goingBack && (what == "delete" || !stuck) {
 			w.violate("diff did not foretell: %s %s", what, c.object.Describe())
 		}
 	}
