@@ -5,13 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 const substitute = `substitute the variables first, as with "clusterctl generate yaml --from FILE"`
@@ -61,25 +63,8 @@ func (d *draft) decodeStrictly(spec, into any) {
 // isUnset reports whether a path such as targets[0].ignore leads to a zero value.
 // Objects read from a cluster have many such fields, and nothing is lost with them.
 func isUnset(value any, path string) bool {
-	for _, part := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
-		found := false
-		switch parent := value.(type) {
-		case map[string]any:
-			value, found = parent[part]
-		case []any:
-			if i, err := strconv.Atoi(part); err == nil && i >= 0 && i < len(parent) {
-				value, found = parent[i], true
-			}
-		}
-		if !found {
-			return false
-		}
-	}
-	switch asJSON(value) {
-	case "null", "false", "0", `""`, "{}", "[]":
-		return true
-	}
-	return false
+	value, found := tree.Lookup(value, path)
+	return found && slices.Contains([]string{"null", "false", "0", `""`, "{}", "[]"}, asJSON(value))
 }
 
 // asJSON encodes a value that was decoded from JSON, which cannot fail.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/template/parse"
 
+	"github.com/fitout-dev/fitout/internal/core/tree"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -56,7 +57,7 @@ func (t *translator) command(command *parse.CommandNode, atRoot bool) string {
 
 // controlPlaneTest recognises CAAPF's idiom: contains "RKE2ControlPlane" (.ClusterValues | quote).
 func controlPlaneTest(command *parse.CommandNode) (quotedKind string, ok bool) {
-	if len(command.Args) != 3 || functionOf(command) != "contains" {
+	if len(command.Args) != 3 || tree.Function(command) != "contains" {
 		return "", false
 	}
 	kind, isString := command.Args[1].(*parse.StringNode)
@@ -66,13 +67,6 @@ func controlPlaneTest(command *parse.CommandNode) (quotedKind string, ok bool) {
 	}
 	forms := []string{".ClusterValues | quote", "quote .ClusterValues", ".ClusterValues | toString", "toString .ClusterValues"}
 	return kind.Quoted, slices.Contains(forms, searched.String())
-}
-
-func functionOf(command *parse.CommandNode) string {
-	if function, ok := command.Args[0].(*parse.IdentifierNode); ok {
-		return function.Ident
-	}
-	return ""
 }
 
 func (t *translator) operand(node parse.Node, atRoot bool) string {

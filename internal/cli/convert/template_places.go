@@ -9,6 +9,8 @@ import (
 	"text/template/parse"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // place is where an action's output lands in the YAML. Fleet parses whatever is printed,
@@ -35,7 +37,7 @@ func (t *translator) ending(node *parse.ActionNode) string {
 	if t.indent != "" {
 		reindent = fmt.Sprintf(` | replace "\n" %q`, "\n"+t.indent)
 	}
-	function := functionOf(node.Pipe.Cmds[len(node.Pipe.Cmds)-1])
+	function := tree.Function(node.Pipe.Cmds[len(node.Pipe.Cmds)-1])
 	switch {
 	case len(node.Pipe.Decl) > 0:
 		return ""
@@ -82,7 +84,7 @@ func (s *sketch) draw(list *parse.ListNode) {
 
 func (s *sketch) action(node *parse.ActionNode) {
 	// What nindent prints is on lines of its own, so it is no part of the scalar before it.
-	if len(node.Pipe.Decl) == 0 && functionOf(node.Pipe.Cmds[len(node.Pipe.Cmds)-1]) != "nindent" {
+	if len(node.Pipe.Decl) == 0 && tree.Function(node.Pipe.Cmds[len(node.Pipe.Cmds)-1]) != "nindent" {
 		fmt.Fprintf(s, "fitoutaction%dx", len(s.actions))
 		s.actions = append(s.actions, node)
 	}

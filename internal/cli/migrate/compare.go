@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -10,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 const masked = "(secret)"
@@ -127,11 +128,8 @@ func encode(value any) string {
 	if value == nil {
 		return ""
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
-	return strings.TrimSuffix(text.String(), "\n")
+	text, _ := tree.JSON(value) // it was decoded from JSON
+	return text
 }
 
 // differingLines drops the lines that two texts begin and end with.

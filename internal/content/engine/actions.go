@@ -23,7 +23,7 @@ type action struct {
 	mayEncode bool
 }
 
-// hookActions ends every printing action with a call to printFunction, and returns the actions that those calls number.
+// hookActions turns every {{ x }} that prints into {{ x | _print N }}, where N is its index in the result.
 func hookActions(parsed *template.Template) []action {
 	var actions []action
 	encoders := encodings{}.functions()
@@ -88,7 +88,7 @@ func mentionsEncoder(pipe *parse.PipeNode, encoders template.FuncMap, variables 
 func certainEncoding(pipe *parse.PipeNode, encoders template.FuncMap) encoding {
 	edits := []string{"lower", "upper", "replace", "trim", "trimAll", "trimPrefix", "trimSuffix"}
 	for _, command := range slices.Backward(pipe.Cmds) {
-		name, args := calledFunction(command), command.Args[1:]
+		name, args := tree.Function(command), command.Args[1:]
 		switch {
 		case encoders[name] != nil:
 			return asSource
@@ -110,7 +110,7 @@ func resultLiterals(pipe *parse.PipeNode) []string {
 		if !ok {
 			return true
 		}
-		name, args := calledFunction(command), command.Args
+		name, args := tree.Function(command), command.Args
 		switch name {
 		case "index", "get", "hasKey", "required", "eq", "ne":
 			return true
@@ -125,13 +125,6 @@ func resultLiterals(pipe *parse.PipeNode) []string {
 		return true
 	})
 	return literals
-}
-
-func calledFunction(command *parse.CommandNode) string {
-	if function, ok := command.Args[0].(*parse.IdentifierNode); ok {
-		return function.Ident
-	}
-	return ""
 }
 
 // leadingStrings returns the arguments up to the first that is not a string literal.

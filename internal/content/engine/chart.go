@@ -10,11 +10,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
@@ -29,7 +31,7 @@ type loadedChart struct {
 	// copiesUnreadFiles is set for a chart that calls deepCopy and never names .Files.
 	copiesUnreadFiles bool
 	// schemas maps a schema's text to its compiled form.
-	schemas sync.Map
+	schemas *memo.Cache[*jsonschema.Schema]
 	// outputs maps a template's path to its last renderedFile.
 	outputs sync.Map
 }
@@ -54,7 +56,7 @@ func (l *local) load(request render.HelmRequest) (*loadedChart, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the chart: %w", err)
 	}
-	loaded := &loadedChart{chart: parsed, copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField)}
+	loaded := &loadedChart{chart: parsed, schemas: memo.New[*jsonschema.Schema](256), copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField)}
 	l.charts.Add(request.Digest, loaded, unpacked)
 	return loaded, nil
 }

@@ -25,8 +25,8 @@ func ServeIfChild() {
 	if len(os.Args) != 2 || os.Args[1] != childFlag {
 		return
 	}
-	stdout, stderr := os.Stdout, os.Stderr
-	fmt.Fprintln(stderr, serve(os.Stdin, stdout))
+	stderr := os.Stderr // serve replaces it
+	fmt.Fprintln(stderr, serve(os.Stdin, os.Stdout))
 	os.Exit(1)
 }
 

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 	"text/template"
 
-	"sigs.k8s.io/yaml"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
 )
 
 // encoding says which kind of function made a string.
@@ -48,7 +47,12 @@ func (e encodings) functions() template.FuncMap {
 
 func (e encodings) jsonEncoder(escapeHTML bool, indent string) func(any) (string, error) {
 	return func(value any) (string, error) {
-		text, err := encodeJSON(value, escapeHTML, indent)
+		var out strings.Builder
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(escapeHTML)
+		encoder.SetIndent("", indent)
+		err := encoder.Encode(value)
+		text := strings.TrimSuffix(out.String(), "\n")
 		if _, ok := value.(string); ok {
 			return e.note(text, asDoubleQuoted), err
 		}
@@ -56,21 +60,8 @@ func (e encodings) jsonEncoder(escapeHTML bool, indent string) func(any) (string
 	}
 }
 
-func encodeJSON(value any, escapeHTML bool, indent string) (string, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(escapeHTML)
-	encoder.SetIndent("", indent)
-	err := encoder.Encode(value)
-	return strings.TrimSuffix(out.String(), "\n"), err
-}
-
 func (e encodings) toYAML(value any) (string, error) {
-	source, err := encodeJSON(value, false, "")
-	if err != nil {
-		return "", err
-	}
-	out, err := yaml.JSONToYAML([]byte(escapeForYAML(source)))
+	out, err := manifest.MarshalYAML(value)
 	text := strings.TrimSuffix(string(out), "\n")
 	if original, ok := value.(string); ok && strings.ContainsAny(text, "\n\u2028\u2029") {
 		// A scalar of several lines is right at one depth only.
@@ -106,29 +97,4 @@ func plainText(value any) string {
 		return strconv.FormatFloat(number, 'f', -1, 64)
 	}
 	return fmt.Sprint(value)
-}
-
-// hostileToYAML reports the characters that JSON leaves alone and YAML refuses or takes for a line break.
-func hostileToYAML(r rune) bool {
-	return r >= 0x7f && r <= 0x9f || r == 0x2028 || r == 0x2029 || r == 0xfeff || r == 0xfffe || r == 0xffff
-}
-
-// escapeForYAML returns JSON that a YAML parser reads as a JSON parser does.
-func escapeForYAML(source string) string {
-	return replaceRunes(source, hostileToYAML, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
-}
-
-func replaceRunes(text string, match func(rune) bool, replacement func(rune) string) string {
-	if !strings.ContainsFunc(text, match) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		if match(r) {
-			out.WriteString(replacement(r))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

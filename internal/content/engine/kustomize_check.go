@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,11 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/yaml"
 )
-
-// remoteReference matches, in lower case, all that kustomize hands to git or HTTP whatever its file system.
-var remoteReference = regexp.MustCompile(`^(git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[/:])`)
 
 var errHelmInKustomize = errors.New("kustomize may not run Helm; give the chart a helm step of its own")
 
@@ -45,27 +40,11 @@ func checkKustomization(k *types.Kustomization, folder string, files map[string]
 	if len(k.HelmCharts) > 0 || k.HelmGlobals != nil {
 		return errHelmInKustomize
 	}
-	plugins := slices.Concat(k.Generators, k.Transformers, k.Validators)
-	references := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, plugins, []string{k.OpenAPI["path"]})
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Deprecated, and still loaded.
-		references = append(references, patch.Path)
-	}
-	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Deprecated, and still loaded.
-		references = append(references, string(patch))
-	}
-	for _, replacement := range k.Replacements {
-		references = append(references, replacement.Path)
-	}
-	for _, generator := range k.ConfigMapGenerator {
-		references = append(references, generatorFiles(generator.KvPairSources)...)
-	}
-	for _, generator := range k.SecretGenerator {
-		references = append(references, generatorFiles(generator.KvPairSources)...)
-	}
-	if err := refuseRemote(references); err != nil {
+	refs := ReferencesOf(k)
+	if err := refuseRemote(refs.Paths()); err != nil {
 		return err
 	}
-	for _, entry := range plugins {
+	for _, entry := range refs.Plugins {
 		if err := checkPluginEntry(entry, folder, files); err != nil {
 			return err
 		}
@@ -73,17 +52,9 @@ func checkKustomization(k *types.Kustomization, folder string, files map[string]
 	return nil
 }
 
-func generatorFiles(sources types.KvPairSources) []string {
-	references := slices.Concat(sources.EnvSources, []string{sources.EnvSource})
-	for _, source := range sources.FileSources {
-		references = append(references, strings.SplitN(source, "=", 2)...)
-	}
-	return references
-}
-
 func refuseRemote(references []string) error {
 	for _, reference := range references {
-		if remoteReference.MatchString(strings.ToLower(reference)) {
+		if IsRemote(reference) {
 			return fmt.Errorf("%q is remote, and kustomize may use only the step's files; add it to them, or use a manifests step with a url", reference)
 		}
 	}
@@ -127,20 +98,9 @@ func checkPlugin(configuration *resource.Resource) error {
 	if err != nil {
 		return err
 	}
-	// These are all the fields from which a built-in plugin loads, decoded as the plugins decode them.
-	var loads struct {
-		types.KvPairSources
-		Path           string                   `json:"path"`
-		Paths          []string                 `json:"paths"`
-		TargetFilePath string                   `json:"targetFilePath"`
-		Replacements   []types.ReplacementField `json:"replacements"`
-	}
-	if err := yaml.Unmarshal(text, &loads); err != nil {
+	refs, err := PluginReferences(text)
+	if err != nil {
 		return err
 	}
-	references := slices.Concat(generatorFiles(loads.KvPairSources), loads.Paths, []string{loads.Path, loads.TargetFilePath})
-	for _, replacement := range loads.Replacements {
-		references = append(references, replacement.Path)
-	}
-	return refuseRemote(references)
+	return refuseRemote(refs.Paths())
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,6 +70,9 @@ func PluginReferences(configuration []byte) (References, error) {
 
 // Paths lists every reference that kustomize may take for a path or an address.
 func (r References) Paths() []string { return slices.Concat(r.Parsed, r.Plugins, r.Patches, r.Data) }
+
+// remoteReference matches, in lower case, all that kustomize hands to git or HTTP whatever its file system.
+var remoteReference = regexp.MustCompile(`^(git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[/:])`)
 
 // IsRemote reports whether kustomize would fetch a path with git or HTTP.
 func IsRemote(path string) bool { return remoteReference.MatchString(strings.ToLower(path)) }

@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 	"text/template/parse"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // Reads returns the paths into the data that a template may read, sorted. A path stands for everything
@@ -100,7 +102,7 @@ func (r *reads) command(command *parse.CommandNode, dot reference, piped []refer
 	if len(args) == 0 {
 		return r.operand(command.Args[0], dot)
 	}
-	switch name := calledFunction(command); {
+	switch name := tree.Function(command); {
 	case (name == "index" || name == "get" || name == "hasKey") && len(command.Args) > 1:
 		keys := leadingStrings(command.Args[2:])
 		r.record(args[1:]...)

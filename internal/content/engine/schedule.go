@@ -43,8 +43,8 @@ type places struct {
 
 // run calls work in its turn. work must call slow once it has run for slowAfter, and must be safe to repeat.
 //
-// An add-on runs one request at a time, and namespaces take turns. Slow requests that have an owner always leave
-// one process to quick ones, and one namespace's leave another to other namespaces' slow ones.
+// An add-on runs one request at a time, and namespaces take turns. Slow requests that have an owner may use all
+// processes but one, which stays free for quick ones. Those of one namespace may use all but two.
 func (s *scheduler) run(ctx context.Context, work func(ctx context.Context, slow func()) error) error {
 	quickLines, slowLines := []line{{name: "quick", size: s.limits.Usual}}, []line(nil)
 	if who, ok := ctx.Value(ownerKey{}).(owner); ok {
@@ -57,8 +57,9 @@ func (s *scheduler) run(ctx context.Context, work func(ctx context.Context, slow
 		quickLines = []line{{"namespace's quick", tenant, 1}, quickLines[0]}
 		slowLines = []line{{"namespace's slow", tenant, s.limits.Workers - 2}, {name: "slow", size: s.limits.Workers - 1}}
 	}
-	inProcess := func(ctx context.Context, slow func()) error {
-		leave, ok := s.enter(ctx, true, line{name: "process", size: s.limits.Workers})
+	process := line{name: "process", size: s.limits.Workers}
+	inTurn := func(ctx context.Context, slow func(), lines ...line) error {
+		leave, ok := s.enter(ctx, true, lines...)
 		if !ok {
 			return context.Cause(ctx)
 		}
@@ -73,7 +74,7 @@ func (s *scheduler) run(ctx context.Context, work func(ctx context.Context, slow
 	attempt, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	slow, done := make(chan struct{}), make(chan error, 1)
-	go func() { done <- inProcess(attempt, sync.OnceFunc(func() { close(slow) })) }()
+	go func() { done <- inTurn(attempt, sync.OnceFunc(func() { close(slow) }), process) }()
 	select {
 	case err := <-done:
 		leaveQuick()
@@ -90,12 +91,7 @@ func (s *scheduler) run(ctx context.Context, work func(ctx context.Context, slow
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		return err
 	}
-	leave, ok := s.enter(ctx, true, slowLines...)
-	if !ok {
-		return context.Cause(ctx)
-	}
-	defer leave()
-	return inProcess(ctx, func() {})
+	return inTurn(ctx, func() {}, append(slowLines, process)...)
 }
 
 // enter takes a place in each of the lines, or in none.

@@ -35,7 +35,7 @@ func (c *loadedChart) checkValues(root *chart.Chart, values map[string]any) erro
 func (c *loadedChart) violations(of *chart.Chart, values map[string]any, prefix []string) ([]string, error) {
 	var found []string
 	if len(of.Schema) > 0 {
-		schema, err := c.schema(of.Schema)
+		schema, err := c.schemas.Get(string(of.Schema), func() (*jsonschema.Schema, error) { return compileSchema(of.Schema) })
 		if err != nil {
 			return nil, fmt.Errorf("values.schema.json of %s: %w", of.Name(), err)
 		}
@@ -79,18 +79,6 @@ func describeViolation(invalid *jsonschema.ValidationError, prefix []string) []s
 		why = rule.LocalizedString(message.NewPrinter(language.English))
 	}
 	return []string{strings.Join(slices.Concat([]string{"values"}, prefix, invalid.InstanceLocation), ".") + ": " + why}
-}
-
-func (c *loadedChart) schema(text []byte) (*jsonschema.Schema, error) {
-	if cached, ok := c.schemas.Load(string(text)); ok {
-		return cached.(*jsonschema.Schema), nil
-	}
-	schema, err := compileSchema(text)
-	if err != nil {
-		return nil, err
-	}
-	c.schemas.Store(string(text), schema)
-	return schema, nil
 }
 
 // compileSchema loads nothing. What a schema leaves to a remote one goes unchecked, so that such a chart is still usable.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"regexp"
@@ -37,7 +38,7 @@ func parseTemplate(text string) (*template.Template, error) {
 }
 
 func (l *local) executeYAML(text string, data []byte) ([]byte, error) {
-	printer := newYAMLPrinter(l.outputBytes)
+	printer := &yamlPrinter{encoded: encodings{}, nonce: rand.Text(), tokens: map[heldText]string{}, limit: l.outputBytes}
 	source, err := l.execute(text, data, printer.encoded, printer.print)
 	if err != nil {
 		return nil, err

@@ -3,17 +3,20 @@ package engine
 import (
 	"bufio"
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // A token is tokenStart, a nonce, a number and tokenEnd: a plain string in every YAML context.
@@ -41,10 +44,6 @@ type heldText struct {
 	escaped string
 }
 
-func newYAMLPrinter(limit int64) *yamlPrinter {
-	return &yamlPrinter{encoded: encodings{}, nonce: rand.Text(), tokens: map[heldText]string{}, limit: limit}
-}
-
 func (p *yamlPrinter) print(from action, value any) (string, error) {
 	out, err := p.format(from, value)
 	if p.held > p.limit {
@@ -59,7 +58,7 @@ func (p *yamlPrinter) format(from action, value any) (string, error) {
 		return plainText(value), nil
 	case reflect.Map, reflect.Slice:
 		// Go's own notation would hand the strings inside to the parser unquoted.
-		source, err := encodeJSON(value, false, "")
+		source, err := tree.JSON(value)
 		return p.source(source, asJSON), err
 	}
 	text := plainText(value)
@@ -87,11 +86,16 @@ func (p *yamlPrinter) source(text string, kind encoding) string {
 		plain := strings.ReplaceAll(core[1:len(core)-1], "''", "'")
 		return strings.Replace(text, core, "'"+p.token(heldText{text: plain})+"'", 1)
 	}
-	risky := func(r rune) bool { return r == '\r' || hostileToYAML(r) || r == '\'' && kind == asJSON }
-	return replaceRunes(strings.ReplaceAll(text, "\r\n", "\n"), risky, func(r rune) string {
-		return p.token(heldText{text: string(r)})
+	return riskyCharacter.ReplaceAllStringFunc(strings.ReplaceAll(text, "\r\n", "\n"), func(character string) string {
+		if character == "'" && kind != asJSON {
+			return character
+		}
+		return p.token(heldText{text: character})
 	})
 }
+
+// riskyCharacter matches what YAML refuses or takes for a line break, and the quote that could end a scalar around JSON.
+var riskyCharacter = regexp.MustCompile(`['\r\x7F-\x9F\x{2028}\x{2029}\x{FEFF}\x{FFFE}\x{FFFF}]`)
 
 func (p *yamlPrinter) token(held heldText) string {
 	token, ok := p.tokens[held]
@@ -130,7 +134,7 @@ func (p *yamlPrinter) documents(source []byte) ([]byte, error) {
 		if len(stream) > 0 {
 			stream = append(stream, "---\n"...)
 		}
-		stream = append(append(stream, escapeForYAML(line)...), '\n')
+		stream = append(append(stream, manifest.EscapeJSON(line)...), '\n')
 	}
 }
 
@@ -146,7 +150,7 @@ func (p *yamlPrinter) restoreDocument(document []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return encodeJSON(value, false, "")
+	return tree.JSON(value)
 }
 
 // restore replaces the tokens in keys and strings.

@@ -42,11 +42,11 @@ func (d derivation) clusterBuiltin() map[string]any {
 	if given.ServiceDomain != "" {
 		network["serviceDomain"] = given.ServiceDomain
 	}
-	if len(given.Services.CIDRBlocks) > 0 {
-		network["services"] = anyList(given.Services.CIDRBlocks)
-	}
-	if len(given.Pods.CIDRBlocks) > 0 {
-		network["pods"] = anyList(given.Pods.CIDRBlocks)
+	for name, cidrs := range map[string][]string{"services": given.Services.CIDRBlocks, "pods": given.Pods.CIDRBlocks} {
+		for _, cidr := range cidrs {
+			listed, _ := network[name].([]any)
+			network[name] = append(listed, cidr)
+		}
 	}
 	if len(network) > 0 {
 		builtin["network"] = network

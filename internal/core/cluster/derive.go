@@ -19,7 +19,7 @@ const notInInput = "%s is not in the input; add it"
 // file, environment or network. Nothing bounds their time or memory, so it is for classes that are trusted.
 func Derive(c *clusterv1.Cluster, r Reader) View { return DeriveWith(c, r, nil) }
 
-// DeriveWith is Derive, with run for each template that could take long.
+// DeriveWith is Derive, except that a patch's template which could take long is handed to run.
 func DeriveWith(c *clusterv1.Cluster, r Reader, run Templater) View {
 	p := gatherer{Reader: r, cluster: c, missing: notInInput}.gather()
 	key, hasClass := ClassOf(c)
@@ -30,7 +30,8 @@ func DeriveWith(c *clusterv1.Cluster, r Reader, run Templater) View {
 	if why == "" {
 		b, err := blueprintOf(Ref{clusterv1.GroupVersion.Group, kindClass, key.Namespace, key.Name}, r)
 		if err == nil {
-			newDerivation(b, p, run).fill()
+			d := derivation{blueprint: b, run: run, parts: p, topology: &c.Spec.Topology, version: "v" + strings.TrimPrefix(c.Spec.Topology.Version, "v")}
+			d.fill()
 			return p.view()
 		}
 		why = err.Error()
@@ -58,16 +59,9 @@ type derivation struct {
 	cluster map[string]any
 }
 
-func newDerivation(b *blueprint, p *parts, run Templater) derivation {
-	topology := &p.cluster.Spec.Topology
-	d := derivation{blueprint: b, run: run, parts: p, topology: topology, version: "v" + strings.TrimPrefix(topology.Version, "v")}
-	d.cluster = d.clusterBuiltin()
-	return d
-}
-
 func (d derivation) fill() {
 	p, c := d.parts, d.parts.cluster
-	p.class.unsure = d.variablesUnsure
+	p.class.unsure, d.cluster = d.variablesUnsure, d.clusterBuiltin()
 	if absent(p.infra) {
 		p.infra = instantiate(d.patched(d.infra, nil, nil), cmp.Or(c.Spec.InfrastructureRef.Name, c.Name), c)
 	}

@@ -79,15 +79,3 @@ func emptyFacts() Facts {
 		CNIIngressRules: []IngressRule{}, NodePools: []NodePool{},
 	}
 }
-
-func anyList(items []string) []any {
-	return mapList(items, func(s string) any { return s })
-}
-
-func mapList[T any](items []T, convert func(T) any) []any {
-	out := make([]any, len(items))
-	for i, item := range items {
-		out[i] = convert(item)
-	}
-	return out
-}

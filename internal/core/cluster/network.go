@@ -18,20 +18,20 @@ func (v *View) findCIDRs() {
 }
 
 func (v *View) checkedCIDRs(fact, field string, cidrs []string) []string {
-	if err := checkCIDRs(cidrs); err != nil {
-		v.need(part{unknown: fmt.Sprintf("spec.clusterNetwork.%s.cidrBlocks: %v; correct it", field, err)}, fact)
-		return []string{}
+	for _, cidr := range cidrs {
+		if _, err := parseCIDR(cidr); err != nil {
+			v.need(part{unknown: fmt.Sprintf("spec.clusterNetwork.%s.cidrBlocks: %v; correct it", field, err)}, fact)
+			return []string{}
+		}
 	}
 	return append([]string{}, cidrs...)
 }
 
-func checkCIDRs(cidrs []string) error {
-	for _, cidr := range cidrs {
-		if _, err := netip.ParsePrefix(cidr); err != nil {
-			return fmt.Errorf("%q is not a CIDR such as 10.0.0.0/16", cidr)
-		}
+func parseCIDR(text string) (string, error) {
+	if _, err := netip.ParsePrefix(text); err != nil {
+		return "", fmt.Errorf("%q is not a CIDR such as 10.0.0.0/16", text)
 	}
-	return nil
+	return text, nil
 }
 
 // findIPFamilies follows the pod CIDRs, else the service CIDRs, overridden or not.

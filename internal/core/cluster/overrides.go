@@ -21,8 +21,8 @@ type override struct {
 
 var overrides = [...]override{
 	{"KubernetesMinor", "kubernetes-minor", sets(parseMinor, func(f *Facts) *string { return &f.KubernetesMinor })},
-	{"PodCIDRs", "pod-cidrs", sets(parseCIDRs, func(f *Facts) *[]string { return &f.PodCIDRs })},
-	{"ServiceCIDRs", "service-cidrs", sets(parseCIDRs, func(f *Facts) *[]string { return &f.ServiceCIDRs })},
+	{"PodCIDRs", "pod-cidrs", sets(commaSeparated(parseCIDR), func(f *Facts) *[]string { return &f.PodCIDRs })},
+	{"ServiceCIDRs", "service-cidrs", sets(commaSeparated(parseCIDR), func(f *Facts) *[]string { return &f.ServiceCIDRs })},
 	{"IPFamilies", "ip-families", sets(parseFamilies, func(f *Facts) *[]string { return &f.IPFamilies })},
 	{"Infrastructure", "infrastructure", sets(parseName, func(f *Facts) *string { return &f.Infrastructure })},
 	{"Region", "region", sets(parseWord, func(f *Facts) *string { return &f.Region })},
@@ -32,7 +32,7 @@ var overrides = [...]override{
 	{"CNI", "cni", sets(parseName, func(f *Facts) *string { return &f.CNI })},
 	{"CCM", "ccm", sets(parseName, func(f *Facts) *string { return &f.CCM })},
 	{"ManagedAddons", "managed-addons", sets(parseNames, func(f *Facts) *[]string { return &f.ManagedAddons })},
-	{"CNIIngressRules", "cni-ingress-rules", sets(parseRules, func(f *Facts) *[]IngressRule { return &f.CNIIngressRules })},
+	{"CNIIngressRules", "cni-ingress-rules", sets(commaSeparated(parseRule), func(f *Facts) *[]IngressRule { return &f.CNIIngressRules })},
 	{"Ignition", "ignition", sets(parseBool, func(f *Facts) *bool { return &f.Ignition })},
 	{"IgnitionVersion", "ignition-version", sets(parseWord, func(f *Facts) *string { return &f.IgnitionVersion })},
 	{"OS", "os", sets(parseName, func(f *Facts) *string { return &f.OS })},
@@ -118,30 +118,28 @@ func parseMinor(text string) (string, error) {
 	return "", fmt.Errorf("%q is not a Kubernetes version such as 1.34", text)
 }
 
-// parseList reads items separated by commas.
-func parseList[T any](text string, parse func(string) (T, error)) ([]T, error) {
-	items := []T{}
-	if text == "none" {
+// commaSeparated turns the parser of an item into that of a list.
+func commaSeparated[T any](parse func(string) (T, error)) func(string) ([]T, error) {
+	return func(text string) ([]T, error) {
+		items := []T{}
+		if text == "none" {
+			return items, nil
+		}
+		for item := range strings.SplitSeq(text, ",") {
+			value, err := parse(strings.TrimSpace(item))
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, value)
+		}
 		return items, nil
 	}
-	for item := range strings.SplitSeq(text, ",") {
-		value, err := parse(strings.TrimSpace(item))
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, value)
-	}
-	return items, nil
 }
 
 func parseNames(text string) ([]string, error) {
-	names, err := parseList(text, parseWord)
+	names, err := commaSeparated(parseWord)(text)
 	slices.Sort(names)
 	return names, err
-}
-
-func parseCIDRs(text string) ([]string, error) {
-	return parseList(text, func(cidr string) (string, error) { return cidr, checkCIDRs([]string{cidr}) })
 }
 
 func parseFamilies(text string) ([]string, error) {
@@ -153,21 +151,19 @@ func parseFamilies(text string) ([]string, error) {
 	return nil, fmt.Errorf("%q is not ipv4, ipv6 or both with a comma between", text)
 }
 
-func parseRules(text string) ([]IngressRule, error) {
-	return parseList(text, func(rule string) (IngressRule, error) {
-		invalid := fmt.Errorf("%q is not a rule such as tcp:179, udp:4789-4790, 4 or all", rule)
-		match := rulePattern.FindStringSubmatch(strings.ToLower(rule))
-		if match == nil {
-			return IngressRule{}, invalid
-		}
-		if match[4] != "" {
-			return newRule(match[4], 0, maxPort), nil
-		}
-		from, errFrom := strconv.ParseUint(match[2], 10, 16)
-		to, errTo := strconv.ParseUint(cmp.Or(match[3], match[2]), 10, 16)
-		if errFrom != nil || errTo != nil || from > to {
-			return IngressRule{}, invalid
-		}
-		return newRule(match[1], int64(from), int64(to)), nil
-	})
+func parseRule(rule string) (IngressRule, error) {
+	invalid := fmt.Errorf("%q is not a rule such as tcp:179, udp:4789-4790, 4 or all", rule)
+	match := rulePattern.FindStringSubmatch(strings.ToLower(rule))
+	if match == nil {
+		return IngressRule{}, invalid
+	}
+	if match[4] != "" {
+		return newRule(match[4], 0, maxPort), nil
+	}
+	from, errFrom := strconv.ParseUint(match[2], 10, 16)
+	to, errTo := strconv.ParseUint(cmp.Or(match[3], match[2]), 10, 16)
+	if errFrom != nil || errTo != nil || from > to {
+		return IngressRule{}, invalid
+	}
+	return newRule(match[1], int64(from), int64(to)), nil
 }

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/internal/core/memo"
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // maxResults bounds the results kept of a template whose patches differ for every cluster.
@@ -67,24 +66,11 @@ func parsePatch(source clusterv1.ClusterClassPatch, operations []clusterv1.JSONP
 	return p
 }
 
-// fromVariable follows a path such as network.subnets[0].id.
 func fromVariable(path string) valueFunc {
-	steps := strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
 	return func(variables map[string]any, _ Templater) ([]byte, error) {
-		var value any = variables
-		for _, step := range steps {
-			found := false
-			switch parent := value.(type) {
-			case map[string]any:
-				value, found = parent[step]
-			case []any:
-				if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(parent) {
-					value, found = parent[i], true
-				}
-			}
-			if !found {
-				return nil, errors.New("the variable " + path + " has no value")
-			}
+		value, found := tree.Lookup(variables, path)
+		if !found {
+			return nil, errors.New("the variable " + path + " has no value")
 		}
 		return json.Marshal(value)
 	}

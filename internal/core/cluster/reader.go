@@ -45,7 +45,7 @@ func NewIndex(objects []*unstructured.Unstructured) Reader {
 		members: map[Ref][]*unstructured.Unstructured{},
 	}
 	for _, u := range objects {
-		x.objects[refOf(u)] = u
+		x.objects[Ref{u.GroupVersionKind().Group, u.GetKind(), u.GetNamespace(), u.GetName()}] = u
 	}
 	for ref, u := range x.objects {
 		if ref.Name = ClusterNameOf(u); ref.Name != "" {
@@ -59,10 +59,6 @@ func (x *index) Get(ref Ref) (*unstructured.Unstructured, error) { return x.obje
 
 func (x *index) OfCluster(kind, namespace, cluster string) ([]*unstructured.Unstructured, error) {
 	return x.members[Ref{clusterv1.GroupVersion.Group, kind, namespace, cluster}], nil
-}
-
-func refOf(u *unstructured.Unstructured) Ref {
-	return Ref{u.GroupVersionKind().Group, u.GetKind(), u.GetNamespace(), u.GetName()}
 }
 
 // ClusterNameOf returns the cluster of a MachineDeployment, MachinePool or Machine, and "" for other kinds.

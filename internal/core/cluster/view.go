@@ -116,10 +116,12 @@ func (p *parts) clusterData() map[string]any {
 	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&c.Spec)
 	if topology := fields(spec).at("topology"); topology != nil {
 		maps.Copy(labels, map[string]any{clusterv1.ClusterNameLabel: c.Name, clusterv1.ClusterTopologyOwnedLabel: ""})
-		if len(p.variables) > 0 {
-			topology["variables"] = mapList(p.variables, func(v variable) any {
-				return map[string]any{"name": v.name, "value": v.value}
-			})
+		var variables []any
+		for _, v := range p.variables {
+			variables = append(variables, map[string]any{"name": v.name, "value": v.value})
+		}
+		if len(variables) > 0 {
+			topology["variables"] = variables
 		}
 	}
 	return templateData(fields{

@@ -6,9 +6,12 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
-// pinnedEscapes also spells three control characters as they are spelt in Bundles, whose text is hashed.
+// pinnedEscapes is yamlSafe, and also writes backspace, form feed and carriage return as \u00XX.
+// Stored Bundles have that spelling and their text is hashed, so it must not change.
 var pinnedEscapes = escaper(`\\`, `\\`, `\b`, `\u0008`, `\f`, `\u000c`, `\r`, `\u000d`)
 
 // Encoder turns nodes into JSON. All the documents that are parsed with one Encoder share one MaxAliasSize.
@@ -25,13 +28,11 @@ func (e *Encoder) JSON(node *yaml.Node) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	text, err := tree.JSON(value)
+	if err != nil {
 		return nil, errorAt(node.Line, "a value has no JSON form; quote it")
 	}
-	return []byte(pinnedEscapes.Replace(strings.TrimSuffix(text.String(), "\n"))), nil
+	return []byte(pinnedEscapes.Replace(text)), nil
 }
 
 // value stands in for the library's Decode, which reads "yes" as text and takes quadratic time on a large mapping.

@@ -13,7 +13,7 @@ import (
 // yamlSafe escapes what JSON may hold as it is, and YAML refuses or takes for a line break.
 var yamlSafe = escaper()
 
-// escaper returns yamlSafe with more pairs of old and new text.
+// escaper returns a replacer that does what yamlSafe does, and also replaces the given pairs of old and new text.
 func escaper(pairs ...string) *strings.Replacer {
 	characters := []rune{0x2028, 0x2029, 0xFEFF, 0xFFFE, 0xFFFF}
 	for r := rune(0x7F); r <= 0x9F; r++ {
@@ -24,6 +24,9 @@ func escaper(pairs ...string) *strings.Replacer {
 	}
 	return strings.NewReplacer(pairs...)
 }
+
+// EscapeJSON returns JSON that a YAML parser reads as a JSON parser does.
+func EscapeJSON(text string) string { return yamlSafe.Replace(text) }
 
 // ToYAML converts JSON, and keeps every string as it is.
 func ToYAML(document []byte) ([]byte, error) {

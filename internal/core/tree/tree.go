@@ -2,7 +2,10 @@
 package tree
 
 import (
+	"encoding/json"
 	"reflect"
+	"strconv"
+	"strings"
 	"text/template/parse"
 )
 
@@ -23,6 +26,37 @@ func Map(value any, change func(leaf any) any) any {
 		return changed
 	}
 	return change(value)
+}
+
+// Lookup follows a path such as network.subnets[0].id through decoded JSON.
+func Lookup(value any, path string) (_ any, found bool) {
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
+		fields, _ := value.(map[string]any)
+		items, _ := value.([]any)
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(items) {
+			value = items[i]
+		} else if value, found = fields[step]; !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+// JSON is json.Marshal, except that it leaves <, > and & as they are.
+func JSON(value any) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSuffix(text.String(), "\n"), err
+}
+
+// Function names the function that a template's command calls, or is "".
+func Function(command *parse.CommandNode) string {
+	if function, ok := command.Args[0].(*parse.IdentifierNode); ok {
+		return function.Ident
+	}
+	return ""
 }
 
 // Inspect visits a template's node and, if visit returns true, what is under it, in the order of the text.
