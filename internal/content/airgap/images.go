@@ -39,14 +39,13 @@ func (l Lister) Images(ctx context.Context, uses []Use) (images []Image, errs []
 			errs = append(errs, fmt.Errorf("%s: %w", use.Subject, err))
 		}
 		for from, to := range destinations {
-			if key := [2]string{from, to}; !slices.Contains(users[key], use.Revision.Entry.Name) {
-				users[key] = append(users[key], use.Revision.Entry.Name)
-			}
+			key := [2]string{from, to}
+			users[key] = append(users[key], use.Revision.Entry.Name)
 		}
 	}
 	images = []Image{}
 	for key, addons := range users {
-		images = append(images, Image{key[0], key[1], slices.Sorted(slices.Values(addons))})
+		images = append(images, Image{key[0], key[1], slices.Compact(slices.Sorted(slices.Values(addons)))})
 	}
 	slices.SortFunc(images, func(a, b Image) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination))

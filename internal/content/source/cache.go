@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -85,10 +84,12 @@ func (m *memo[V]) lookup(key string) (outcome[V], bool) {
 // diskCache is a folder, or empty for none. Each file is a digest, a newline and the data.
 type diskCache string
 
-// get returns what passes verify, from the folder or else from download. Unless keep is set, the folder is not used.
+// get returns the cached file if it is intact and passes verify, and else downloads, verifies and caches it.
+// Unless keep is set, the folder is neither read nor written.
 func (d diskCache) get(key string, keep bool, verify func(Artefact) error, download func() ([]byte, error)) (Artefact, error) {
+	file := filepath.Join(string(d), key)
 	if keep = keep && d != ""; keep {
-		content, err := os.ReadFile(filepath.Join(string(d), key))
+		content, err := os.ReadFile(file)
 		digest, data, _ := bytes.Cut(content, []byte("\n"))
 		if stored := newArtefact(data); err == nil && stored.Digest == string(digest) && verify(stored) == nil {
 			return stored, nil
@@ -100,34 +101,9 @@ func (d diskCache) get(key string, keep bool, verify func(Artefact) error, downl
 	}
 	fetched := newArtefact(data)
 	if err = verify(fetched); err == nil && keep {
-		_ = d.write(key, fetched) // a full or read-only cache costs only another download
+		// A write that fails or is cut short costs only another download, since the digest then does not match.
+		_ = os.MkdirAll(string(d), 0o700)
+		_ = os.WriteFile(file, slices.Concat([]byte(fetched.Digest+"\n"), data), 0o644)
 	}
 	return fetched, err
-}
-
-func (d diskCache) write(key string, artefact Artefact) error {
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return err
-	}
-	staged, err := stage(string(d), slices.Concat([]byte(artefact.Digest+"\n"), artefact.Data))
-	if err != nil {
-		return err
-	}
-	if err := os.Rename(staged, filepath.Join(string(d), key)); err != nil {
-		return errors.Join(err, os.Remove(staged))
-	}
-	return nil
-}
-
-// stage writes data to a hidden file in folder, ready to be renamed into place.
-func stage(folder string, data []byte) (string, error) {
-	file, err := os.CreateTemp(folder, ".partial-*")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	return file.Name(), nil
 }

@@ -218,3 +218,16 @@ func (c mirrorContents) write(folder string, names []string) (err error) {
 	}
 	return nil
 }
+
+// stage writes data to a hidden file in folder, ready to be renamed into place.
+func stage(folder string, data []byte) (string, error) {
+	file, err := os.CreateTemp(folder, ".partial-*")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return file.Name(), nil
+}
