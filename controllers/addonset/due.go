@@ -13,7 +13,8 @@ import (
 // reportEvery is how often a set's status is written for its counts and messages alone.
 const reportEvery = 5 * time.Second
 
-// statusDue says whether to write a set's status now, or else in how long. What later passes decide from never waits.
+// statusDue says whether to write a set's status now, or else in how long. Revisions and failures are written
+// at once, because later passes decide from them. changing says that a rollout is changing clusters.
 func statusDue(stored, wanted *v1alpha1.AddonSetStatus, changing bool, sinceLast time.Duration) (now bool, in time.Duration) {
 	sameEntries := func(same func(a, b v1alpha1.EntryStatus) bool) bool {
 		return slices.EqualFunc(stored.Addons, wanted.Addons, same)

@@ -1,6 +1,7 @@
 package addonset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -147,11 +148,7 @@ func knownStatus(set *v1alpha1.AddonSet, addon string, clusters map[string]*memb
 
 // frozenBuiltin returns the revision whose built-in the entry stays on, until the set accepts the one that this binary carries.
 func (r *Reconciler) frozenBuiltin(ctx context.Context, set *v1alpha1.AddonSet, status v1alpha1.EntryStatus) (*revision.Revision, error) {
-	name := status.Revision
-	if name == "" {
-		name = status.LastGoodRevision
-	}
-	carried := revision.BuiltinID(status.Name)
+	name, carried := cmp.Or(status.Revision, status.LastGoodRevision), revision.BuiltinID(status.Name)
 	if name == "" || carried == "" || slices.Contains(strings.Split(set.Annotations[v1alpha1.AcceptAnnotation], ","), carried) {
 		return nil, nil
 	}
@@ -159,5 +156,5 @@ func (r *Reconciler) frozenBuiltin(ctx context.Context, set *v1alpha1.AddonSet, 
 	if errors.As(err, &store.ReadError{}) {
 		return nil, err
 	}
-	return frozen, nil // one that is lost cannot be kept to
+	return frozen, nil // if that revision is lost, the entry takes this binary's built-in
 }

@@ -21,9 +21,9 @@ import (
 	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
-// gather lets the changes of many clusters share one pass over their set.
+// batchDelay is how long a set's pass is put off after one of its clusters changed, so that many changes share one pass.
 // A pass reads every cluster, so a set of many waits longer, and its cost per second stays the same.
-func gather(clusters int32) time.Duration {
+func batchDelay(clusters int32) time.Duration {
 	return max(time.Second, time.Duration(clusters)*5*time.Millisecond)
 }
 
@@ -37,7 +37,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			for _, name := range shared.SetsOf(record) {
 				var set v1alpha1.AddonSet
 				_ = r.Client.Get(ctx, shared.Key(name), &set, client.UnsafeDisableDeepCopy) // one that is gone counts as small
-				q.AddAfter(ctrl.Request{NamespacedName: shared.Key(name)}, gather(set.Status.Clusters))
+				q.AddAfter(ctrl.Request{NamespacedName: shared.Key(name)}, batchDelay(set.Status.Clusters))
 			}
 		}
 	}
@@ -49,8 +49,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1alpha1.Addon{}, r.users(func(set *v1alpha1.AddonSet, addon client.Object, _ *store.Library) bool {
 			return slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == addon.GetName() })
 		})).
-		WatchesMetadata(store.Metadata("ConfigMap"), r.users(refersTo(false))).
-		WatchesMetadata(store.Metadata("Secret"), r.users(refersTo(true))).
+		WatchesMetadata(store.Metadata("ConfigMap"), r.users(refersTo("ConfigMap"))).
+		WatchesMetadata(store.Metadata("Secret"), r.users(refersTo("Secret"))).
 		Watches(&v1alpha1.ClusterAddons{}, handler.Funcs{
 			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { later(ctx, q, e.Object) },
 			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { later(ctx, q, e.ObjectOld, e.ObjectNew) },
@@ -64,11 +64,8 @@ func (r *Reconciler) users(uses func(*v1alpha1.AddonSet, client.Object, *store.L
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
 		var sets v1alpha1.AddonSetList
 		err := r.Client.List(ctx, &sets, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy)
-		if err == nil && len(sets.Items) == 0 {
-			return nil
-		}
 		var library *store.Library
-		if err == nil {
+		if err == nil && len(sets.Items) > 0 {
 			library, err = r.Store.Library(ctx, object.GetNamespace())
 		}
 		if err != nil {
@@ -85,11 +82,11 @@ func (r *Reconciler) users(uses func(*v1alpha1.AddonSet, client.Object, *store.L
 	})
 }
 
-func refersTo(secret bool) func(*v1alpha1.AddonSet, client.Object, *store.Library) bool {
+func refersTo(kind string) func(*v1alpha1.AddonSet, client.Object, *store.Library) bool {
 	return func(set *v1alpha1.AddonSet, object client.Object, library *store.Library) bool {
 		for _, e := range set.Spec.Addons {
 			for _, ref := range revision.References(e, library.Addons()[e.Name]) {
-				if ref.Secret == secret && ref.Name == object.GetName() {
+				if ref.Kind == kind && ref.Name == object.GetName() {
 					return true
 				}
 			}

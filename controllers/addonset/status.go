@@ -1,6 +1,7 @@
 package addonset
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,10 +45,9 @@ func summarize(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, clusters
 		progressing = troubles[i]
 	}
 	switch {
-	case stalled.stalled:
-		edit.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, stalled.reason, stalled.message)
 	case len(troubles) > 0:
-		edit.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, progressing.reason, progressing.message)
+		worst := cmp.Or(stalled, progressing)
+		edit.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, worst.reason, worst.message)
 	case status.Clusters == 0:
 		edit.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonNoClusters, noClusters(set, status))
 	default:
@@ -132,7 +132,7 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 		if i := slices.IndexFunc(before.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == now.Name }); i >= 0 {
 			was = before.Addons[i]
 		}
-		// A change of clusters' own inputs shows on those clusters, unless it stops.
+		// A rollout that only follows a change of the clusters, and not a new revision, gets no event unless it halts or pauses.
 		ofRevision := now.Revision != was.LastGoodRevision
 		switch {
 		case now.Error != "" && now.Error != was.Error:

@@ -34,7 +34,7 @@ func (f facts) handsOff() obstacle {
 	return obstacle{}
 }
 
-// answer is what Lookup returns. last is what the controller last ran into.
+// answer says whether a cluster is registered, and if not, why. last is the obstacle of the controller's last pass, if any.
 func answer(f facts, p place, last obstacle) fleet.Registration {
 	result := fleet.Registration{Target: p.target, AgentScope: p.agentScope}
 	found, name := p.found, p.target.Namespace+"/"+p.target.Name

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/util/validation"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -69,12 +67,11 @@ func currentImport(imports []fleet.Import) *fleet.Import {
 }
 
 func standaloneTarget(c *clusterv1.Cluster) fleet.Target {
-	target := fleet.StandaloneTarget(client.ObjectKeyFromObject(c), c.Labels)
-	target.Name = digest.Fit(target.Name, validation.LabelValueMaxLength) // Fleet puts it in labels
-	return target
+	return fleet.StandaloneTarget(client.ObjectKeyFromObject(c), c.Labels)
 }
 
-// locate takes a Fleet Cluster that exists before one that is expected, and has fitout make one only if none is either.
+// locate finds a cluster's Fleet Cluster: one that exists, else one that Rancher or CAAPF is expected to create.
+// Only if there is neither does fitout create its own.
 func locate(mode string, f facts) place {
 	own := f.first(func(c fleet.Cluster) bool { return c.Origin.Name == f.cluster.Name })
 	foreign := f.foreign()

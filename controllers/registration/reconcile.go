@@ -88,7 +88,7 @@ func (r *reconciler) syncForeign(ctx context.Context, f facts, p place) error {
 		}
 		return r.fleet.Apply(ctx, p.found, intent)
 	case hasForgedID(p):
-		// Pausing or opting out must not be a way to keep it.
+		// A forged ID is corrected even for a cluster that is paused or has opted out of registration.
 		return r.fleet.CorrectID(ctx, *p.found, p.target.LabelValue)
 	}
 	return nil

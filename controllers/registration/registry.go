@@ -1,6 +1,7 @@
 package registration
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,13 +9,13 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
@@ -53,10 +54,7 @@ func (r *Registry) Lookup(ctx context.Context, c *clusterv1.Cluster) (fleet.Regi
 		return fleet.Registration{}, err
 	}
 	last := r.noteOf(c)
-	if last.refusal.message != "" {
-		return answer(f, locate(r.options.Mode, f), last.refusal), nil
-	}
-	return answer(f, locate(r.options.Mode, f), last.failure), nil
+	return answer(f, locate(r.options.Mode, f), cmp.Or(last.refusal, last.failure)), nil
 }
 
 // OnChange calls back when Lookup's answer for a cluster may have changed, other than by a change to the Cluster itself.
@@ -119,10 +117,6 @@ func (r *Registry) waitForCache(ctx context.Context) error {
 	}
 }
 
-func metadataOf(kind string) *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}}
-}
-
 func kubeconfigKey(c *clusterv1.Cluster) types.NamespacedName {
 	return types.NamespacedName{Namespace: c.Namespace, Name: workload.KubeconfigSecret(c.Name)}
 }
@@ -136,7 +130,7 @@ func (r *Registry) observe(ctx context.Context, c *clusterv1.Cluster) (facts, er
 	if f.imported != nil {
 		f.inWorkspace = r.fleet.Get(f.imported.Workspace, f.imported.Name)
 	}
-	secret, namespace := metadataOf("Secret"), metadataOf("Namespace")
+	secret, namespace := store.Metadata("Secret"), store.Metadata("Namespace")
 	excluded, err := r.exclusion(ctx, c)
 	err = errors.Join(err,
 		client.IgnoreNotFound(r.cache.Get(ctx, kubeconfigKey(c), secret)),

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -26,6 +27,7 @@ import (
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
@@ -94,8 +96,8 @@ func (r *reconciler) watch(mgr ctrl.Manager, guards cache.Cache) error {
 		WatchesRawSource(source.Func(r.followFleet)).
 		WatchesRawSource(source.Kind[client.Object](guards, &corev1.ConfigMap{},
 			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), r.clusters.NewCluster()))).
-		Watches(metadataOf("Secret"), handler.EnqueueRequestsFromMapFunc(clusterOfKubeconfig)).
-		Watches(metadataOf("Namespace"), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+		Watches(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(clusterOfKubeconfig)).
+		Watches(store.Metadata("Namespace"), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
 			if c := r.fleet.WithHome(namespace); c != nil && c.Origin.Name != "" {
 				return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: c.Namespace, Name: c.Origin.Name}}}
 			}
@@ -136,23 +138,15 @@ func (r *reconciler) clustersIn(ctx context.Context, namespace string) []ctrl.Re
 
 // followFleet enqueues a cluster when its Fleet Cluster changes, and all when what is installed does.
 func (r *reconciler) followFleet(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-	go func() {
-		ticker := time.NewTicker(recheckInstalled)
-		defer ticker.Stop()
-		for known := (fleet.Installed{}); ; {
-			if now := r.fleet.Installed(); now != known {
-				known = now
-				for _, request := range r.clustersIn(ctx, "") {
-					queue.Add(request)
-				}
-			}
-			select {
-			case <-ticker.C:
-			case <-ctx.Done():
-				return
+	var known fleet.Installed
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if now := r.fleet.Installed(); now != known {
+			known = now
+			for _, request := range r.clustersIn(ctx, "") {
+				queue.Add(request)
 			}
 		}
-	}()
+	}, recheckInstalled)
 	return r.fleet.OnChange(func(key types.NamespacedName, agentOnly bool) {
 		if !agentOnly {
 			queue.Add(ctrl.Request{NamespacedName: key})

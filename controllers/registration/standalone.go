@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // syncOwn creates or updates the Fleet Cluster that is fitout's. own is nil if there is none yet.
@@ -57,7 +58,7 @@ func (r *reconciler) restoreHome(ctx context.Context, own *fleet.Cluster, n *not
 		return nil
 	}
 	for _, reader := range []client.Reader{r.cache, r.live} { // the cache may have yet to see a new one
-		if err := reader.Get(ctx, client.ObjectKey{Name: own.Home}, metadataOf("Namespace")); !apierrors.IsNotFound(err) {
+		if err := reader.Get(ctx, client.ObjectKey{Name: own.Home}, store.Metadata("Namespace")); !apierrors.IsNotFound(err) {
 			return err
 		}
 	}

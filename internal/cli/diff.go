@@ -176,12 +176,7 @@ func (d *diffCommand) narrow(in *diff.Input) error {
 		}
 		in.Cluster = preview.Key(picked[0]).String()
 	}
-	var known []string
-	for _, set := range slices.Concat(in.From.Sets, in.To.Sets) {
-		for _, entry := range set.Spec.Addons {
-			known = append(known, entry.Name)
-		}
-	}
+	known := addonNames(slices.Concat(in.From.Sets, in.To.Sets))
 	for _, record := range in.From.Records {
 		for _, assignment := range record.Addons {
 			known = append(known, assignment.Name)

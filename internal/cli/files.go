@@ -141,14 +141,18 @@ func (f files) whyNot(set plan.Set) string {
 	return fmt.Sprintf("; for %s, %s", preview.Key(c), plan.Match(set.AddonSet, set.UsesSecrets, c, f.world.NamespaceLabels[c.Namespace]).Reason)
 }
 
-// checkAddon refuses a name that no set in the input has.
-func (f files) checkAddon(name string) error {
-	var known []string
-	for _, set := range f.world.Sets {
+func addonNames(sets []plan.Set) (names []string) {
+	for _, set := range sets {
 		for _, entry := range set.Spec.Addons {
-			known = append(known, entry.Name)
+			names = append(names, entry.Name)
 		}
 	}
+	return names
+}
+
+// checkAddon refuses a name that no set in the input has.
+func (f files) checkAddon(name string) error {
+	known := addonNames(f.world.Sets)
 	if name == "" || slices.Contains(known, name) {
 		return nil
 	}

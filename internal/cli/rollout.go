@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -79,19 +77,9 @@ func onSet(cmd *cobra.Command, run func(*cobra.Command, steer.Set) error) *cobra
 	return cmd
 }
 
-// setKey reads NAMESPACE/SET or SET. namespace is the flag's value.
 func setKey(args []string, namespace string) (types.NamespacedName, error) {
 	if len(args) != 1 {
 		return types.NamespacedName{}, fmt.Errorf("name one AddonSet, as NAMESPACE/SET; got %d arguments", len(args))
 	}
-	switch parts := strings.Split(args[0], "/"); {
-	case len(parts) > 2 || slices.Contains(parts, ""):
-		return types.NamespacedName{}, fmt.Errorf("%q is not NAMESPACE/SET", args[0])
-	case len(parts) == 1:
-		return types.NamespacedName{Namespace: namespace, Name: parts[0]}, nil
-	case namespace != "" && namespace != parts[0]:
-		return types.NamespacedName{}, fmt.Errorf("%s is not in --namespace %s", args[0], namespace)
-	default:
-		return types.NamespacedName{Namespace: parts[0], Name: parts[1]}, nil
-	}
+	return parseKey(args[0], namespace, "SET")
 }

@@ -85,19 +85,12 @@ func (s *statusCommand) parse(cmd *cobra.Command, args []string) (err error) {
 	if s.scope.namespace = *s.kube.Namespace; len(args) == 0 {
 		return nil
 	}
-	switch parts := strings.Split(args[0], "/"); {
-	case len(parts) > 2 || slices.Contains(parts, ""):
-		return fmt.Errorf("%q is not NAMESPACE/NAME", args[0])
-	case s.all || s.selector != "":
+	if s.all || s.selector != "" {
 		return errors.New("a cluster's name does not go with -A or -l; name it as NAMESPACE/NAME")
-	case len(parts) == 1:
-		s.scope.name = parts[0]
-	case s.scope.namespace != "" && s.scope.namespace != parts[0]:
-		return fmt.Errorf("%s is not in --namespace %s", args[0], s.scope.namespace)
-	default:
-		s.scope.namespace, s.scope.name = parts[0], parts[1]
 	}
-	return nil
+	key, err := parseKey(args[0], s.scope.namespace, "NAME")
+	s.scope.namespace, s.scope.name = key.Namespace, key.Name
+	return err
 }
 
 func (s *statusCommand) run(cmd *cobra.Command, args []string) (err error) {

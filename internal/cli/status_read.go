@@ -1,56 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/status"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 )
-
-// inspector returns a client for the commands that only read.
-func (k kubeFlags) inspector() (client.Client, error) {
-	config, err := k.config()
-	if err != nil {
-		return nil, err
-	}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	log.SetLogger(logr.Discard()) // unset, it prints a stack trace after 30 s
-	config.Timeout, config.WarningHandler = cmp.Or(config.Timeout, time.Minute), rest.NoWarnings{}
-	c, err := client.New(config, client.Options{Scheme: scheme})
-	if err == nil {
-		_, err = c.RESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind("AddonSet").GroupKind(), v1alpha1.GroupVersion.Version)
-	}
-	switch {
-	case meta.IsNoMatchError(err):
-		return nil, fmt.Errorf("%s has none of fitout's CRDs; install fitout, or choose the management cluster with --context", config.Host)
-	case err != nil:
-		return nil, fmt.Errorf("cannot reach the management cluster: %w", err)
-	}
-	return c, nil
-}
 
 // statusScope is which clusters are asked for. An empty namespace or name is all.
 type statusScope struct {

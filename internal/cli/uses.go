@@ -19,7 +19,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
-// needs are the add-ons whose images, charts and manifests must be copied into an air gap.
+// needs is what "images" and "mirror" work on: the add-ons whose images, charts and manifests must be copied into an air gap.
 type needs struct {
 	in   files
 	uses []airgap.Use

@@ -33,7 +33,6 @@ type fleetObject struct {
 	labels labels.Set
 	// resolvedVersion is the version that Fleet chose for the chart, in an object read from a cluster.
 	resolvedVersion string
-	groups          []*unstructured.Unstructured
 	clusters        []*clusterv1.Cluster
 
 	// charts and manifests are what all its add-ons run.
@@ -53,11 +52,6 @@ func (d *draft) readFleet(object *unstructured.Unstructured, clusters []*cluster
 	}
 	f.labels = labels.Merge(object.GetLabels(), f.spec.Labels)
 	f.resolvedVersion, _, _ = unstructured.NestedString(object.Object, "status", "version")
-	for _, other := range d.tree.Others {
-		if isFleet(other, "ClusterGroup") && other.GetNamespace() == d.key.Namespace {
-			f.groups = append(f.groups, other)
-		}
-	}
 	d.chooseName()
 	d.entry.Adopt, d.entry.Paused = true, f.spec.Paused
 	f.reportUnsupported()

@@ -91,8 +91,8 @@ func (f *fleetObject) rulesOf(field string, c fleetapi.BundleTargetRestriction) 
 func (f *fleetObject) groupSelectors(field string, c fleetapi.BundleTargetRestriction) [][]expression {
 	var found [][]expression
 	seen := false
-	for _, group := range f.groups {
-		if c.ClusterGroup != "" && c.ClusterGroup != group.GetName() {
+	for _, group := range f.tree.Others {
+		if !isFleet(group, "ClusterGroup") || group.GetNamespace() != f.key.Namespace || c.ClusterGroup != "" && c.ClusterGroup != group.GetName() {
 			continue
 		}
 		seen = true

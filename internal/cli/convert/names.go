@@ -68,7 +68,7 @@ func (d *draft) nameIsTaken() bool {
 }
 
 func (d *draft) hasSource(ref revision.Reference) bool {
-	return slices.ContainsFunc(d.sources, func(s *source) bool { return s.Name == ref.Name && s.isSecret() == ref.Secret })
+	return slices.ContainsFunc(d.sources, func(s *source) bool { return s.Name == ref.Name && s.Kind == ref.Kind })
 }
 
 func (d *draft) description() string {

@@ -23,7 +23,13 @@ func (r *reader) assemble() *Tree {
 	objects := slices.CompactFunc(r.objects, func(a, b *object) bool {
 		return a.digest == b.digest && a.Key == b.Key && a.origin.Position == b.origin.Position
 	})
-	used := usedSources(objects)
+	var users Tree
+	for _, o := range objects {
+		if o.class == classFitout {
+			users.add(o.value)
+		}
+	}
+	used := users.UsedSources()
 	for len(objects) > 0 {
 		count := 1
 		for count < len(objects) && compareIdentities(objects[0], objects[count]) == 0 {
@@ -124,25 +130,20 @@ func (t *Tree) add(value any) {
 	}
 }
 
-// usedSources returns the ConfigMaps and Secrets that Addons and AddonSets name.
-func usedSources(objects []*object) map[Key]bool {
+// UsedSources returns the ConfigMaps and Secrets that the Addons and AddonSets name, present or not.
+func (t *Tree) UsedSources() map[Key]bool {
 	used := map[Key]bool{}
-	for _, o := range objects {
-		var refs []revision.Reference
-		switch value := o.value.(type) {
-		case *v1alpha1.AddonSet:
-			for _, entry := range value.Spec.Addons {
-				refs = append(refs, revision.References(entry, nil)...)
-			}
-		case *v1alpha1.Addon:
-			refs = revision.References(v1alpha1.Entry{}, &value.Spec)
+	add := func(namespace string, entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) {
+		for _, ref := range revision.References(entry, addon) {
+			used[Key{ref.Kind, namespace, ref.Name}] = true
 		}
-		for _, ref := range refs {
-			kind := "ConfigMap"
-			if ref.Secret {
-				kind = "Secret"
-			}
-			used[Key{kind, o.Namespace, ref.Name}] = true
+	}
+	for _, addon := range t.Addons {
+		add(addon.Namespace, v1alpha1.Entry{}, &addon.Spec)
+	}
+	for _, set := range t.Sets {
+		for _, entry := range set.Spec.Addons {
+			add(set.Namespace, entry, nil)
 		}
 	}
 	return used

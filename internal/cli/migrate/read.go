@@ -19,7 +19,6 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/words"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 )
@@ -30,19 +29,13 @@ func (m *Migrator) list(ctx context.Context, group, kind string, options ...clie
 	if meta.IsNoMatchError(err) {
 		return nil, nil
 	}
-	list := &unstructured.UnstructuredList{}
+	var objects []*unstructured.Unstructured
 	if err == nil {
-		list.SetGroupVersionKind(mapping.GroupVersionKind.GroupVersion().WithKind(kind + "List"))
-		err = m.Client.List(ctx, list, options...)
+		objects, err = capi.List(ctx, m.Client, mapping.GroupVersionKind, options...)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("list each %s on the management cluster: %w", kind, err)
 	}
-	objects := make([]*unstructured.Unstructured, len(list.Items))
-	for i := range list.Items {
-		objects[i] = &list.Items[i]
-	}
-	slices.SortFunc(objects, func(a, b *unstructured.Unstructured) int { return strings.Compare(keyOf(a), keyOf(b)) })
 	return objects, nil
 }
 
@@ -174,27 +167,15 @@ func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) e
 	if err != nil {
 		return err
 	}
-	wanted := map[revision.Reference]bool{}
+	wanted := n.UsedSources()
 	for _, set := range resourceSets {
 		for _, source := range set.Spec.Sources {
-			wanted[revision.Reference{Name: source.Name, Secret: source.Kind == "Secret"}] = true
+			wanted[input.Key{Kind: source.Kind, Namespace: name, Name: source.Name}] = true
 		}
 	}
-	for i := range n.Addons {
-		for _, ref := range revision.References(v1alpha1.Entry{}, &n.Addons[i].Spec) {
-			wanted[revision.Reference{Name: ref.Name, Secret: ref.Secret}] = true
-		}
-	}
-	for _, set := range n.Sets {
-		for _, entry := range set.Spec.Addons {
-			for _, ref := range revision.References(entry, nil) {
-				wanted[revision.Reference{Name: ref.Name, Secret: ref.Secret}] = true
-			}
-		}
-	}
-	for ref := range wanted {
-		key := types.NamespacedName{Namespace: name, Name: ref.Name}
-		if ref.Secret {
+	for source := range wanted {
+		key := types.NamespacedName{Namespace: name, Name: source.Name}
+		if source.Kind == "Secret" {
 			err = appendFound(ctx, m.Client, key, &n.Secrets)
 		} else {
 			err = appendFound(ctx, m.Client, key, &n.ConfigMaps)

@@ -27,8 +27,8 @@ const (
 	partBytes  = 900 << 10
 	// maxBytes bounds what a stored revision unpacks to.
 	maxBytes = 64 << 20
-	// moveLabel makes clusterctl move a Secret that has no owner. Revisions must outlast their set.
-	moveLabel = "clusterctl.cluster.x-k8s.io/move"
+	// MoveLabel makes clusterctl move take an object along. An owner reference would too, but would delete it with the set.
+	MoveLabel = "clusterctl.cluster.x-k8s.io/move"
 )
 
 // ErrMissing says that a revision is not stored.
@@ -50,12 +50,8 @@ func Encode(r *Revision) ([]*corev1.Secret, error) {
 	}
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	if _, err := writer.Write(plain); err != nil {
-		return nil, err
-	}
-	if err := writer.Close(); err != nil {
-		return nil, err
-	}
+	_, _ = writer.Write(plain) // writing to memory cannot fail
+	_ = writer.Close()
 	parts := slices.Collect(slices.Chunk(packed.Bytes(), partBytes))
 	secrets := make([]*corev1.Secret, len(parts))
 	for i, part := range parts {
@@ -63,7 +59,7 @@ func Encode(r *Revision) ([]*corev1.Secret, error) {
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: r.Namespace,
 				Name:      SecretName(r.Name, i),
-				Labels:    map[string]string{v1alpha1.RevisionLabel: r.Name, v1alpha1.AddonLabel: r.Entry.Name, moveLabel: ""},
+				Labels:    map[string]string{v1alpha1.RevisionLabel: r.Name, v1alpha1.AddonLabel: r.Entry.Name, MoveLabel: ""},
 			},
 			Type:      SecretType,
 			Immutable: ptr.To(true),

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,9 +18,6 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
-
-// DefaultValuesKey is the key that valuesFrom reads when none is given.
-const DefaultValuesKey = "values.yaml"
 
 // Library is one namespace's Addons, ConfigMaps and Secrets. A source that does not exist is nil, with no error.
 type Library interface {
@@ -109,8 +107,8 @@ func (c *Content) normalizeValues() error {
 
 // Reference is a ConfigMap or Secret that an entry needs.
 type Reference struct {
-	Secret bool
-	Name   string
+	// Kind is "ConfigMap" or "Secret".
+	Kind, Name string
 	// Key is the only key that is used, if not all are.
 	Key string
 	// Field is where the reference stands.
@@ -120,15 +118,15 @@ type Reference struct {
 // References lists what an entry and, unless it is nil, its own Addon refer to.
 func References(entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) []Reference {
 	var refs []Reference
-	add := func(secret bool, name, key, field string) {
+	add := func(kind, name, key, field string) {
 		if name != "" {
-			refs = append(refs, Reference{Secret: secret, Name: name, Key: key, Field: field})
+			refs = append(refs, Reference{Kind: kind, Name: name, Key: key, Field: field})
 		}
 	}
 	for i, from := range entry.ValuesFrom {
 		field := fmt.Sprintf("valuesFrom[%d]", i)
-		add(false, from.ConfigMap, ValuesKey(from), field)
-		add(true, from.Secret, ValuesKey(from), field)
+		add("ConfigMap", from.ConfigMap, ValuesKey(from), field)
+		add("Secret", from.Secret, ValuesKey(from), field)
 	}
 	if addon == nil {
 		return refs
@@ -136,12 +134,12 @@ func References(entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) []Reference {
 	for _, step := range addon.Steps {
 		for i, source := range step.Manifests {
 			field := fmt.Sprintf("step %s: manifests[%d]", step.Name, i)
-			add(false, source.ConfigMap, "", field)
-			add(true, source.Secret, "", field)
-			add(true, source.Credentials, "", field+".credentials")
+			add("ConfigMap", source.ConfigMap, "", field)
+			add("Secret", source.Secret, "", field)
+			add("Secret", source.Credentials, "", field+".credentials")
 		}
 		if step.Helm != nil {
-			add(true, step.Helm.Secret, "", "step "+step.Name+": helm.secret")
+			add("Secret", step.Helm.Secret, "", "step "+step.Name+": helm.secret")
 		}
 	}
 	return refs
@@ -150,17 +148,12 @@ func References(entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) []Reference {
 // UsesSecrets reports whether any entry of the set refers to a Secret, present or not.
 func UsesSecrets(set *v1alpha1.AddonSet, addons map[string]*v1alpha1.AddonSpec) bool {
 	return slices.ContainsFunc(set.Spec.Addons, func(entry v1alpha1.Entry) bool {
-		return slices.ContainsFunc(References(entry, addons[entry.Name]), func(ref Reference) bool { return ref.Secret })
+		return slices.ContainsFunc(References(entry, addons[entry.Name]), func(ref Reference) bool { return ref.Kind == "Secret" })
 	})
 }
 
 // ValuesKey is the key that a valuesFrom item reads.
-func ValuesKey(from v1alpha1.ValuesSource) string {
-	if from.Key == "" {
-		return DefaultValuesKey
-	}
-	return from.Key
-}
+func ValuesKey(from v1alpha1.ValuesSource) string { return cmp.Or(from.Key, "values.yaml") }
 
 func (c *Content) readSources(namespace string, library Library) error {
 	own := &c.Addon
@@ -170,10 +163,10 @@ func (c *Content) readSources(namespace string, library Library) error {
 	var errs []error
 	for _, ref := range References(c.Entry, own) {
 		var err error
-		if ref.Secret {
-			err = copySource(&c.Secrets, "Secret", namespace, ref, library.Secret)
+		if ref.Kind == "Secret" {
+			err = copySource(&c.Secrets, namespace, ref, library.Secret)
 		} else {
-			err = copySource(&c.ConfigMaps, "ConfigMap", namespace, ref, library.ConfigMap)
+			err = copySource(&c.ConfigMaps, namespace, ref, library.ConfigMap)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", ref.Field, err))
@@ -182,19 +175,19 @@ func (c *Content) readSources(namespace string, library Library) error {
 	return errors.Join(errs...)
 }
 
-func copySource[T any](into *map[string]map[string]T, kind, namespace string, ref Reference, read func(string) (map[string]T, error)) error {
+func copySource[T any](into *map[string]map[string]T, namespace string, ref Reference, read func(string) (map[string]T, error)) error {
 	data, err := read(ref.Name)
 	if err != nil {
 		return err
 	}
 	if data == nil {
-		return fmt.Errorf("%s %s/%s does not exist; create it in the set's namespace", kind, namespace, ref.Name)
+		return fmt.Errorf("%s %s/%s does not exist; create it in the set's namespace", ref.Kind, namespace, ref.Name)
 	}
 	if ref.Key != "" {
 		value, ok := data[ref.Key]
 		if !ok {
 			return fmt.Errorf("%s %s/%s has no key %q; add it or set key%s",
-				kind, namespace, ref.Name, ref.Key, words.Hint(ref.Key, slices.Sorted(maps.Keys(data))))
+				ref.Kind, namespace, ref.Name, ref.Key, words.Hint(ref.Key, slices.Sorted(maps.Keys(data))))
 		}
 		data = map[string]T{ref.Key: value}
 	}

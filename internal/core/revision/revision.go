@@ -4,6 +4,7 @@ package revision
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -69,12 +70,7 @@ func TargetID(target v1alpha1.Target) string {
 
 // HasCharts reports whether any step is a chart.
 func (r *Revision) HasCharts() bool {
-	for _, step := range r.Addon.Steps {
-		if step.Helm != nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Addon.Steps, func(step v1alpha1.Step) bool { return step.Helm != nil })
 }
 
 // ManifestFiles returns the keys of a ConfigMap that a step names. A built-in's own files stand in for one.

@@ -3,8 +3,6 @@ package capi
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,7 +19,7 @@ func ReadClusters(ctx context.Context, c client.Client, options ...client.ListOp
 	if err != nil {
 		return nil, err
 	}
-	objects, err := listObjects(ctx, c, version.WithKind(clusterv1.ClusterKind), options...)
+	objects, err := List(ctx, c, version.WithKind(clusterv1.ClusterKind), options...)
 	if err != nil {
 		return nil, fmt.Errorf("list Clusters: %w", err)
 	}
@@ -31,9 +29,6 @@ func ReadClusters(ctx context.Context, c client.Client, options ...client.ListOp
 			return nil, err
 		}
 	}
-	slices.SortFunc(clusters, func(a, b *clusterv1.Cluster) int {
-		return strings.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name)
-	})
 	return clusters, nil
 }
 

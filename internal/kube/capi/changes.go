@@ -27,11 +27,11 @@ func (s *Source) Changes() source.Source {
 	clusters := source.Kind(s.manager.GetCache(), s.NewCluster(), &handler.EnqueueRequestForObject{}, predicate.Funcs{
 		UpdateFunc: func(e event.UpdateEvent) bool { return clusterChanged(e.ObjectOld, e.ObjectNew) },
 		DeleteFunc: func(e event.DeleteEvent) bool {
-			s.readers.forget(client.ObjectKeyFromObject(e.Object))
+			s.kinds.readers.forget(client.ObjectKeyFromObject(e.Object))
 			return true
 		},
 	})
-	return &changes{clusters, s.readers}
+	return &changes{clusters, s.kinds.readers}
 }
 
 type changes struct {

@@ -3,7 +3,6 @@ package capi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -15,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -47,7 +47,7 @@ type kinds struct {
 // scope is what one watcher holds: a CRD's objects in one namespace, or in all for "".
 type scope struct{ crd, namespace string }
 
-func newKinds(mgr ctrl.Manager, r *readers) (*kinds, error) {
+func newKinds(mgr ctrl.Manager) (*kinds, error) {
 	objects, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
@@ -56,13 +56,15 @@ func newKinds(mgr ctrl.Manager, r *readers) (*kinds, error) {
 	if err != nil {
 		return nil, err
 	}
+	r := &readers{bySubject: map[subject]sets.Set[types.NamespacedName]{}}
 	k := &kinds{dynamic: objects, live: mgr.GetAPIReader(), readers: r, watchers: map[scope]*watcher{}}
 	k.lifetime, k.end = context.WithCancel(ctrl.LoggerInto(context.Background(), mgr.GetLogger().WithName("capi")))
 	crds := names.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
 	connect := func(context.Context) (lister[*metav1.PartialObjectMetadataList], error) { return crds, nil }
 	k.crds = newWatcher(crdResource, &metav1.PartialObjectMetadata{}, connect, func() { r.kindChanged("") })
 	k.startCRDs = sync.OnceFunc(func() { k.crds.start(k.lifetime) })
-	return k, errors.Join(k.crds.informer.SetTransform(trimCRD), onChange(k.crds.informer, k.crdChanged))
+	follow(k.crds.informer, trimCRD, k.crdChanged)
+	return k, nil
 }
 
 // Start stops the watches when the manager stops.
@@ -91,33 +93,24 @@ func (k *kinds) store(ctx context.Context, reader types.NamespacedName, wanted s
 	if _, installed, err := k.crds.informer.GetStore().GetByKey(crd); err != nil || !installed {
 		return nil, err
 	}
-	w, err := k.watcherOf(crd, namespace)
-	if err == nil {
-		err = w.ready(ctx)
-	}
-	if err != nil {
+	w := k.watcherOf(crd, namespace)
+	if err := w.ready(ctx); err != nil {
 		return nil, err
 	}
 	return w.informer.GetIndexer(), nil
 }
 
-func (k *kinds) watcherOf(crd, namespace string) (*watcher, error) {
+func (k *kinds) watcherOf(crd, namespace string) *watcher {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if w := k.watchers[scope{crd, namespace}]; w != nil {
-		return w, nil
+	w := k.watchers[scope{crd, namespace}]
+	if w == nil {
+		w = newWatcher(crd, &unstructured.Unstructured{}, k.connector(crd, namespace), func() { k.readers.kindChanged(crd) })
+		follow(w.informer, trimObject, func(before, after *unstructured.Unstructured) { k.objectChanged(crd, before, after) })
+		w.start(k.lifetime)
+		k.watchers[scope{crd, namespace}] = w
 	}
-	w := newWatcher(crd, &unstructured.Unstructured{}, k.connector(crd, namespace), func() { k.readers.kindChanged(crd) })
-	err := errors.Join(
-		w.informer.SetTransform(trimObject),
-		onChange(w.informer, func(before, after *unstructured.Unstructured) { k.objectChanged(crd, before, after) }),
-	)
-	if err != nil {
-		return nil, fmt.Errorf("watch %s: %w", crd, err)
-	}
-	w.start(k.lifetime)
-	k.watchers[scope{crd, namespace}] = w
-	return w, nil
+	return w
 }
 
 // connector returns a function that gives the client for a CRD's objects. It looks the version up until that works once.
@@ -171,47 +164,39 @@ func (k *kinds) objectChanged(crd string, before, after *unstructured.Unstructur
 	k.readers.changed(subject{crd, u.GetNamespace(), u.GetName()}, after == nil)
 }
 
-// onChange calls changed for all but the first load, with nil for the side on which the object does not exist.
-func onChange[T any](informer toolscache.SharedIndexInformer, changed func(before, after *T)) error {
-	typed := func(o any) *T {
-		if tombstone, ok := o.(toolscache.DeletedFinalStateUnknown); ok {
-			o = tombstone.Obj
-		}
-		object, _ := o.(*T)
-		return object
-	}
-	_, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+// follow has a new informer keep only what trim returns of each object. After the first load it calls changed,
+// with nil for the side on which the object does not exist.
+func follow[T any](informer toolscache.SharedIndexInformer, trim func(*T) *T, changed func(before, after *T)) {
+	// These two fail only for an informer that has been started.
+	_ = informer.SetTransform(func(o any) (any, error) { return trim(o.(*T)), nil })
+	_, _ = informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(o any, firstLoad bool) {
 			if !firstLoad {
-				changed(nil, typed(o))
+				changed(nil, o.(*T))
 			}
 		},
-		UpdateFunc: func(before, after any) { changed(typed(before), typed(after)) },
+		UpdateFunc: func(before, after any) { changed(before.(*T), after.(*T)) },
 		DeleteFunc: func(o any) {
-			if object := typed(o); object != nil {
+			if tombstone, ok := o.(toolscache.DeletedFinalStateUnknown); ok {
+				o = tombstone.Obj
+			}
+			if object, ok := o.(*T); ok {
 				changed(object, nil)
 			}
 		},
 	})
-	return err
 }
 
-func trimCRD(o any) (any, error) {
-	if crd, ok := o.(*metav1.PartialObjectMetadata); ok {
-		crd.ManagedFields, crd.Annotations = nil, nil
-	}
-	return o, nil
+func trimCRD(crd *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
+	crd.ManagedFields, crd.Annotations = nil, nil
+	return crd
 }
 
-func trimObject(o any) (any, error) {
-	u, ok := o.(*unstructured.Unstructured)
-	if !ok {
-		return o, nil
-	}
+func trimObject(u *unstructured.Unstructured) *unstructured.Unstructured {
 	trimmed := cluster.Trim(u)
 	// The informer takes an update with the same resourceVersion for a resync, and drops it.
 	trimmed.SetResourceVersion(u.GetResourceVersion())
-	return trimmed, nil
+	return trimmed
 }
 
 func byCluster(o any) ([]string, error) {

@@ -2,6 +2,8 @@ package capi
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -87,10 +89,11 @@ func (r *liveReader) list(kind schema.GroupKind, options ...client.ListOption) (
 	if version == "" {
 		return nil, err
 	}
-	return listObjects(r.ctx, r.client, kind.WithVersion(version), options...)
+	return List(r.ctx, r.client, kind.WithVersion(version), options...)
 }
 
-func listObjects(ctx context.Context, c client.Client, kind schema.GroupVersionKind, options ...client.ListOption) ([]*unstructured.Unstructured, error) {
+// List reads the objects of any kind, sorted by namespace and name and without their managedFields.
+func List(ctx context.Context, c client.Client, kind schema.GroupVersionKind, options ...client.ListOption) ([]*unstructured.Unstructured, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	err := c.List(ctx, list, options...)
@@ -99,6 +102,9 @@ func listObjects(ctx context.Context, c client.Client, kind schema.GroupVersionK
 		objects[i] = &list.Items[i]
 		objects[i].SetManagedFields(nil)
 	}
+	slices.SortFunc(objects, func(a, b *unstructured.Unstructured) int {
+		return strings.Compare(a.GetNamespace()+"/"+a.GetName(), b.GetNamespace()+"/"+b.GetName())
+	})
 	return objects, err
 }
 

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1" //nolint:staticcheck // Cluster API before 1.11 serves nothing newer.
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -29,7 +28,6 @@ type Source struct {
 	emptyCluster client.Object
 	emptyList    client.ObjectList
 	kinds        *kinds
-	readers      *readers
 	manager      ctrl.Manager
 }
 
@@ -39,11 +37,11 @@ func NewSource(mgr ctrl.Manager) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{version: version, readers: &readers{bySubject: map[subject]sets.Set[types.NamespacedName]{}}, manager: mgr}
+	s := &Source{version: version, manager: mgr}
 	if err := s.register(mgr); err != nil {
 		return nil, fmt.Errorf("set up the cache of Clusters: %w", err)
 	}
-	if s.kinds, err = newKinds(mgr, s.readers); err != nil {
+	if s.kinds, err = newKinds(mgr); err != nil {
 		return nil, fmt.Errorf("set up the cache of provider objects: %w", err)
 	}
 	return s, mgr.Add(s.kinds)

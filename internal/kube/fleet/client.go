@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,7 +53,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 // OnChange calls back with the CAPI Cluster whose Fleet objects changed in a way that fitout reads.
 func (c *Client) OnChange(callback func(cluster types.NamespacedName)) error {
 	errs := []error{c.deployments.onChange(func(before, after *Deployment) {
-		// Until the agent reports on it, a new one says no more than none did.
+		// A new BundleDeployment is no news until the agent has reported on it.
 		if before != nil || after.Applied || after.Failure != "" {
 			onDifference(before, after, func(d Deployment) { callback(d.Cluster) })
 		}
@@ -121,11 +120,7 @@ func (c *Client) Apply(ctx context.Context, object *Object) error {
 }
 
 func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, patch any) error {
-	body, err := json.Marshal(patch)
-	if err == nil {
-		_, err = c.written[object.Kind].patch(ctx, object.Namespace, object.Name, patchType, body)
-	}
-	if err != nil {
+	if err := c.written[object.Kind].patch(ctx, object.Namespace, object.Name, patchType, patch); err != nil {
 		return fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
 	}
 	return nil

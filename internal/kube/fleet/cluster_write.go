@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -31,11 +30,7 @@ func (c *Clusters) live(ctx context.Context, namespace, name string) (*liveClust
 }
 
 func (c *Clusters) write(ctx context.Context, namespace, name string, patchType types.PatchType, patch *unstructured.Unstructured) error {
-	body, err := json.Marshal(patch.Object)
-	if err == nil {
-		_, err = c.clusters.patch(ctx, namespace, name, patchType, body)
-	}
-	return clusterError("write", namespace, name, err)
+	return clusterError("write", namespace, name, c.clusters.patch(ctx, namespace, name, patchType, patch.Object))
 }
 
 func clusterError(verb, namespace, name string, err error) error {

@@ -41,8 +41,7 @@ func (b *Builder) manifestFiles(objects []render.Object) ([]fleetapi.BundleResou
 			return nil, err
 		}
 		// Fleet reads only files with such a suffix, and runs nothing outside templates/ through Helm's templating.
-		file, err := resource("manifests.yaml", text, len(text) >= compressFrom)
-		return []fleetapi.BundleResource{file}, err
+		return []fleetapi.BundleResource{resource("manifests.yaml", text, len(text) >= compressFrom)}, nil
 	})
 }
 
@@ -99,11 +98,7 @@ func (b *Builder) chartFiles(chart *render.Chart) ([]fleetapi.BundleResource, er
 		var files []fleetapi.BundleResource
 		for _, name := range slices.Sorted(maps.Keys(chart.Files)) {
 			content := chart.Files[name]
-			file, err := resource(chartFolder+"/"+name, content, total >= compressFrom && len(content) > 512)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, file)
+			files = append(files, resource(chartFolder+"/"+name, content, total >= compressFrom && len(content) > 512))
 		}
 		return files, nil
 	})
@@ -117,20 +112,16 @@ func wrapperChart() []fleetapi.BundleResource {
 	}
 }
 
-func resource(name string, content []byte, compress bool) (fleetapi.BundleResource, error) {
+func resource(name string, content []byte, compress bool) fleetapi.BundleResource {
 	if !compress && utf8.Valid(content) {
-		return fleetapi.BundleResource{Name: name, Content: string(content)}, nil
+		return fleetapi.BundleResource{Name: name, Content: string(content)}
 	}
+	// None of this can fail: the level is valid, and the writes go to memory.
 	var packed bytes.Buffer
-	writer, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	if err != nil {
-		return fleetapi.BundleResource{}, err
-	}
-	if _, err := writer.Write(content); err != nil {
-		return fleetapi.BundleResource{}, err
-	}
-	err = writer.Close()
-	return fleetapi.BundleResource{Name: name, Encoding: "base64+gz", Content: base64.StdEncoding.EncodeToString(packed.Bytes())}, err
+	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
+	_, _ = writer.Write(content)
+	_ = writer.Close()
+	return fleetapi.BundleResource{Name: name, Encoding: "base64+gz", Content: base64.StdEncoding.EncodeToString(packed.Bytes())}
 }
 
 // contentPaths are JSON pointers to all of an object that can hold content.

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -189,18 +190,21 @@ func (w *watched[T]) onChange(callback func(before, after *T)) error {
 	return nil
 }
 
-// patch writes as fitout, and returns the object's new metadata once the cache shows it.
-func (w *watched[T]) patch(ctx context.Context, namespace, name string, patchType types.PatchType, body []byte) (metav1.Object, error) {
+// patch writes as fitout, and waits for the cache to show it.
+func (w *watched[T]) patch(ctx context.Context, namespace, name string, patchType types.PatchType, patch any) error {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
 	options := metav1.PatchOptions{FieldManager: FieldManager}
 	if patchType == types.ApplyPatchType {
 		options.Force = ptr.To(true)
 	}
-	result, err := w.in(namespace).Patch(ctx, name, patchType, body, options)
-	if err != nil {
-		return nil, err
+	written, err := w.in(namespace).Patch(ctx, name, patchType, body, options)
+	if err == nil {
+		w.catchUp(ctx, written)
 	}
-	w.catchUp(ctx, result)
-	return result, nil
+	return err
 }
 
 // catchUp waits up to five seconds for the cache to show a write, so that the next pass does not repeat it.
