@@ -1,8 +1,7 @@
 package controllers
 
 import (
-	"context"
-	"io"
+	"errors"
 	"net/http"
 	"time"
 
@@ -16,38 +15,23 @@ const requestDeadline = 70 * time.Second
 // would otherwise hold its cluster or set for ever. The config's own Timeout would cut watches too.
 func withDeadline(config *rest.Config, limit time.Duration) *rest.Config {
 	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return deadline{next, limit} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		leaveToCaller := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		return deadline{&http.Client{Transport: next, Timeout: limit, CheckRedirect: leaveToCaller}}
+	})
 	return config
 }
 
-type deadline struct {
-	next  http.RoundTripper
-	limit time.Duration
-}
+// deadline borrows a client's Timeout, which covers the reading of the body too.
+type deadline struct{ timed *http.Client }
 
 func (d deadline) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Query().Get("watch") == "true" {
-		return d.next.RoundTrip(request)
+		return d.timed.Transport.RoundTrip(request)
 	}
-	ctx, cancel := context.WithTimeout(request.Context(), d.limit)
-	response, err := d.next.RoundTrip(request.WithContext(ctx))
-	if err != nil {
-		cancel()
-		return nil, err
-	}
-	response.Body = cancellingBody{response.Body, cancel}
-	return response, nil
+	response, err := d.timed.Do(request)
+	return response, errors.Unwrap(err) // the caller's own client names the URL again
 }
 
 // WrappedRoundTripper lets client-go find the transport beneath.
-func (d deadline) WrappedRoundTripper() http.RoundTripper { return d.next }
-
-type cancellingBody struct {
-	io.ReadCloser
-	cancel context.CancelFunc
-}
-
-func (b cancellingBody) Close() error {
-	defer b.cancel()
-	return b.ReadCloser.Close()
-}
+func (d deadline) WrappedRoundTripper() http.RoundTripper { return d.timed.Transport }

@@ -16,11 +16,10 @@ import (
 
 // paced is the outcome of the rollouts of all a set's add-ons.
 type paced struct {
-	statuses      []v1alpha1.EntryStatus
-	changes       [][]rollout.Change
-	recheckIn     time.Duration
-	changing      bool
-	failedToStore bool
+	statuses  []v1alpha1.EntryStatus
+	changes   [][]rollout.Change
+	recheckIn time.Duration
+	changing  bool
 }
 
 // recheck asks for another pass within that time, unless it is zero.
@@ -67,7 +66,9 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 		}
 		result.changes = append(result.changes, outcome.Changes)
 		result.changing = result.changing || outcome.Changing
-		result.failedToStore = result.failedToStore || e.failedToStore
+		if e.failedToStore {
+			result.recheck(30 * time.Second)
+		}
 		result.recheck(outcome.RecheckIn)
 	}
 	return result

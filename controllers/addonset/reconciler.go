@@ -2,6 +2,7 @@
 package addonset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,9 +88,6 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.write(ctx, clusters, paced.changes); err != nil {
 		return retry(err)
 	}
-	if paced.failedToStore {
-		paced.recheck(30 * time.Second)
-	}
 	return ctrl.Result{RequeueAfter: paced.recheckIn}, nil
 }
 
@@ -107,11 +105,7 @@ func (r *Reconciler) write(ctx context.Context, clusters map[string]*member, cha
 	written := map[string]*v1alpha1.ClusterAddons{}
 	for _, ofAddon := range changes {
 		for _, change := range ofAddon {
-			record := written[change.Cluster]
-			if record == nil {
-				record = clusters[change.Cluster].record
-			}
-			record = record.DeepCopy()
+			record := cmp.Or(written[change.Cluster], clusters[change.Cluster].record).DeepCopy()
 			*record.Spec.Addon(change.Assignment.Name) = change.Assignment
 			if err := r.Client.Update(ctx, record); err != nil {
 				errs = append(errs, fmt.Errorf("write ClusterAddons %s: %w", change.Cluster, err))

@@ -14,6 +14,7 @@ package registration
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -57,9 +58,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 // Validate refuses options that cannot work.
 func (o Options) Validate() error {
-	switch o.Mode {
-	case "", ModeStandalone, ModeRancher, ModeExisting:
-	default:
+	if !slices.Contains([]string{"", ModeStandalone, ModeRancher, ModeExisting}, o.Mode) {
 		return fmt.Errorf("--registration %q is not a mode; give standalone, rancher or existing, or leave it out to have it detected", o.Mode)
 	}
 	if o.NoClusterData && o.MapClassNamespaces {

@@ -27,8 +27,6 @@ type Registry struct {
 	options Options
 	fleet   *fleet.Clusters
 	cache   client.Reader
-	// synced is closed once the cache of Fleet's objects is full.
-	synced chan struct{}
 
 	mutex     sync.RWMutex
 	notes     map[types.NamespacedName]note
@@ -102,19 +100,15 @@ func (r *Registry) remember(key types.NamespacedName, n note) {
 }
 
 func (r *Registry) waitForCache(ctx context.Context) error {
-	select {
-	case <-r.synced:
+	limited, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	switch {
+	case r.fleet.WaitForCache(limited) == nil:
 		return nil
-	default:
-	}
-	select {
-	case <-r.synced:
-		return nil
-	case <-ctx.Done():
+	case ctx.Err() != nil:
 		return fmt.Errorf("wait for the list of Fleet Clusters: %w", ctx.Err())
-	case <-time.After(syncTimeout):
-		return errors.New("Fleet Clusters have not been listed yet; check that fitout may list and watch fleet.cattle.io, clusters.management.cattle.io and fleetaddonconfigs.addons.cluster.x-k8s.io")
 	}
+	return errors.New("Fleet Clusters have not been listed yet; check that fitout may list and watch fleet.cattle.io, clusters.management.cattle.io and fleetaddonconfigs.addons.cluster.x-k8s.io")
 }
 
 func kubeconfigKey(c *clusterv1.Cluster) types.NamespacedName {

@@ -53,9 +53,9 @@ func Setup(mgr ctrl.Manager, clusters *capi.Source, o Options) (*Registry, error
 	if err != nil {
 		return nil, fmt.Errorf("set up the cache of move guards: %w", err)
 	}
-	registry := &Registry{options: o, fleet: fleetClusters, cache: mgr.GetCache(), synced: make(chan struct{}), notes: map[types.NamespacedName]note{}}
+	registry := &Registry{options: o, fleet: fleetClusters, cache: mgr.GetCache(), notes: map[types.NamespacedName]note{}}
 	r := &reconciler{Registry: registry, clusters: clusters, guards: guards, live: mgr.GetAPIReader(), writer: mgr.GetClient()}
-	if err := errors.Join(mgr.Add(everyReplica(guards.Start)), mgr.Add(everyReplica(registry.fill)), r.watch(mgr, guards), registry.watchShared(mgr)); err != nil {
+	if err := errors.Join(mgr.Add(everyReplica(guards.Start)), mgr.Add(everyReplica(fleetClusters.Start)), r.watch(mgr, guards), registry.watchShared(mgr)); err != nil {
 		return nil, fmt.Errorf("set up registration: %w", err)
 	}
 	return registry, nil
@@ -66,15 +66,6 @@ type everyReplica func(context.Context) error
 
 func (run everyReplica) Start(ctx context.Context) error { return run(ctx) }
 func (everyReplica) NeedLeaderElection() bool            { return false }
-
-func (r *Registry) fill(ctx context.Context) error {
-	go func() {
-		if r.fleet.WaitForCache(ctx) == nil {
-			close(r.synced)
-		}
-	}()
-	return r.fleet.Start(ctx)
-}
 
 func newGuardCache(mgr ctrl.Manager, namespaces []string) (cache.Cache, error) {
 	return cache.New(mgr.GetConfig(), cache.Options{
