@@ -62,10 +62,7 @@ func printCatalog(out io.Writer, format string) error {
 			rows, row = append(rows, row), make([]string, len(row))
 		}
 	}
-	if format != "table" {
-		return printData(out, format, report)
-	}
-	return printTable(out, rows)
+	return printReport(out, format, report, func(catalogReport) string { return alignRows(rows) })
 }
 
 func printBuiltin(out io.Writer, name, format string) error {

@@ -106,10 +106,8 @@ func (d *diffCommand) run(cmd *cobra.Command) error {
 		return err
 	case len(report.Errors) > 0:
 		return exitFailed
-	case len(report.Changes) > 0:
-		return exitFindings
 	}
-	return nil
+	return findingsIf(len(report.Changes) > 0)
 }
 
 func (d *diffCommand) read(cmd *cobra.Command) (diff.Input, error) {

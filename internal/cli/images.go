@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -78,13 +77,13 @@ func (c *imagesCommand) run(cmd *cobra.Command) error {
 		}
 	}
 	images = slices.DeleteFunc(images, func(image airgap.Image) bool { return image.Source == render.Mask })
-	if err := printReport(cmd.OutOrStdout(), c.format, imagesReport{images}, printImages); err != nil {
+	if err := printReport(cmd.OutOrStdout(), c.format, imagesReport{images}, imageLines); err != nil {
 		return err
 	}
 	return needs.finish(cmd, errs)
 }
 
-func printImages(out io.Writer, report imagesReport) error {
+func imageLines(report imagesReport) string {
 	moved := slices.ContainsFunc(report.Images, func(image airgap.Image) bool { return image.Destination != "" })
 	var lines []string
 	for _, image := range report.Images {
@@ -94,6 +93,5 @@ func printImages(out io.Writer, report imagesReport) error {
 		}
 		lines = append(lines, printable(line)+"\n")
 	}
-	_, err := fmt.Fprint(out, strings.Join(slices.Compact(lines), ""))
-	return err
+	return strings.Join(slices.Compact(lines), "")
 }

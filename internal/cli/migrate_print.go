@@ -43,10 +43,7 @@ func (m *migrateCommand) print(cmd *cobra.Command, report migrate.Report) error 
 		fmt.Fprintln(cmd.ErrOrStderr(), m.nothingFound())
 		return nil
 	}
-	if err := printTable(out, rows); err != nil {
-		return err
-	}
-	_, err := io.WriteString(out, details.String())
+	_, err := io.WriteString(out, alignRows(rows)+details.String())
 	if !m.Apply {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Nothing was changed. Add --apply to go ahead with what is Pending.")
 	}

@@ -44,12 +44,13 @@ func addOutput(cmd *cobra.Command, format *string) {
 	addChoice(cmd, format, "output", "o", "output format", "table", "json", "yaml")
 }
 
-// printReport writes a report as JSON or YAML, or has table print it.
-func printReport[T any](out io.Writer, format string, report T, table func(io.Writer, T) error) error {
-	if format == "table" {
-		return table(out, report)
+// printReport writes a report as JSON or YAML, or as the text that table makes of it.
+func printReport[T any](out io.Writer, format string, report T, table func(T) string) error {
+	if format != "table" {
+		return printData(out, format, report)
 	}
-	return printData(out, format, report)
+	_, err := io.WriteString(out, table(report))
+	return err
 }
 
 // printData writes a value as JSON or YAML.
@@ -67,25 +68,21 @@ func printData(out io.Writer, format string, data any) error {
 	return encoder.Encode(data)
 }
 
-// printTable aligns rows, the first of which is the header.
-func printTable(out io.Writer, rows [][]string) error {
-	var aligned strings.Builder
-	table := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
+// alignRows lays rows out as a table. The first is the header.
+func alignRows(rows [][]string) string {
+	var padded, trimmed strings.Builder
+	table := tabwriter.NewWriter(&padded, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
 			fmt.Fprint(table, printable(cell), "\t")
 		}
 		fmt.Fprintln(table)
 	}
-	if err := table.Flush(); err != nil {
-		return err
+	_ = table.Flush() // writing to memory cannot fail
+	for line := range strings.Lines(padded.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
-	for line := range strings.Lines(aligned.String()) {
-		if _, err := fmt.Fprintln(out, strings.TrimRight(line, " \n")); err != nil {
-			return err
-		}
-	}
-	return nil
+	return trimmed.String()
 }
 
 // printable keeps users' text from moving the cursor or starting a new line.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -81,7 +80,7 @@ func runPlan(cmd *cobra.Command, from fileFlags, format string) error {
 		}
 		report.Clusters = append(report.Clusters, planned)
 	}
-	return cmp.Or(printReport(cmd.OutOrStdout(), format, report, printPlan), findingsIf(failed))
+	return cmp.Or(printReport(cmd.OutOrStdout(), format, report, planTable), findingsIf(failed))
 }
 
 func plannedFrom(result preview.Result) plannedCluster {
@@ -108,7 +107,7 @@ func clusterWarnings(view cluster.View) []string {
 	return warnings
 }
 
-func printPlan(out io.Writer, report planReport) error {
+func planTable(report planReport) string {
 	const note = 5
 	rows := [][]string{{"CLUSTER", "ADD-ON", "VERSION", "ACTION", "SET", "NOTE"}}
 	for _, c := range report.Clusters {
@@ -133,5 +132,5 @@ func printPlan(out io.Writer, report planReport) error {
 			rows = append(rows, []string{name, "-", "-", "-", "-", "warning: " + warning})
 		}
 	}
-	return printTable(out, rows)
+	return alignRows(rows)
 }

@@ -3,8 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,17 +28,17 @@ func newRolloutStatus() *cobra.Command {
 		if !report.Observed {
 			warnf(cmd, "no manager has seen the last edit of AddonSet %s yet; if this lasts, check that fitout is running", report.Set)
 		}
-		return cmp.Or(printReport(cmd.OutOrStdout(), format, report, printRollouts), findingsIf(!report.Complete()))
+		return cmp.Or(printReport(cmd.OutOrStdout(), format, report, rolloutTables), findingsIf(!report.Complete()))
 	})
 	addOutput(cmd, &format)
 	return cmd
 }
 
-// printRollouts lists the add-ons, then the clusters that are changing or in trouble, then what to do.
-func printRollouts(out io.Writer, report steer.Report) error {
+// rolloutTables lists the add-ons, then the clusters that are changing or in trouble, then what to do.
+func rolloutTables(report steer.Report) string {
 	addons := [][]string{{"ADDON", "PHASE", "READY", "QUEUED", "REVISION", "LAST GOOD"}}
 	clusters := [][]string{{"CLUSTER", "ADDON", "STEP", "HEALTH", "MESSAGE"}}
-	var notes []string
+	var notes string
 	for _, addon := range report.Addons {
 		addons = append(addons, []string{
 			addon.Name, cmp.Or(string(addon.Phase), "-"), fmt.Sprintf("%d/%d", addon.Ready, addon.Clusters), fmt.Sprint(addon.Queued),
@@ -50,24 +50,18 @@ func printRollouts(out io.Writer, report steer.Report) error {
 				clusters = append(clusters, []string{c.Cluster, addon.Name, c.Step, string(c.Health), c.Message})
 			}
 		}
-		notes = append(notes, rolloutNotes(report.Set, addon)...)
-	}
-	if err := printTable(out, addons); err != nil {
-		return err
-	}
-	if len(clusters) > 1 {
-		fmt.Fprintln(out)
-		if err := printTable(out, clusters); err != nil {
-			return err
+		for _, note := range rolloutNotes(report.Set, addon) {
+			notes += printable(note) + "\n"
 		}
 	}
-	if len(notes) > 0 {
-		fmt.Fprintln(out)
+	sections := []string{alignRows(addons)}
+	if len(clusters) > 1 {
+		sections = append(sections, alignRows(clusters))
 	}
-	for _, note := range notes {
-		fmt.Fprintln(out, printable(note))
+	if notes != "" {
+		sections = append(sections, notes)
 	}
-	return nil
+	return strings.Join(sections, "\n")
 }
 
 func rolloutNotes(set string, addon steer.Addon) []string {

@@ -124,10 +124,7 @@ func (s *statusCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if err == nil && !s.watch {
 		err = s.print(cmd.OutOrStdout(), report)
 	}
-	if err == nil && !report.Ready {
-		return exitFindings
-	}
-	return err
+	return cmp.Or(err, findingsIf(!report.Ready))
 }
 
 // explainNone fails for a cluster that was asked for by name, and otherwise says where else to look.

@@ -29,12 +29,10 @@ func newVersion() *cobra.Command {
 		Example: "  fitout version\n  fitout version -o json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			platform := runtime.GOOS + "/" + runtime.GOARCH
-			if format != "table" {
-				return printData(cmd.OutOrStdout(), format, map[string]string{"version": currentVersion(), "go": runtime.Version(), "platform": platform})
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "fitout %s (%s, %s)\n", currentVersion(), runtime.Version(), platform)
-			return err
+			report := map[string]string{"version": currentVersion(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}
+			return printReport(cmd.OutOrStdout(), format, report, func(r map[string]string) string {
+				return fmt.Sprintf("fitout %s (%s, %s)\n", r["version"], r["go"], r["platform"])
+			})
 		},
 	}
 	addOutput(cmd, &format)
