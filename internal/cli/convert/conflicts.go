@@ -20,7 +20,8 @@ import (
 func resolveConflicts(drafts []*draft, clusters []*clusterv1.Cluster) {
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.abandoned })
 	// ClusterResourceSets come first and so keep their names, which migrate must arrive at too.
-	slices.SortStableFunc(drafts, func(a, b *draft) int { return rank(a) - rank(b) })
+	rank := map[string]int{kindResourceSet: -1}
+	slices.SortStableFunc(drafts, func(a, b *draft) int { return rank[a.key.Kind] - rank[b.key.Kind] })
 	reached := reachedClusters(drafts, clusters)
 	for i, later := range drafts {
 		for _, earlier := range drafts[:i] {
@@ -41,13 +42,6 @@ func resolveConflicts(drafts []*draft, clusters []*clusterv1.Cluster) {
 			later.supportIfNeeded(earlier)
 		}
 	}
-}
-
-func rank(d *draft) int {
-	if d.key.Kind == kindResourceSet {
-		return 0
-	}
-	return 1
 }
 
 func clustersOf(tree *input.Tree) []*clusterv1.Cluster {

@@ -153,11 +153,9 @@ func inCreationOrder(objects []manifest.Object) []manifest.Object {
 	for i, object := range objects {
 		stubs[i].Object = map[string]any{"kind": object.Kind, place: i}
 	}
-	sorted := make([]manifest.Object, 0, len(objects))
-	for _, stub := range resource.SortForCreate(stubs) {
-		if i, ok := stub.Object[place].(int); ok {
-			sorted = append(sorted, objects[i])
-		}
+	sorted := make([]manifest.Object, len(objects))
+	for i, stub := range resource.SortForCreate(stubs) {
+		sorted[i] = objects[stub.Object[place].(int)]
 	}
 	return sorted
 }

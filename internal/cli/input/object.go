@@ -145,7 +145,6 @@ func (o origin) written(node *yaml.Node, path fieldPath) string {
 
 // reportFindings returns whether the object is sound.
 func (r *reader) reportFindings(o *object, findings []finding) bool {
-	sound := true
 	for _, f := range findings {
 		at, _ := o.origin.find(f.path)
 		problem := o.problem(at, f.path, f.message)
@@ -153,13 +152,12 @@ func (r *reader) reportFindings(o *object, findings []finding) bool {
 		case f.warning:
 			r.warn(problem)
 		case o.class == classSource:
-			o.malformed, sound = append(o.malformed, problem), false
+			o.malformed = append(o.malformed, problem)
 		default:
 			r.fail(problem)
-			sound = false
 		}
 	}
-	return sound
+	return !slices.ContainsFunc(findings, func(f finding) bool { return !f.warning })
 }
 
 func (r *reader) decode(o *object, data []byte, content map[string]any) {

@@ -64,8 +64,7 @@ func comparePositions(a, b Position) int {
 
 // textProblem places an error of package manifest in a file.
 func textProblem(file string, err error) Problem {
-	var mistake *manifest.Error
-	if errors.As(err, &mistake) {
+	if mistake, ok := errors.AsType[*manifest.Error](err); ok {
 		return Problem{Position: Position{file, mistake.Line}, Message: mistake.Message}
 	}
 	return Problem{Position: Position{File: file}, Message: err.Error()}
@@ -86,13 +85,9 @@ type report struct {
 }
 
 func (r *report) fail(problems ...Problem) {
-	for _, problem := range problems {
-		if len(r.problems) == maxProblems {
-			r.stopped = true
-			return
-		}
-		r.problems = append(r.problems, problem)
-	}
+	kept := min(len(problems), maxProblems-len(r.problems))
+	r.problems = append(r.problems, problems[:kept]...)
+	r.stopped = r.stopped || kept < len(problems)
 }
 
 func (r *report) warn(problems ...Problem) {

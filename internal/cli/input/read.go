@@ -80,8 +80,7 @@ func (r *reader) take(stream io.Reader, size int64) ([]byte, error) {
 
 func fileProblem(name string, err error) Problem {
 	problem := Problem{Position: Position{File: name}, Message: err.Error()}
-	var pathError *fs.PathError
-	if errors.As(err, &pathError) {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		problem.Message = fmt.Sprintf("cannot be read: %v; check the path and its permissions", pathError.Err)
 	}
 	return problem

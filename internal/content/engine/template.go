@@ -141,8 +141,7 @@ var templateError = regexp.MustCompile(`(?s)^template: ` + mainTemplate + `:(\d+
 
 // readable rewrites an error of text/template as "line N: what: why".
 func readable(err error) error {
-	var limit limitError
-	if errors.As(err, &limit) {
+	if limit, ok := errors.AsType[limitError](err); ok {
 		return limit
 	}
 	parts := templateError.FindStringSubmatch(err.Error())

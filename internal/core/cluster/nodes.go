@@ -34,8 +34,9 @@ func (p *parts) sortedPools(hosted bool) []pool {
 	case p.controlPlane.unknown != "", p.controlPlane.kind != "" && !hosted:
 		pools = append(pools, controlPlanePool(p.controlPlane, part{}))
 	}
+	rank := map[string]int{kindControlPlane: -1}
 	slices.SortFunc(pools, func(a, b pool) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
+		return cmp.Or(cmp.Compare(rank[a.kind], rank[b.kind]), cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
 	})
 	return pools
 }
@@ -66,13 +67,6 @@ func (v *View) findNodes(p *parts) {
 }
 
 func (p pool) isControlPlane() bool { return p.kind == kindControlPlane }
-
-func (p pool) rank() int {
-	if p.kind == kindControlPlane {
-		return 0
-	}
-	return 1
-}
 
 // common returns the value that all share, else Mixed.
 func common(values []string) string {

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"maps"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -51,9 +49,7 @@ func keepOfMember(keep func(path ...string)) {
 
 // stableMetadata drops what the API server and tools write. Labels and annotations are always maps.
 func stableMetadata(metadata fields) map[string]any {
-	labels, annotations := map[string]any{}, map[string]any{}
-	maps.Copy(labels, metadata.at("labels"))
-	maps.Copy(annotations, metadata.at("annotations"))
+	labels, annotations := cloned(metadata.at("labels")), cloned(metadata.at("annotations"))
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	delete(annotations, conversionutil.DataAnnotation)
 	return map[string]any{

@@ -67,9 +67,6 @@ func firstMinor(groups ...[]string) string {
 	for _, group := range groups {
 		var lowest *version.Version
 		for _, text := range group {
-			if text == "" {
-				continue
-			}
 			// Other majors are a product's own numbering, such as OpenShift's, or a placeholder.
 			if parsed, err := version.ParseGeneric(text); err == nil && parsed.Major() == 1 && (lowest == nil || parsed.LessThan(lowest)) {
 				lowest = parsed

@@ -85,12 +85,9 @@ func Decode(namespace, name string, read func(secret string) (map[string][]byte,
 		}
 		packed = append(packed, data[contentKey]...)
 	}
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, damaged(namespace, name)
-	}
 	var content Content
-	if err := json.NewDecoder(io.LimitReader(reader, maxBytes)).Decode(&content); err != nil {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil || json.NewDecoder(io.LimitReader(reader, maxBytes)).Decode(&content) != nil {
 		return nil, damaged(namespace, name)
 	}
 	decoded, err := New(namespace, content)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -114,18 +115,13 @@ func (l *Library) Addons() map[string]*v1alpha1.AddonSpec { return l.addons }
 // ConfigMap returns a ConfigMap's data, or nil.
 func (l *Library) ConfigMap(name string) (map[string]string, error) {
 	data, err := l.store.ConfigMap(l.ctx, types.NamespacedName{Namespace: l.namespace, Name: name})
-	return data, l.note(err)
+	l.Err = cmp.Or(err, l.Err)
+	return data, err
 }
 
 // Secret returns a Secret's data, or nil.
 func (l *Library) Secret(name string) (map[string][]byte, error) {
 	data, err := l.store.Secret(l.ctx, types.NamespacedName{Namespace: l.namespace, Name: name})
-	return data, l.note(err)
-}
-
-func (l *Library) note(err error) error {
-	if err != nil {
-		l.Err = err
-	}
-	return err
+	l.Err = cmp.Or(err, l.Err)
+	return data, err
 }
