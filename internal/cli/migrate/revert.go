@@ -57,7 +57,7 @@ func (m *Migrator) giveBack(ctx context.Context, c *clusterv1.Cluster, set *reso
 			return err
 		}
 	}
-	if err := m.await(ctx, keyOf(c), func() error { return m.hasLetGo(ctx, c, s.addons) }); err != nil {
+	if err := m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return m.hasLetGo(ctx, c, record, s.addons) }); err != nil {
 		return err
 	}
 	if err := m.unmark(ctx, c, s); isObstacle(err) {
@@ -73,11 +73,7 @@ func (m *Migrator) giveBack(ctx context.Context, c *clusterv1.Cluster, set *reso
 }
 
 // hasLetGo returns an obstacle while the agent may still write one of the add-ons.
-func (m *Migrator) hasLetGo(ctx context.Context, c *clusterv1.Cluster, addons []string) error {
-	record, err := m.record(ctx, c)
-	if err != nil {
-		return err
-	}
+func (m *Migrator) hasLetGo(ctx context.Context, c *clusterv1.Cluster, record *v1alpha1.ClusterAddons, addons []string) error {
 	for _, addon := range addons {
 		if a := record.Spec.Addon(addon); a != nil && a.Removal != v1alpha1.RemovalKept {
 			if status := record.Status.Addon(addon); len(a.Releases) > 0 || status == nil || status.Reason != v1alpha1.ReasonResourceSetActive && !status.Held {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,11 +80,8 @@ func (m *mirror) file(ctx context.Context, file File) (Artefact, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return Artefact{}, m.lacks(name, nil)
 	}
-	if err != nil {
-		return Artefact{}, err
-	}
 	artefact := newArtefact(data)
-	return artefact, verifyFile(file, artefact)
+	return artefact, cmp.Or(err, verifyFile(file, artefact))
 }
 
 func (m *mirror) chart(ctx context.Context, ref chartRef) (Artefact, error) {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -118,12 +119,9 @@ func readManifest(ctx context.Context, repository *remote.Repository, reference 
 	if descriptor.Size > maxManifestBytes {
 		return nil, fmt.Errorf("the manifest: %w", tooBig(maxManifestBytes))
 	}
-	text, err := content.ReadAll(body, descriptor)
-	if err != nil {
-		return nil, fmt.Errorf("the manifest: %w", err)
-	}
 	var manifest ocispec.Manifest
-	if err := json.Unmarshal(text, &manifest); err != nil {
+	text, err := content.ReadAll(body, descriptor)
+	if err := cmp.Or(err, json.Unmarshal(text, &manifest)); err != nil {
 		return nil, fmt.Errorf("the manifest: %w", err)
 	}
 	return &manifest, nil

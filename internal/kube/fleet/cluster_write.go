@@ -29,10 +29,6 @@ func (c *Clusters) live(ctx context.Context, namespace, name string) (*liveClust
 	return parse[liveCluster](text), clusterError("read", namespace, name, result.Error())
 }
 
-func (c *Clusters) write(ctx context.Context, namespace, name string, patchType types.PatchType, patch *unstructured.Unstructured) error {
-	return clusterError("write", namespace, name, c.clusters.patch(ctx, namespace, name, patchType, patch.Object))
-}
-
 func clusterError(verb, namespace, name string, err error) error {
 	if apierrors.IsConflict(err) {
 		err = ErrStale
@@ -60,10 +56,10 @@ func (c *Clusters) Apply(ctx context.Context, current *Cluster, intent ClusterIn
 		return nil
 	}
 	body, err := intent.configuration(live)
-	if err != nil {
-		return clusterError("write", intent.Namespace, intent.Name, err)
+	if err == nil {
+		err = c.clusters.patch(ctx, intent.Namespace, intent.Name, types.ApplyPatchType, body.Object)
 	}
-	return c.write(ctx, intent.Namespace, intent.Name, types.ApplyPatchType, body)
+	return clusterError("write", intent.Namespace, intent.Name, err)
 }
 
 // edit reads a Fleet Cluster and sends the merge patch that change returns for it. A nil patch writes nothing.
@@ -77,7 +73,7 @@ func (c *Clusters) edit(ctx context.Context, namespace, name string, change func
 		return nil
 	}
 	patch.SetResourceVersion(live.GetResourceVersion())
-	return c.write(ctx, namespace, name, types.MergePatchType, &patch)
+	return clusterError("write", namespace, name, c.clusters.patch(ctx, namespace, name, types.MergePatchType, patch.Object))
 }
 
 func ownersPatch(owners []metav1.OwnerReference) map[string]any {
