@@ -80,8 +80,8 @@ func (m management) runOldBuiltin() {
 }
 
 func TestStatusAndDiffOnAnAPIServer(t *testing.T) {
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	m := management{NewWithT(t), t, testenv.Start(t, testenv.Fitout(), testenv.CAPI("v1beta2"))}
+	t.Setenv("XDG_CACHE_HOME", t.TempDir()) // only now, or the lab would fetch its programs again
 	m.Expect(m.server.Apply(t.Context(), "prod", []byte(liveCluster+liveSet+liveOthers))).To(Succeed())
 
 	m.run(1, "", "status prod/eu-1", "no manager has acted on the latest change of AddonSet prod/base")

@@ -156,10 +156,10 @@ func TestAKeptAddonHoldsItsRole(t *testing.T) {
 	g.Expect(summary(h.pass(addons, fixture.Set("{name: b, adopt: true}")))).To(Equal("b Deliver"))
 }
 
-func TestAnUninstallThatHasBegunIsFinished(t *testing.T) {
+func TestAnUninstallThatHasBegunIsCalledOff(t *testing.T) {
 	h := running(t, fixture.Addon("a", ""), fixture.Set("{name: a}"))
+	before := *h.record.DeepCopy()
 	h.record.Addons[0].Removal = v1alpha1.RemovalUninstalling
-	before := h.record
 	h.pass(fixture.Addon("a", ""), fixture.Set("{name: a, version: v2}"))
 	NewWithT(t).Expect(h.record).To(Equal(before))
 }

@@ -116,12 +116,14 @@ func TestTheTreeEndsInTheRootCause(t *testing.T) {
 		"Blocker: csi: no pods\nHolds:   ccm, cni\n": func(s *status.Snapshot) {
 			say(s, 0, 0, v1alpha1.StateWaiting, v1alpha1.ReasonWaitingForDependency, "waits for cni to be ready")
 			say(s, 0, 1, v1alpha1.StateWaiting, v1alpha1.ReasonWaitingForDependency, "waits for csi to be ready")
+			s.Records[0].Status.Addons[0].WaitsFor, s.Records[0].Status.Addons[1].WaitsFor = []string{"cni"}, []string{"csi"}
 			say(s, 0, 2, v1alpha1.StateWaiting, v1alpha1.ReasonUnhealthy, "no pods")
 		},
 		"Blocker: csi: it is there\nNext:    set adopt: true\n": func(s *status.Snapshot) {
 			say(s, 0, 0, v1alpha1.StateWaiting, v1alpha1.ReasonWaitingForAgent, "no agent")
 			s.Records[0].Status.Conditions[3] = metav1.Condition{Type: v1alpha1.ConditionAgentConnected, Reason: v1alpha1.ReasonWaitingForAgent}
 			say(s, 0, 2, v1alpha1.StateBlocked, v1alpha1.ReasonAdoptionBlocked, "it is there; set adopt: true")
+			s.Records[0].Status.Addons[2].Next = "set adopt: true"
 		},
 		"Blocker: no route\n": func(s *status.Snapshot) {
 			say(s, 0, 0, v1alpha1.StateUnknown, v1alpha1.ReasonAgentSilent, "silent")

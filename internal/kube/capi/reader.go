@@ -89,10 +89,14 @@ func (r *liveReader) list(kind schema.GroupKind, options ...client.ListOption) (
 	if version == "" {
 		return nil, err
 	}
-	return List(r.ctx, r.client, kind.WithVersion(version), options...)
+	objects, err := List(r.ctx, r.client, kind.WithVersion(version), options...)
+	for _, object := range objects {
+		object.SetManagedFields(nil) // they are most of its size
+	}
+	return objects, err
 }
 
-// List reads the objects of any kind, sorted by namespace and name and without their managedFields.
+// List reads the objects of any kind, sorted by namespace and name.
 func List(ctx context.Context, c client.Client, kind schema.GroupVersionKind, options ...client.ListOption) ([]*unstructured.Unstructured, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
@@ -100,7 +104,6 @@ func List(ctx context.Context, c client.Client, kind schema.GroupVersionKind, op
 	objects := make([]*unstructured.Unstructured, len(list.Items))
 	for i := range list.Items {
 		objects[i] = &list.Items[i]
-		objects[i].SetManagedFields(nil)
 	}
 	slices.SortFunc(objects, func(a, b *unstructured.Unstructured) int {
 		return strings.Compare(a.GetNamespace()+"/"+a.GetName(), b.GetNamespace()+"/"+b.GetName())

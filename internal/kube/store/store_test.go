@@ -108,7 +108,7 @@ func TestPublished(t *testing.T) {
 	g.Expect(published.Entries["rolling"]).To(And(HaveField("Revision", next), HaveField("LastGood", good)))
 	g.Expect(published.Entries["complete"]).To(And(HaveField("Revision", good), HaveField("LastGood", BeNil())))
 	g.Expect(published.Entries["broken"]).To(And(HaveField("Problem.Message", "no source"), HaveField("LastGood", good)))
-	g.Expect(published.Entries["lost"].Problem.Reason).To(Equal(v1alpha1.ReasonRevisionMissing))
+	g.Expect(published.Entries["lost"].Problem.Reason).To(BeEquivalentTo(v1alpha1.ReasonRevisionMissing))
 
 	live.err = errors.New("down")
 	_, err = store.New(c, live).Published(ctx, set)
