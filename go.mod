@@ -32,6 +32,8 @@ require (
 	github.com/rancher/wrangler/v3 v3.2.0
 )
 
+require github.com/hbollon/go-edlib v1.7.0 // indirect
+
 require (
 	cel.dev/expr v0.25.2 // indirect
 	dario.cat/mergo v1.0.1 // indirect

@@ -1,12 +1,9 @@
 package addonset
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,7 +85,7 @@ func (r *Reconciler) resolve(ctx context.Context, set *v1alpha1.AddonSet, cluste
 	var entries []entry
 	for _, spec := range set.Spec.Addons {
 		e := entry{status: knownStatus(set, spec.Name, clusters)}
-		frozen, err := r.frozenBuiltin(ctx, set, e.status)
+		frozen, err := r.Store.FrozenBuiltin(ctx, set, e.status)
 		if err != nil {
 			return nil, err
 		}
@@ -144,17 +141,4 @@ func knownStatus(set *v1alpha1.AddonSet, addon string, clusters map[string]*memb
 		status.LastGoodRevision = rollout.CommonRevision(targets, set.Namespace)
 	}
 	return status
-}
-
-// frozenBuiltin returns the revision whose built-in the entry stays on, until the set accepts the one that this binary carries.
-func (r *Reconciler) frozenBuiltin(ctx context.Context, set *v1alpha1.AddonSet, status v1alpha1.EntryStatus) (*revision.Revision, error) {
-	name, carried := cmp.Or(status.Revision, status.LastGoodRevision), revision.BuiltinID(status.Name)
-	if name == "" || carried == "" || slices.Contains(strings.Split(set.Annotations[v1alpha1.AcceptAnnotation], ","), carried) {
-		return nil, nil
-	}
-	frozen, err := r.Store.Load(ctx, set.Namespace, name)
-	if errors.As(err, &store.ReadError{}) {
-		return nil, err
-	}
-	return frozen, nil // if that revision is lost, the entry takes this binary's built-in
 }

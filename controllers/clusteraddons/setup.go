@@ -3,7 +3,6 @@ package clusteraddons
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -63,21 +62,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		WatchesRawSource(callbacks).
 		Watches(&v1alpha1.AddonSet{}, handler.EnqueueRequestsFromMapFunc(r.inReachOf), builder.WithPredicates(republished)).
 		WatchesMetadata(store.Metadata("Namespace"), handler.EnqueueRequestsFromMapFunc(r.inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		WatchesMetadata(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(ofKubeconfig)).
+		WatchesMetadata(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(shared.OfKubeconfig)).
 		Complete(r)
 }
 
 // inReachOf lists the clusters that a set can select, and those that it has selected.
 func (r *Reconciler) inReachOf(ctx context.Context, set client.Object) []ctrl.Request {
-	requests := r.clustersIn(ctx, set.GetNamespace())
-	ofClasses, err := r.Clusters.ClustersOfClassNamespace(ctx, set.GetNamespace())
+	requests := append(r.Clusters.In(ctx, set.GetNamespace()), r.Clusters.OfClassesIn(ctx, set.GetNamespace())...)
 	var records v1alpha1.ClusterAddonsList
-	err = errors.Join(err, r.Client.List(ctx, &records, client.MatchingFields{shared.BySet: client.ObjectKeyFromObject(set).String()}, client.UnsafeDisableDeepCopy))
-	if err != nil {
+	if err := r.Client.List(ctx, &records, client.MatchingFields{shared.BySet: client.ObjectKeyFromObject(set).String()}, client.UnsafeDisableDeepCopy); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the clusters of a set", "set", client.ObjectKeyFromObject(set))
-	}
-	for _, key := range ofClasses {
-		requests = append(requests, ctrl.Request{NamespacedName: key})
 	}
 	for i := range records.Items {
 		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&records.Items[i])})
@@ -86,25 +80,5 @@ func (r *Reconciler) inReachOf(ctx context.Context, set client.Object) []ctrl.Re
 }
 
 func (r *Reconciler) inNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {
-	return r.clustersIn(ctx, namespace.GetName())
-}
-
-func (r *Reconciler) clustersIn(ctx context.Context, namespace string) []ctrl.Request {
-	clusters, err := r.Clusters.Clusters(ctx, namespace)
-	if err != nil {
-		ctrl.LoggerFrom(ctx).V(1).Info("Cannot list the clusters of a namespace", "namespace", namespace, "cause", err)
-	}
-	requests := make([]ctrl.Request, len(clusters))
-	for i, c := range clusters {
-		requests[i] = ctrl.Request{NamespacedName: client.ObjectKeyFromObject(c)}
-	}
-	return requests
-}
-
-func ofKubeconfig(_ context.Context, secret client.Object) []ctrl.Request {
-	name, ok := strings.CutSuffix(secret.GetName(), workload.KubeconfigSecret(""))
-	if !ok {
-		return nil
-	}
-	return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: secret.GetNamespace(), Name: name}}}
+	return r.Clusters.In(ctx, namespace.GetName())
 }

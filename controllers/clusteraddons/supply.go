@@ -69,7 +69,7 @@ func (p *pass) read(ctx context.Context, into *deliver.Workload, needs deliver.N
 	}
 	for _, refs := range needs.Objects {
 		group.Go(func() {
-			objects, err := cluster.GetNew(ctx, refs)
+			objects, err := cluster.GetAll(ctx, refs)
 			note(err, func() {
 				for i, ref := range refs {
 					into.Objects = deliver.Answered(into.Objects, ref, objects[i], err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,7 +27,6 @@ import (
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
-	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 const (
@@ -87,12 +85,12 @@ func (r *reconciler) watch(mgr ctrl.Manager, guards cache.Cache) error {
 		WatchesRawSource(source.Func(r.followFleet)).
 		WatchesRawSource(source.Kind[client.Object](guards, &corev1.ConfigMap{},
 			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), r.clusters.NewCluster()))).
-		Watches(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(clusterOfKubeconfig)).
+		Watches(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(shared.OfKubeconfig)).
 		Watches(store.Metadata("Namespace"), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
 			if c := r.fleet.WithHome(namespace); c != nil && c.Origin.Name != "" {
 				return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: c.Namespace, Name: c.Origin.Name}}}
 			}
-			return r.clustersIn(ctx, namespace.GetName())
+			return r.clusters.In(ctx, namespace.GetName())
 		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 			return e.ObjectOld.GetLabels()[fleet.AutoImportLabel] != e.ObjectNew.GetLabels()[fleet.AutoImportLabel]
 		}}))
@@ -103,37 +101,13 @@ func (r *reconciler) watch(mgr ctrl.Manager, guards cache.Cache) error {
 	return b.Complete(r)
 }
 
-func clusterOfKubeconfig(_ context.Context, secret client.Object) []ctrl.Request {
-	name, ok := strings.CutSuffix(secret.GetName(), workload.KubeconfigSecret(""))
-	if !ok {
-		return nil
-	}
-	return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: secret.GetNamespace(), Name: name}}}
-}
-
-// clustersIn lists the clusters of a namespace, or all for "".
-func (r *reconciler) clustersIn(ctx context.Context, namespace string) []ctrl.Request {
-	if namespace != "" && !r.inScope(types.NamespacedName{Namespace: namespace}) {
-		return nil
-	}
-	clusters, err := r.clusters.Clusters(ctx, namespace)
-	if err != nil && ctx.Err() == nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot list the clusters to register again", "namespace", namespace)
-	}
-	requests := make([]ctrl.Request, len(clusters))
-	for i, c := range clusters {
-		requests[i].NamespacedName = client.ObjectKeyFromObject(c)
-	}
-	return requests
-}
-
 // followFleet enqueues a cluster when its Fleet Cluster changes, and all when what is installed does.
 func (r *reconciler) followFleet(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	var known fleet.Installed
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if now := r.fleet.Installed(); now != known {
 			known = now
-			for _, request := range r.clustersIn(ctx, "") {
+			for _, request := range r.clusters.In(ctx, "") {
 				queue.Add(request)
 			}
 		}

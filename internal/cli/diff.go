@@ -15,6 +15,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -138,9 +139,7 @@ func (d *diffCommand) readFrom(cmd *cobra.Command, to *input.Tree, in *diff.Inpu
 		return err
 	}
 	providers := func(tree *input.Tree) []*unstructured.Unstructured {
-		return slices.DeleteFunc(slices.Clone(tree.Others), func(u *unstructured.Unstructured) bool {
-			return u.GroupVersionKind().GroupKind() == clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind).GroupKind()
-		})
+		return slices.DeleteFunc(slices.Clone(tree.Others), cluster.IsCluster)
 	}
 	in.SameProviders = reflect.DeepEqual(providers(from), providers(to))
 	in.From, err = preview.FromTree(from)
@@ -165,8 +164,8 @@ func (d *diffCommand) readLive(cmd *cobra.Command, tree *input.Tree, in *diff.In
 // narrow refuses a --cluster or --addon that neither side has, which would pass for "no changes".
 func (d *diffCommand) narrow(in *diff.Input) error {
 	if d.cluster != "" {
-		picked, err := pickCluster(in.To.Clusters, d.cluster)
-		if gone, _ := pickCluster(in.From.Clusters, d.cluster); err != nil && len(gone) > 0 {
+		picked, err := preview.Pick(clusterv1.ClusterKind, in.To.Clusters, d.cluster)
+		if gone, _ := preview.Pick(clusterv1.ClusterKind, in.From.Clusters, d.cluster); err != nil && len(gone) > 0 {
 			picked, err = gone, nil
 		}
 		if err != nil {

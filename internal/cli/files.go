@@ -67,30 +67,8 @@ func (f *fileFlags) read(cmd *cobra.Command) (files, error) {
 	if err != nil {
 		return files{}, err
 	}
-	clusters, err := pickCluster(world.Clusters, f.cluster)
+	clusters, err := preview.Pick(clusterv1.ClusterKind, world.Clusters, strings.Fields(f.cluster)...)
 	return files{tree, world, clusters}, err
-}
-
-// pickCluster takes NAMESPACE/NAME, or a name that only one namespace has.
-func pickCluster(clusters []*clusterv1.Cluster, wanted string) ([]*clusterv1.Cluster, error) {
-	if wanted == "" {
-		return clusters, nil
-	}
-	var found []*clusterv1.Cluster
-	var all, matching []string
-	for _, c := range clusters {
-		key := preview.Key(c).String()
-		if all = append(all, key); key == wanted || c.Name == wanted {
-			found, matching = append(found, c), append(matching, key)
-		}
-	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("the input has no Cluster %s; name one as NAMESPACE/NAME%s", wanted, words.Hint(wanted, all))
-	case 1:
-		return found, nil
-	}
-	return nil, fmt.Errorf("several clusters are named %s (%s); add the namespace", wanted, words.Some(matching))
 }
 
 // reportSets prints what is wrong with the sets themselves, whichever clusters they select, and reports whether there is an error.

@@ -64,7 +64,7 @@ func newClient(config *rest.Config) (client.Client, error) {
 	return client.New(config, client.Options{Scheme: scheme})
 }
 
-// inspector returns a client for the commands that only read.
+// inspector returns a client for a management cluster on which fitout is installed.
 func (k kubeFlags) inspector() (client.Client, error) {
 	config, err := k.config()
 	if err != nil {

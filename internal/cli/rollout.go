@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
@@ -59,18 +57,11 @@ func onSet(cmd *cobra.Command, run func(*cobra.Command, steer.Set) error) *cobra
 		if set.Key, err = setKey(args, *kube.Namespace); err != nil {
 			return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 		}
-		config, err := kube.config()
+		if set.Client, err = kube.inspector(); err == nil && set.Key.Namespace == "" {
+			set.Key.Namespace, _, err = kube.ToRawKubeConfigLoader().Namespace()
+		}
 		if err != nil {
 			return err
-		}
-		if set.Key.Namespace == "" {
-			if set.Key.Namespace, _, err = kube.ToRawKubeConfigLoader().Namespace(); err != nil {
-				return err
-			}
-		}
-		config.Timeout = cmp.Or(config.Timeout, time.Minute)
-		if set.Client, err = newClient(config); err != nil {
-			return fmt.Errorf("cannot reach the management cluster: %w", err)
 		}
 		return run(cmd, set)
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -11,10 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/status"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 )
@@ -75,13 +75,11 @@ func (s statusScope) readSets(ctx context.Context, c client.Client, snapshot *st
 	if !apierrors.IsForbidden(err) || s.namespace == "" {
 		return fmt.Errorf("list AddonSets: %w", err)
 	}
-	namespaces := map[string]bool{s.namespace: true}
+	namespaces := sets.New(s.namespace)
 	for _, one := range snapshot.Clusters {
-		if class, ok := cluster.ClassOf(one); ok {
-			namespaces[class.Namespace] = true
-		}
+		namespaces.Insert(deliver.SetNamespaces(one)...)
 	}
-	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
+	for _, namespace := range sets.List(namespaces) {
 		var some v1alpha1.AddonSetList
 		if err := c.List(ctx, &some, client.InNamespace(namespace)); apierrors.IsForbidden(err) {
 			snapshot.Hidden = append(snapshot.Hidden, namespace)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
 // BySet indexes ClusterAddons by the sets that they name.
@@ -57,4 +58,12 @@ func AwaitCache(ctx context.Context, cache client.Reader, written client.Object)
 // RateLimiter retries soon and never waits long: an add-on that is late is an outage.
 func RateLimiter() workqueue.TypedRateLimiter[reconcile.Request] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second)
+}
+
+// OfKubeconfig names the cluster whose kubeconfig a Secret holds, if any.
+func OfKubeconfig(_ context.Context, secret client.Object) []reconcile.Request {
+	if name, ok := strings.CutSuffix(secret.GetName(), workload.KubeconfigSecret("")); ok {
+		return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: secret.GetNamespace(), Name: name}}}
+	}
+	return nil
 }

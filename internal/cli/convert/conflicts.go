@@ -47,7 +47,7 @@ func resolveConflicts(drafts []*draft, clusters []*clusterv1.Cluster) {
 func clustersOf(tree *input.Tree) []*clusterv1.Cluster {
 	var clusters []*clusterv1.Cluster
 	for _, object := range tree.Others {
-		if object.GetKind() != "Cluster" || object.GroupVersionKind().Group != clusterv1.GroupVersion.Group {
+		if !cluster.IsCluster(object) {
 			continue
 		}
 		if c, err := cluster.Decode(object); err == nil { // plan reports the others

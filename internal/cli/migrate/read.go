@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,8 +17,8 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
-	"github.com/fitout-dev/fitout/internal/core/words"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 )
 
@@ -41,42 +40,10 @@ func (m *Migrator) list(ctx context.Context, group, kind string, options ...clie
 
 func keyOf(object metav1.Object) string { return object.GetNamespace() + "/" + object.GetName() }
 
-// pick keeps the objects that were asked for, and refuses a name that matches none or several.
-func pick[T metav1.Object](kind string, all []T, wanted []string) ([]T, error) {
-	if len(wanted) == 0 {
-		return all, nil
-	}
-	var keys, chosen []string
-	for _, object := range all {
-		keys = append(keys, keyOf(object))
-	}
-	for _, name := range wanted {
-		matching := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key != name && !strings.HasSuffix(key, "/"+name) })
-		if len(matching) == 0 {
-			return nil, fmt.Errorf("there is no %s %s; name one as NAMESPACE/NAME%s", kind, name, words.Hint(name, keys))
-		}
-		if len(matching) > 1 {
-			return nil, fmt.Errorf("several of kind %s are named %s (%s); add the namespace", kind, name, words.Some(matching))
-		}
-		chosen = append(chosen, matching[0])
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(object T) bool { return !slices.Contains(chosen, keyOf(object)) }), nil
-}
-
 // clustersIn lists a namespace's Clusters, less those being deleted.
 func (m *Migrator) clustersIn(ctx context.Context, namespace string) ([]*clusterv1.Cluster, error) {
-	objects, err := m.list(ctx, clusterv1.GroupVersion.Group, clusterv1.ClusterKind, client.InNamespace(namespace))
-	var clusters []*clusterv1.Cluster
-	for _, object := range objects {
-		c, err := cluster.Decode(object)
-		if err != nil {
-			return nil, fmt.Errorf("read Cluster %s: %w", keyOf(object), err)
-		}
-		if c.DeletionTimestamp == nil {
-			clusters = append(clusters, c)
-		}
-	}
-	return clusters, err
+	clusters, err := capi.ReadClusters(ctx, m.Client, client.InNamespace(namespace))
+	return slices.DeleteFunc(clusters, func(c *clusterv1.Cluster) bool { return c.DeletionTimestamp != nil }), err
 }
 
 func (m *Migrator) chosenClusters(ctx context.Context) ([]*clusterv1.Cluster, error) {
@@ -84,7 +51,7 @@ func (m *Migrator) chosenClusters(ctx context.Context) ([]*clusterv1.Cluster, er
 	if err != nil {
 		return nil, err
 	}
-	return pick(clusterv1.ClusterKind, all, m.Clusters)
+	return preview.Pick(clusterv1.ClusterKind, all, m.Clusters...)
 }
 
 // resourceSet is a ClusterResourceSet as it was last read.
@@ -124,7 +91,7 @@ func (m *Migrator) chosen(ctx context.Context) ([]*clusterv1.Cluster, []*resourc
 	}
 	sets, err := m.originals(ctx)
 	if err == nil {
-		sets, err = pick(resourceset.Kind, sets, m.ResourceSets)
+		sets, err = preview.Pick(resourceset.Kind, sets, m.ResourceSets...)
 	}
 	return clusters, sets, err
 }
@@ -201,12 +168,8 @@ func appendFound[T any, P interface {
 
 // preview plans and renders a cluster as the manager would after an edit to the Addons and AddonSets in its reach.
 func (m *Migrator) preview(ctx context.Context, c *clusterv1.Cluster, edit func(*input.Tree)) (preview.Result, error) {
-	names := []string{c.Namespace}
-	if class, ok := cluster.ClassOf(c); ok && class.Namespace != c.Namespace {
-		names = append(names, class.Namespace)
-	}
 	var tree input.Tree
-	for _, name := range names {
+	for _, name := range deliver.SetNamespaces(c) {
 		n, err := m.namespace(ctx, name)
 		if err != nil {
 			return preview.Result{}, err

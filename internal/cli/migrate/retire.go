@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -52,7 +53,7 @@ func (m *Migrator) setsToRetire(ctx context.Context, report *Report) ([]*resourc
 			sets = append(sets, gone)
 		}
 	}
-	sets, err = pick(resourceset.Kind, sets, m.ResourceSets)
+	sets, err = preview.Pick(resourceset.Kind, sets, m.ResourceSets...)
 	for _, set := range sets {
 		if set.object == nil {
 			report.ResourceSets = append(report.ResourceSets, SetReport{Namespace: set.Namespace, Name: set.Name, State: Retired})

@@ -1,13 +1,11 @@
 package preview
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -193,9 +191,11 @@ func (r *liveReader) readSets(ctx context.Context) error {
 			library = layer(files.of(set.Namespace), live)
 			libraries[set.Namespace] = library
 		}
-		frozen, err := r.frozenBuiltins(ctx, set)
-		if err != nil {
-			return err
+		frozen := map[string]*revision.Revision{}
+		for _, entry := range set.Status.Addons {
+			if frozen[entry.Name], err = r.store.FrozenBuiltin(ctx, set, entry); err != nil {
+				return err
+			}
 		}
 		if r.Next.Sets = append(r.Next.Sets, Resolve(set, library, frozen)); library.live.Err != nil {
 			return library.live.Err
@@ -235,20 +235,4 @@ func (r *liveReader) dropAbsent(sets map[string]*v1alpha1.AddonSet) {
 	if len(absent) > 0 {
 		r.Warnings = append(r.Warnings, "AddonSets that are not in the files are taken to stay ("+words.Some(absent)+"); --prune counts them as deleted")
 	}
-}
-
-// frozenBuiltins returns the revisions whose built-ins a set stays on until it accepts this binary's.
-func (r *liveReader) frozenBuiltins(ctx context.Context, set *v1alpha1.AddonSet) (map[string]*revision.Revision, error) {
-	frozen := map[string]*revision.Revision{}
-	for _, entry := range set.Status.Addons {
-		name, carried := cmp.Or(entry.Revision, entry.LastGoodRevision), revision.BuiltinID(entry.Name)
-		if name == "" || carried == "" || slices.Contains(strings.Split(set.Annotations[v1alpha1.AcceptAnnotation], ","), carried) {
-			continue
-		}
-		var err error
-		if frozen[entry.Name], err = r.store.Load(ctx, set.Namespace, name); errors.As(err, &store.ReadError{}) {
-			return nil, err
-		}
-	}
-	return frozen, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 // World is the clusters and sets of one input.
@@ -38,6 +40,29 @@ func Key(c *clusterv1.Cluster) types.NamespacedName {
 	return types.NamespacedName{Namespace: c.Namespace, Name: c.Name}
 }
 
+// Pick keeps the objects that were asked for, and refuses a name that matches none or several.
+func Pick[T metav1.Object](kind string, all []T, wanted ...string) ([]T, error) {
+	if len(wanted) == 0 {
+		return all, nil
+	}
+	keyOf := func(object T) string { return object.GetNamespace() + "/" + object.GetName() }
+	var keys, chosen []string
+	for _, object := range all {
+		keys = append(keys, keyOf(object))
+	}
+	for _, name := range wanted {
+		matching := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key != name && !strings.HasSuffix(key, "/"+name) })
+		if len(matching) == 0 {
+			return nil, fmt.Errorf("there is no %s %s; name one as NAMESPACE/NAME%s", kind, name, words.Hint(name, keys))
+		}
+		if len(matching) > 1 {
+			return nil, fmt.Errorf("several of kind %s are named %s (%s); add the namespace", kind, name, words.Some(matching))
+		}
+		chosen = append(chosen, matching[0])
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(object T) bool { return !slices.Contains(chosen, keyOf(object)) }), nil
+}
+
 // FromTree builds the world that files describe.
 func FromTree(tree *input.Tree) (*World, error) {
 	index := cluster.NewIndex(tree.Others)
@@ -52,7 +77,7 @@ func FromTree(tree *input.Tree) (*World, error) {
 	}
 	w.Describe = func(c *clusterv1.Cluster) cluster.View { return cluster.DeriveWith(c, index, w.templater) }
 	for _, object := range tree.Others {
-		if object.GetKind() != "Cluster" || object.GroupVersionKind().Group != clusterv1.GroupVersion.Group {
+		if !cluster.IsCluster(object) {
 			continue
 		}
 		c, err := cluster.Decode(object)

@@ -28,6 +28,7 @@ var errNoArchive = errors.New("the chart's archive is empty")
 // loadedChart is a chart with the work that its renders share.
 type loadedChart struct {
 	chart *chart.Chart
+	size  int
 	// copiesUnreadFiles is set for a chart that calls deepCopy and never names .Files.
 	copiesUnreadFiles bool
 	// schemas maps a schema's text to its compiled form.
@@ -45,10 +46,15 @@ func digestOr(digest string, archive []byte) string {
 }
 
 func (l *local) load(request render.HelmRequest) (*loadedChart, error) {
-	if cached, ok := l.charts.Get(request.Digest); ok {
-		return cached, nil
+	loaded, err := l.charts.Get(request.Digest, func() (*loadedChart, error) { return loadChart(request.Archive) })
+	if err != nil {
+		l.charts.Forget(request.Digest) // the next request may bring the archive
 	}
-	files, unpacked, err := unpack(request.Archive, MaxChartBytes)
+	return loaded, err
+}
+
+func loadChart(archive []byte) (*loadedChart, error) {
+	files, unpacked, err := unpack(archive, MaxChartBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +62,9 @@ func (l *local) load(request render.HelmRequest) (*loadedChart, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the chart: %w", err)
 	}
-	loaded := &loadedChart{chart: parsed, schemas: memo.New[*jsonschema.Schema](256), copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField)}
-	l.charts.Add(request.Digest, loaded, unpacked)
-	return loaded, nil
+	return &loadedChart{
+		chart: parsed, size: int(unpacked), schemas: memo.New[*jsonschema.Schema](256), copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField),
+	}, nil
 }
 
 // unpack counts packed subcharts towards the allowance. Helm limits each archive by itself, so nesting would get around its limit.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fitout-dev/fitout/internal/content/sizedcache"
+	"github.com/fitout-dev/fitout/internal/core/memo"
 )
 
 const (
@@ -15,8 +15,8 @@ const (
 // local runs requests in this process, and keeps the templates and charts that it has parsed.
 type local struct {
 	outputBytes int64
-	templates   *sizedcache.Cache[*program]
-	charts      *sizedcache.Cache[*loadedChart]
+	templates   *memo.Cache[*program]
+	charts      *memo.Cache[*loadedChart]
 }
 
 // Local returns an Engine that works in this process. It bounds output, but not time or memory.
@@ -25,8 +25,8 @@ func Local() Engine { return caller(newLocal(DefaultOutputBytes).run) }
 func newLocal(outputBytes int64) *local {
 	return &local{
 		outputBytes: outputBytes,
-		templates:   sizedcache.New[*program](templateCacheBytes),
-		charts:      sizedcache.New[*loadedChart](chartCacheBytes),
+		templates:   memo.Sized(templateCacheBytes, func(p *program) int { return p.size }),
+		charts:      memo.Sized(chartCacheBytes, func(c *loadedChart) int { return c.size }),
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/fitout-dev/fitout/internal/core/digest"
 )
 
 // mainTemplate is the name under which every text is parsed, so that callers who name it differently share one parse.
@@ -20,6 +22,7 @@ const mainTemplate = "<main>"
 type program struct {
 	template *template.Template
 	actions  []action
+	size     int
 }
 
 // Check parses a template.
@@ -67,22 +70,17 @@ func named(name string, err error) error {
 	return fmt.Errorf("%s: %w", name, err)
 }
 
-func (l *local) compile(text string) (*program, error) {
-	if cached, ok := l.templates.Get(text); ok {
-		return cached, nil
-	}
+func compile(text string) (*program, error) {
 	parsed, err := parseTemplate(text)
 	if err != nil {
 		return nil, err
 	}
-	compiled := &program{template: parsed, actions: hookActions(parsed)}
 	const functionTableBytes = 32 << 10
-	l.templates.Add(text, compiled, int64(len(text))+functionTableBytes)
-	return compiled, nil
+	return &program{template: parsed, actions: hookActions(parsed), size: len(text) + functionTableBytes}, nil
 }
 
 func (l *local) execute(text string, data []byte, encoded encodings, show func(action, any) (string, error)) ([]byte, error) {
-	compiled, err := l.compile(text)
+	compiled, err := l.templates.Get(digest.Of(64, text), func() (*program, error) { return compile(text) })
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
-	"github.com/fitout-dev/fitout/internal/content/sizedcache"
+	"github.com/fitout-dev/fitout/internal/core/memo"
 )
 
 const fetchTimeout = 2 * time.Minute
@@ -21,64 +19,23 @@ func cacheKey(credentials Credentials, parts ...string) string {
 	return newArtefact(fmt.Appendf(nil, "%q %q %q %q", parts, credentials.Username, credentials.Password, credentials.CA)).Digest
 }
 
-// memo runs one fetch at a time for a key and remembers its outcome, a failure only briefly.
-type memo[V any] struct {
-	outcomes *sizedcache.Cache[outcome[V]]
-	flights  singleflight.Group
-	// lifetime is how long a value is good. Zero is for ever.
-	lifetime time.Duration
-	size     func(V) int
-	now      func() time.Time
-}
-
-type outcome[V any] struct {
-	value V
-	err   error
-	at    time.Time
-}
-
-func newMemo[V any](capacity int64, lifetime time.Duration, size func(V) int) *memo[V] {
-	return &memo[V]{outcomes: sizedcache.New[outcome[V]](capacity), lifetime: lifetime, size: size, now: time.Now}
-}
-
-func (m *memo[V]) get(ctx context.Context, key string, fetch func(context.Context) (V, error)) (value V, err error) {
-	if known, ok := m.lookup(key); ok {
-		return known.value, known.err
-	}
-	if err := ctx.Err(); err != nil {
-		return value, err
-	}
-	flight := m.flights.DoChan(key, func() (any, error) {
-		if known, ok := m.lookup(key); ok {
-			return known, nil
-		}
-		// Others wait for this fetch too, so the first caller's giving up must not end it.
+// once shares a fetch between callers. It runs apart from them, so that one which gives up does not end it for the others.
+func once[V any](ctx context.Context, cache *memo.Cache[V], key string, fetch func(context.Context) (V, error)) (none V, _ error) {
+	var value V
+	done := make(chan error, 1)
+	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
 		defer cancel()
-		value, err := fetch(ctx)
-		fetched := outcome[V]{err: err, at: m.now()}
-		if err == nil {
-			fetched.value = value
-		}
-		m.outcomes.Add(key, fetched, int64(m.size(fetched.value)))
-		return fetched, nil
-	})
+		var err error
+		value, err = cache.Get(key, func() (V, error) { return fetch(ctx) })
+		done <- err
+	}()
 	select {
-	case result := <-flight:
-		fetched := result.Val.(outcome[V])
-		return fetched.value, fetched.err
+	case err := <-done:
+		return value, err
 	case <-ctx.Done():
-		return value, ctx.Err()
+		return none, ctx.Err()
 	}
-}
-
-func (m *memo[V]) lookup(key string) (outcome[V], bool) {
-	known, ok := m.outcomes.Get(key)
-	lifetime := m.lifetime
-	if known.err != nil {
-		lifetime = recheckAfter
-	}
-	return known, ok && (lifetime == 0 || m.now().Sub(known.at) < lifetime)
 }
 
 // diskCache is a folder, or empty for none. Each file is a digest, a newline and the data.

@@ -39,7 +39,7 @@ func indexSize(entries []indexEntry) (size int) {
 
 func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials Credentials) ([]byte, error) {
 	index := ref.url.JoinPath(indexFile)
-	entries, err := s.indexes.get(ctx, cacheKey(credentials, index.String(), ref.name), func(ctx context.Context) ([]indexEntry, error) {
+	entries, err := once(ctx, s.indexes, cacheKey(credentials, index.String(), ref.name), func(ctx context.Context) ([]indexEntry, error) {
 		text, err := s.network.get(ctx, index, ref.url, credentials, maxIndexBytes)
 		if err != nil {
 			return nil, err

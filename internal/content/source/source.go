@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
@@ -18,7 +19,7 @@ const MaxArtefactBytes = 32 << 20
 const (
 	artefactCacheBytes = 128 << 20
 	indexCacheBytes    = 16 << 20
-	// recheckAfter is how long a failure or a repository's index is remembered.
+	// recheckAfter is how long a repository's index is remembered.
 	recheckAfter = 15 * time.Second
 )
 
@@ -57,8 +58,8 @@ type Store struct {
 	network   *network
 	mirror    *mirror
 	disk      diskCache
-	artefacts *memo[Artefact]
-	indexes   *memo[[]indexEntry]
+	artefacts *memo.Cache[Artefact]
+	indexes   *memo.Cache[[]indexEntry]
 }
 
 // New checks the options and returns a Store. It contacts nothing.
@@ -70,10 +71,10 @@ func New(options Options) (*Store, error) {
 	s := &Store{
 		network:   newNetwork(allowed, options.AllowLinkLocal),
 		disk:      diskCache(options.CacheDir),
-		artefacts: newMemo(artefactCacheBytes, 0, func(a Artefact) int { return len(a.Data) }),
-		indexes:   newMemo(indexCacheBytes, recheckAfter, indexSize),
+		artefacts: memo.Sized(artefactCacheBytes, func(a Artefact) int { return len(a.Data) }),
+		indexes:   memo.Sized(indexCacheBytes, indexSize),
 	}
-	if options.Mirror != "" {
+	if s.indexes.Life = recheckAfter; options.Mirror != "" {
 		if s.mirror, err = newMirror(options.Mirror, s.network); err != nil {
 			return nil, err
 		}
@@ -89,7 +90,7 @@ func (s *Store) Chart(ctx context.Context, chart Chart) (Artefact, error) {
 		return Artefact{}, err
 	}
 	key := cacheKey(chart.Credentials, "chart", ref.url.String(), ref.name, ref.version, ref.manifestDigest)
-	artefact, err := s.artefacts.get(ctx, key, func(ctx context.Context) (Artefact, error) {
+	artefact, err := once(ctx, s.artefacts, key, func(ctx context.Context) (Artefact, error) {
 		if s.mirror != nil {
 			return s.mirror.chart(ctx, ref)
 		}
@@ -122,7 +123,7 @@ func (s *Store) File(ctx context.Context, file File) (Artefact, error) {
 		return Artefact{}, err
 	}
 	key := cacheKey(file.Credentials, "file", file.URL, file.SHA256, file.Addon, file.Version)
-	artefact, err := s.artefacts.get(ctx, key, func(ctx context.Context) (Artefact, error) {
+	artefact, err := once(ctx, s.artefacts, key, func(ctx context.Context) (Artefact, error) {
 		if s.mirror != nil {
 			return s.mirror.file(ctx, file)
 		}

@@ -149,7 +149,7 @@ func TestIndexLayouts(t *testing.T) {
 func TestManyCallersShareOneDownloadAndOneFailure(t *testing.T) {
 	server, store := sourcetest.NewRepository(t, sourcetest.Options{}), newStore(t, Options{CacheDir: t.TempDir()})
 	now := time.Now()
-	store.artefacts.now = func() time.Time { return now }
+	store.artefacts.Now = func() time.Time { return now }
 	file := File{URL: server.URL + "/a.yaml", SHA256: strings.ToUpper(newArtefact([]byte("right")).Digest)}
 	fetchAll := func(wantData string, wantRequests int) {
 		var group sync.WaitGroup

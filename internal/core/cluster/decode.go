@@ -79,3 +79,8 @@ func Paused(c *clusterv1.Cluster) bool {
 	_, annotated := c.Annotations[clusterv1.PausedAnnotation]
 	return annotated || c.Spec.Paused != nil && *c.Spec.Paused
 }
+
+// IsCluster reports whether an object is a Cluster of Cluster API's, in any version.
+func IsCluster(u *unstructured.Unstructured) bool {
+	return u.GroupVersionKind().GroupKind() == clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind).GroupKind()
+}

@@ -39,3 +39,16 @@ func TestAFailureStandsForAWhile(t *testing.T) {
 		g.Expect(cache.Get("a", giving(nil))).To(BeZero())
 	})
 }
+
+func TestASizedCacheDropsWhatWasUsedLongestAgo(t *testing.T) {
+	cache, computed := memo.Sized(25_000, func(string) int { return 10_000 }), ""
+	for _, key := range []string{"a", "b", "a", "c", "a", "c", "b"} {
+		_, _ = cache.Get(key, func() (string, error) {
+			computed += key
+			return key, nil
+		})
+	}
+	if computed != "abcb" {
+		t.Errorf("it computed %s, want abcb", computed)
+	}
+}

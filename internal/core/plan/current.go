@@ -1,10 +1,9 @@
 package plan
 
 import (
-	"encoding/json"
 	"slices"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -28,14 +27,4 @@ func Current(a *v1alpha1.Assignment, set *v1alpha1.AddonSet, entry v1alpha1.Entr
 		a.Pinned == (own.version != "") && (own.version == "" || own.version == a.Version) && slices.EqualFunc(own.values, a.Overrides, sameJSON)
 }
 
-func sameJSON(a, b string) bool {
-	normal := func(text string) string {
-		var value any
-		if utiljson.Unmarshal([]byte(text), &value) != nil {
-			return text
-		}
-		encoded, _ := json.Marshal(value) // it was decoded from JSON
-		return string(encoded)
-	}
-	return a == b || normal(a) == normal(b)
-}
+func sameJSON(a, b string) bool { return jsonpatch.Equal([]byte(a), []byte(b)) }

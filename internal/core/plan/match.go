@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -106,10 +107,7 @@ func Validate(set *v1alpha1.AddonSet) error {
 			errs = append(errs, check(fmt.Sprintf("rollout.waves[%d].selector", i), &wave.Selector))
 		}
 	}
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return errs[i]
-	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 // overridden is an entry as its overrides leave it for one cluster.

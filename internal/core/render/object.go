@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/internal/core/inventory"
@@ -130,29 +131,16 @@ func (o *Object) place(defaultNamespace string, crds []Object) {
 	}
 }
 
-// definedBy reads a CRD's kind and scope. Keys are sorted, so it can stop before the large schemas under "versions".
+// definedBy reads a CRD's kind and scope.
 func definedBy(crd []byte) (kind string, namespaced bool) {
-	decoder := json.NewDecoder(bytes.NewReader(crd))
-	var names struct{ Kind string }
-	var scope string
-	_, err := decoder.Token()
-	for err == nil && scope == "" && decoder.More() {
-		var key json.Token
-		if key, err = decoder.Token(); err != nil {
-			break
-		}
-		switch key {
-		case "spec":
-			_, err = decoder.Token()
-		case "names":
-			err = decoder.Decode(&names)
-		case "scope":
-			err = decoder.Decode(&scope)
-		default:
-			err = decoder.Decode(&json.RawMessage{})
+	var fields struct {
+		Spec struct {
+			Names struct{ Kind string }
+			Scope string
 		}
 	}
-	return names.Kind, scope != "Cluster"
+	_ = jsonv2.Unmarshal(crd, &fields, jsonv2.MatchCaseInsensitiveNames(true)) // a malformed one defines no kind
+	return fields.Spec.Names.Kind, fields.Spec.Scope != "Cluster"
 }
 
 func (r Release) crds() []Object {

@@ -86,28 +86,21 @@ func secretTexts(content []byte) []string {
 }
 
 func appendLeaves(texts []string, value any) []string {
-	switch typed := value.(type) {
-	case map[string]any:
-		for _, child := range typed {
-			texts = appendLeaves(texts, child)
-		}
-	case []any:
-		for _, child := range typed {
-			texts = appendLeaves(texts, child)
-		}
-	case string:
-		texts = append(texts, typed)
-		if strings.Contains(typed, "\n") {
+	tree.Map(value, func(leaf any) any {
+		switch typed := leaf.(type) {
+		case string:
+			texts = append(texts, typed)
 			for line := range strings.Lines(typed) {
 				texts = append(texts, strings.TrimSpace(line))
 			}
+			if plain, err := base64.StdEncoding.DecodeString(typed); err == nil {
+				texts = append(texts, string(plain))
+			}
+		case int64, float64:
+			texts = append(texts, fmt.Sprint(typed))
 		}
-		if plain, err := base64.StdEncoding.DecodeString(typed); err == nil {
-			texts = append(texts, string(plain))
-		}
-	case int64, float64:
-		texts = append(texts, fmt.Sprint(typed))
-	}
+		return leaf
+	})
 	return texts
 }
 

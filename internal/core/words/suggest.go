@@ -3,6 +3,8 @@ package words
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hbollon/go-edlib"
 )
 
 // Nearest returns the known word that is closest to word, if one is close enough to be a slip of the hand.
@@ -19,7 +21,7 @@ func Nearest(word string, known []string) (string, bool) {
 		if len(typed)-len(meant) > allowed || len(meant)-len(typed) > allowed {
 			continue
 		}
-		d := distance(typed, meant)
+		d := edlib.OSADamerauLevenshteinDistance(string(typed), string(meant))
 		if d <= allowed && (best == "" || d < bestDistance || d == bestDistance && candidate < best) {
 			best, bestDistance = candidate, d
 		}
@@ -41,28 +43,5 @@ func Slip(word, meant string) bool {
 	if word == meant || len(word) > len(meant)+4 {
 		return false
 	}
-	return distance([]rune(strings.ToLower(word)), []rune(strings.ToLower(meant))) <= 1
-}
-
-// distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
-func distance(a, b []rune) int {
-	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range previous {
-		previous[j] = j
-	}
-	for i := range a {
-		row[0] = i + 1
-		for j := range b {
-			replace := previous[j]
-			if a[i] != b[j] {
-				replace++
-			}
-			row[j+1] = min(replace, previous[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-		older, previous, row = previous, row, older
-	}
-	return previous[len(b)]
+	return edlib.OSADamerauLevenshteinDistance(strings.ToLower(word), strings.ToLower(meant)) <= 1
 }

@@ -119,33 +119,27 @@ func (s *Source) get(ctx context.Context, from client.Reader, key types.Namespac
 	return current(o)
 }
 
-// Clusters lists the cached Clusters of a namespace, or of all for "".
-func (s *Source) Clusters(ctx context.Context, namespace string) ([]*clusterv1.Cluster, error) {
-	list := s.emptyList.DeepCopyObject().(client.ObjectList)
-	if err := s.manager.GetCache().List(ctx, list, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("list Clusters: %w", err)
-	}
-	clusters := make([]*clusterv1.Cluster, 0, meta.LenList(list))
-	err := meta.EachListItem(list, func(o runtime.Object) error {
-		c, err := current(o)
-		clusters = append(clusters, c)
-		return err
-	})
-	return clusters, err
+// In lists the cached Clusters of a namespace, or of all for "".
+func (s *Source) In(ctx context.Context, namespace string) []ctrl.Request {
+	return s.requests(ctx, client.InNamespace(namespace))
 }
 
-// ClustersOfClassNamespace lists the Clusters, in any namespace, whose ClusterClass is in the given one.
-func (s *Source) ClustersOfClassNamespace(ctx context.Context, namespace string) ([]types.NamespacedName, error) {
+// OfClassesIn lists the Clusters, in any namespace, whose ClusterClass is in the given one.
+func (s *Source) OfClassesIn(ctx context.Context, namespace string) []ctrl.Request {
+	return s.requests(ctx, client.MatchingFields{classNamespaceIndex: namespace})
+}
+
+func (s *Source) requests(ctx context.Context, which client.ListOption) (requests []ctrl.Request) {
 	list := s.emptyList.DeepCopyObject().(client.ObjectList)
-	if err := s.manager.GetCache().List(ctx, list, client.MatchingFields{classNamespaceIndex: namespace}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("list the Clusters of the classes in %s: %w", namespace, err)
+	// The cache refuses a namespace that it does not hold, and has no cluster of it to enqueue.
+	if err := s.manager.GetCache().List(ctx, list, which, client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).V(1).Info("Cannot list Clusters", "which", which, "cause", err)
 	}
-	keys := make([]types.NamespacedName, 0, meta.LenList(list))
-	err := meta.EachListItem(list, func(o runtime.Object) error {
-		keys = append(keys, client.ObjectKeyFromObject(o.(client.Object)))
+	_ = meta.EachListItem(list, func(o runtime.Object) error { // it is a list
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(o.(client.Object))})
 		return nil
 	})
-	return keys, err
+	return requests
 }
 
 // Describe returns a cluster's view from the caches, and has Changes follow what it read.

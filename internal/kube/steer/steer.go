@@ -11,7 +11,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -40,8 +39,6 @@ func (s Set) read(ctx context.Context) (*v1alpha1.AddonSet, []v1alpha1.EntryStat
 	switch err := s.Client.Get(ctx, s.Key, set); {
 	case apierrors.IsNotFound(err):
 		return nil, nil, fmt.Errorf(`there is no AddonSet %s; list them with "kubectl get addonsets -A"`, s.Key)
-	case meta.IsNoMatchError(err):
-		return nil, nil, fmt.Errorf("cannot read AddonSet %s: fitout is not installed on this cluster; check the kubeconfig's context", s.Key)
 	case err != nil:
 		return nil, nil, fmt.Errorf("read AddonSet %s: %w", s.Key, err)
 	}

@@ -1,11 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // Published resolves a set's entries to the revisions that its status names. Clusters are planned from those,
@@ -38,4 +42,17 @@ func (s *Store) Published(ctx context.Context, set *v1alpha1.AddonSet) (plan.Set
 		result.Entries[status.Name] = resolved
 	}
 	return result, nil
+}
+
+// FrozenBuiltin returns the revision whose built-in an entry stays on, until the set accepts the one that this binary carries.
+func (s *Store) FrozenBuiltin(ctx context.Context, set *v1alpha1.AddonSet, status v1alpha1.EntryStatus) (*revision.Revision, error) {
+	name, carried := cmp.Or(status.Revision, status.LastGoodRevision), revision.BuiltinID(status.Name)
+	if name == "" || carried == "" || slices.Contains(strings.Split(set.Annotations[v1alpha1.AcceptAnnotation], ","), carried) {
+		return nil, nil
+	}
+	frozen, err := s.Load(ctx, set.Namespace, name)
+	if errors.As(err, &ReadError{}) {
+		return nil, err
+	}
+	return frozen, nil // if that revision is lost, the entry takes this binary's built-in
 }

@@ -230,15 +230,6 @@ func (c *Client) get(ctx context.Context, ref inventory.Ref) (*unstructured.Unst
 	return object, nil
 }
 
-// GetAll reads objects in parallel. One that does not exist is nil in its place.
-func (c *Client) GetAll(ctx context.Context, refs []inventory.Ref) ([]*unstructured.Unstructured, error) {
-	objects := make([]*unstructured.Unstructured, len(refs))
-	return objects, each(len(refs), func(i int) (err error) {
-		objects[i], err = c.Get(ctx, refs[i])
-		return err
-	})
-}
-
 // each runs a task for every index, and returns the error of the lowest that failed, so that messages are stable.
 func each(count int, task func(i int) error) error {
 	errs := make([]error, count)
@@ -258,10 +249,5 @@ func each(count int, task func(i int) error) error {
 		})
 	}
 	_ = group.Wait() // the tasks report through errs
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(errs...)
 }

@@ -21,8 +21,9 @@ const (
 	mostCRDs = 200
 )
 
-// GetNew is GetAll for objects that are probably absent. Half of a CNI's are CRDs, and a new cluster has few.
-func (c *Client) GetNew(ctx context.Context, refs []inventory.Ref) ([]*unstructured.Unstructured, error) {
+// GetAll reads objects in parallel. One that does not exist is nil in its place.
+// Half of a CNI's objects are CRDs, and a new cluster has few, so those are first looked for in one list.
+func (c *Client) GetAll(ctx context.Context, refs []inventory.Ref) ([]*unstructured.Unstructured, error) {
 	objects := make([]*unstructured.Unstructured, len(refs))
 	var present sets.Set[string]
 	if crds := slices.DeleteFunc(slices.Clone(refs), func(ref inventory.Ref) bool { return !ref.IsCRD() }); len(crds) >= manyCRDs {

@@ -30,7 +30,7 @@ func TestTheLookFindsOneCRDAmongMany(t *testing.T) {
 	for i := range manyCRDs {
 		refs = append(refs, crd(fmt.Sprintf("absent%d.example.com", i)))
 	}
-	found, err := client.GetNew(t.Context(), refs)
+	found, err := client.GetAll(t.Context(), refs)
 	g.Expect(err).To(Succeed())
 	g.Expect([]string{found[0].GetName(), found[1].GetName()}).To(Equal([]string{there, "default"}))
 	g.Expect(found[2:]).To(HaveEach(BeNil()))

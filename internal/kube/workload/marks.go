@@ -17,16 +17,40 @@ import (
 
 // Mark adds labels and annotations to those of the objects that exist.
 func (c *Client) Mark(ctx context.Context, refs []inventory.Ref, marks Marks) error {
-	metadata := map[string]map[string]string{"labels": marks.Labels, "annotations": marks.Annotations}
-	maps.DeleteFunc(metadata, func(_ string, values map[string]string) bool { return len(values) == 0 })
-	patch, err := json.Marshal(map[string]any{"metadata": metadata})
-	if err != nil {
-		return err
-	}
 	return c.onEach(ctx, "mark", refs, func(resource dynamic.ResourceInterface, name string) error {
-		_, err := resource.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager + "-marks"})
-		return err
+		return patchMetadata(ctx, resource, name, marks.Labels, marks.Annotations)
 	})
+}
+
+// Unmark takes the delivery marks off those of the objects that have any. Pod templates are not touched.
+func (c *Client) Unmark(ctx context.Context, refs []inventory.Ref) error {
+	return c.onEach(ctx, "unmark", refs, func(resource dynamic.ResourceInterface, name string) error {
+		live, err := resource.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		return patchMetadata(ctx, resource, name, removals(live.GetLabels()), removals(live.GetAnnotations()))
+	})
+}
+
+func removals(values map[string]string) map[string]*string {
+	keys := map[string]*string{}
+	for key := range values {
+		if inventory.IsDeliveryMark(key) {
+			keys[key] = nil
+		}
+	}
+	return keys
+}
+
+func patchMetadata[V string | *string](ctx context.Context, resource dynamic.ResourceInterface, name string, labels, annotations map[string]V) error {
+	metadata := map[string]map[string]V{"labels": labels, "annotations": annotations}
+	if maps.DeleteFunc(metadata, func(_ string, values map[string]V) bool { return len(values) == 0 }); len(metadata) == 0 {
+		return nil
+	}
+	patch, _ := json.Marshal(map[string]any{"metadata": metadata}) // strings always encode
+	_, err := resource.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager + "-marks"})
+	return err
 }
 
 // Delete deletes those of the objects that exist.

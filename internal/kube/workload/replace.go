@@ -2,10 +2,8 @@ package workload
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
@@ -136,44 +133,4 @@ func filledIn(live *unstructured.Unstructured) [][]string {
 		return append(paths, []string{"data"})
 	}
 	return paths
-}
-
-// Unmark takes the delivery marks off those of the objects that have any. Pod templates are not touched.
-func (c *Client) Unmark(ctx context.Context, refs []inventory.Ref) error {
-	return each(len(refs), func(i int) error {
-		live, err := c.Get(ctx, refs[i])
-		if live == nil {
-			return err
-		}
-		metadata := map[string]map[string]*string{"labels": removals(live.GetLabels()), "annotations": removals(live.GetAnnotations())}
-		if maps.DeleteFunc(metadata, func(_ string, keys map[string]*string) bool { return len(keys) == 0 }); len(metadata) == 0 {
-			return nil
-		}
-		return c.patchMetadata(ctx, refs[i], metadata)
-	})
-}
-
-func (c *Client) patchMetadata(ctx context.Context, ref inventory.Ref, metadata map[string]map[string]*string) error {
-	patch, err := json.Marshal(map[string]any{"metadata": metadata})
-	if err != nil {
-		return err
-	}
-	resource, err := c.resource(ctx, ref)
-	if err == nil {
-		_, err = resource.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager + "-marks"})
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("unmark %s: %w", ref.Describe(), c.check(ctx, err))
-	}
-	return nil
-}
-
-func removals(values map[string]string) map[string]*string {
-	keys := map[string]*string{}
-	for key := range values {
-		if inventory.IsDeliveryMark(key) {
-			keys[key] = nil
-		}
-	}
-	return keys
 }
