@@ -44,7 +44,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{})
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("addonset").
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: shared.RateLimiter()}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: shared.RateLimiter[ctrl.Request]()}).
 		For(&v1alpha1.AddonSet{}, builder.WithPredicates(edited)).
 		Watches(&v1alpha1.Addon{}, r.users(func(set *v1alpha1.AddonSet, addon client.Object, _ *store.Library) bool {
 			return slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == addon.GetName() })

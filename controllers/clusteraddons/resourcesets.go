@@ -51,7 +51,7 @@ func (p *pass) readResourceSets(ctx context.Context) error {
 // writtenBy lists the objects in each key of a set's sources. Text is parsed once for all clusters.
 func (p *pass) writtenBy(ctx context.Context, set resourceset.Set) ([]resourceset.Objects, error) {
 	var texts []string
-	for _, source := range set.Spec.Sources {
+	for _, source := range set.Spec.Resources {
 		key := types.NamespacedName{Namespace: set.Namespace, Name: source.Name}
 		if source.Kind == "Secret" {
 			data, err := p.Store.Secret(ctx, key)

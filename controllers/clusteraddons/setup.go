@@ -56,7 +56,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("clusteraddons").
-		WithOptions(controller.Options{MaxConcurrentReconciles: r.Workers * passesPerWorker, RateLimiter: shared.RateLimiter()}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: r.Workers * passesPerWorker, RateLimiter: shared.RateLimiter[ctrl.Request]()}).
 		For(&v1alpha1.ClusterAddons{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Clusters.Changes()).
 		WatchesRawSource(callbacks).

@@ -33,8 +33,6 @@ const (
 	workers = 8
 	// recheckInstalled is how often the cache is asked whether Fleet, Rancher or CAAPF came or went.
 	recheckInstalled = time.Second
-	// longestRetry keeps a fault that has passed from holding a new cluster back for long.
-	longestRetry = 30 * time.Second
 )
 
 // Setup adds the controller and its caches to the manager.
@@ -74,13 +72,9 @@ func newGuardCache(mgr ctrl.Manager, namespaces []string) (cache.Cache, error) {
 	})
 }
 
-func retries[T comparable]() workqueue.TypedRateLimiter[T] {
-	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](10*time.Millisecond, longestRetry)
-}
-
 func (r *reconciler) watch(mgr ctrl.Manager, guards cache.Cache) error {
 	b := ctrl.NewControllerManagedBy(mgr).Named("registration").
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: retries[ctrl.Request]()}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: shared.RateLimiter[ctrl.Request]()}).
 		WatchesRawSource(r.clusters.Changes()).
 		WatchesRawSource(source.Func(r.followFleet)).
 		WatchesRawSource(source.Kind[client.Object](guards, &corev1.ConfigMap{},
@@ -122,7 +116,7 @@ func (r *reconciler) followFleet(ctx context.Context, queue workqueue.TypedRateL
 // watchShared keeps the ClusterGroups and mappings, which follow from the Fleet Clusters alone.
 func (r *Registry) watchShared(mgr ctrl.Manager) error {
 	return builder.TypedControllerManagedBy[fleet.Shared](mgr).Named("classgroups").
-		WithOptions(controller.TypedOptions[fleet.Shared]{RateLimiter: retries[fleet.Shared]()}).
+		WithOptions(controller.TypedOptions[fleet.Shared]{RateLimiter: shared.RateLimiter[fleet.Shared]()}).
 		WatchesRawSource(source.TypedFunc[fleet.Shared](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[fleet.Shared]) error {
 			return r.fleet.OnSharedChange(queue.Add)
 		})).

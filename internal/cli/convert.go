@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fitout-dev/fitout/internal/cli/convert"
+	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -68,7 +69,7 @@ func (c *convertCommand) run(cmd *cobra.Command) error {
 		if note.LeftOut {
 			errorf(cmd, "%s: %s: %s", note.Position, note.Object, note.Message)
 		} else {
-			fmt.Fprintf(cmd.ErrOrStderr(), "note: %s\n", printable(note.Object+": "+note.Message))
+			fmt.Fprintf(cmd.ErrOrStderr(), "note: %s\n", style.Printable(note.Object+": "+note.Message))
 		}
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Printed %s and %s.\n", words.Count(len(result.Addons), "Addon"), words.Count(len(result.Sets), "AddonSet"))

@@ -12,6 +12,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/content/airgap"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 // imagesReport is the JSON of "fitout images".
@@ -91,7 +92,7 @@ func imageLines(report imagesReport) string {
 		if moved {
 			line += " " + cmp.Or(image.Destination, image.Source)
 		}
-		lines = append(lines, printable(line)+"\n")
+		lines = append(lines, style.Printable(line)+"\n")
 	}
 	return strings.Join(slices.Compact(lines), "")
 }

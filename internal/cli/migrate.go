@@ -16,6 +16,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 type migrateCommand struct {
@@ -100,7 +101,7 @@ func (m *migrateCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	m.Namespace, config.WarningHandler = *m.kube.Namespace, rest.NoWarnings{}
-	migrator := &migrate.Migrator{Options: m.Options, Progress: func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), printable(line)) }}
+	migrator := &migrate.Migrator{Options: m.Options, Progress: func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), style.Printable(line)) }}
 	if migrator.Client, err = newClient(config); err != nil {
 		return err
 	}

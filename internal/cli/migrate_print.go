@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fitout-dev/fitout/internal/cli/migrate"
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 // shownDifferences is how many of an object's differences the table has room for.
@@ -78,7 +79,7 @@ func tally(move migrate.Move) string {
 }
 
 func printMove(out io.Writer, title string, move migrate.Move) {
-	line := func(indent int, text string) { fmt.Fprintln(out, strings.Repeat("  ", indent)+printable(text)) }
+	line := func(indent int, text string) { fmt.Fprintln(out, strings.Repeat("  ", indent)+style.Printable(text)) }
 	if move.Reason == "" && len(move.Notes) == 0 && len(move.Having(migrate.Unchanged)) == len(move.Objects) {
 		return
 	}

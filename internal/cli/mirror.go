@@ -9,6 +9,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/content/airgap"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/content/source"
+	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -70,8 +71,8 @@ func (c *mirrorCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	for _, path := range paths {
-		fmt.Fprintln(cmd.OutOrStdout(), printable(path))
+		fmt.Fprintln(cmd.OutOrStdout(), style.Printable(path))
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "mirrored %s to %s\n", words.Count(len(paths), "file"), printable(c.to))
+	fmt.Fprintf(cmd.ErrOrStderr(), "mirrored %s to %s\n", words.Count(len(paths), "file"), style.Printable(c.to))
 	return needs.finish(cmd, errs)
 }

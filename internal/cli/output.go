@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/style"
@@ -74,7 +76,7 @@ func alignRows(rows [][]string) string {
 	table := tabwriter.NewWriter(&padded, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprint(table, printable(cell), "\t")
+			fmt.Fprint(table, style.Printable(cell), "\t")
 		}
 		fmt.Fprintln(table)
 	}
@@ -85,13 +87,39 @@ func alignRows(rows [][]string) string {
 	return trimmed.String()
 }
 
-// printable keeps users' text from moving the cursor or starting a new line.
-func printable(text string) string { return style.Printable(text) }
-
 func warnf(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", style.Printable(fmt.Sprintf(format, args...)))
 }
 
 func errorf(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "error:", printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(cmd.ErrOrStderr(), "error:", style.Printable(fmt.Sprintf(format, args...)))
+}
+
+// colorFlag is --color.
+type colorFlag struct{ when string }
+
+func (c *colorFlag) add(cmd *cobra.Command) {
+	c.when = "auto"
+	addChoice(cmd, &c.when, "color", "", "when to use colour (auto: on a terminal, unless NO_COLOR is set)", "auto", "always", "never")
+}
+
+func (c *colorFlag) painter(out io.Writer) style.Painter {
+	if c.when != "auto" {
+		return c.when == "always"
+	}
+	_, isTerminal := terminalWidth(out)
+	return style.Painter(isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+}
+
+// terminalWidth returns a generous width for a pipe, and for a terminal that does not know its size.
+func terminalWidth(out io.Writer) (width int, isTerminal bool) {
+	const generous = 160
+	file, ok := out.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return generous, false
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width, true
+	}
+	return generous, true
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -134,7 +135,7 @@ func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([]byte
 	}
 	var text []byte
 	for _, release := range result.Releases[d.Name] {
-		heading := fmt.Appendf(nil, "---\n# Cluster %s, add-on %s, step %s\n", printable(key.String()), d.Name, release.Step)
+		heading := fmt.Appendf(nil, "---\n# Cluster %s, add-on %s, step %s\n", style.Printable(key.String()), d.Name, release.Step)
 		if !r.manifests {
 			built, err := r.builder.Build(request, release)
 			if err != nil {

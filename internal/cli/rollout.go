@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/kube/steer"
 )
 
@@ -40,7 +41,7 @@ func newRolloutAction(verb, short string, act func(steer.Set, context.Context) (
 	}, func(cmd *cobra.Command, set steer.Set) error {
 		lines, err := act(set, cmd.Context())
 		for _, line := range lines {
-			fmt.Fprintln(cmd.OutOrStdout(), printable(line))
+			fmt.Fprintln(cmd.OutOrStdout(), style.Printable(line))
 		}
 		return err
 	})

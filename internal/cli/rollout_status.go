@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/kube/steer"
 )
 
@@ -51,7 +52,7 @@ func rolloutTables(report steer.Report) string {
 			}
 		}
 		for _, note := range rolloutNotes(report.Set, addon) {
-			notes += printable(note) + "\n"
+			notes += style.Printable(note) + "\n"
 		}
 	}
 	sections := []string{alignRows(addons)}

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 // exitCode ends a command that has already said all there is to say.
@@ -53,7 +55,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			message = strings.ReplaceAll(message, "\n\t", ", ")
 		}
 		for line := range strings.Lines(strings.TrimSpace(message)) {
-			fmt.Fprintln(stderr, "error:", printable(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintln(stderr, "error:", style.Printable(strings.TrimSuffix(line, "\n")))
 		}
 		code = exitFailed
 	}

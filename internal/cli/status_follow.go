@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fitout-dev/fitout/internal/core/status"
+	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
 // follow reads again until all is ready, for --wait, or the time is up or the user interrupts. It returns the last report.
@@ -64,7 +65,7 @@ func (s *statusCommand) show(cmd *cobra.Command, report status.Report, first boo
 			progress += " " + report.Clusters[0].Key() + ": " + report.Clusters[0].Blocker.String()
 		}
 		if !report.Ready && progress != *said {
-			fmt.Fprintln(cmd.ErrOrStderr(), "waiting:", printable(progress))
+			fmt.Fprintln(cmd.ErrOrStderr(), "waiting:", style.Printable(progress))
 		}
 		*said = progress
 		return nil

@@ -83,11 +83,11 @@ func TestStandInServesOnlyThoseThatStay(t *testing.T) {
 		t.Fatal(err)
 	}
 	other := decoded(t, created)
-	if !other.Reconciles() || !cmp.Equal(other.Spec.Sources, set.Spec.Sources) || !cmp.Equal(other.Labels, map[string]string{"cluster.x-k8s.io/watch-filter": "blue"}) {
+	if !other.Reconciles() || !cmp.Equal(other.Spec.Resources, set.Spec.Resources) || !cmp.Equal(other.Labels, map[string]string{"cluster.x-k8s.io/watch-filter": "blue"}) {
 		t.Errorf("got %v", created)
 	}
 	if !other.Selects(map[string]string{"cni": "calico"}) || other.Selects(nil) {
-		t.Errorf("it has lost the set's selector: %v", other.Spec.Selector)
+		t.Errorf("it has lost the set's selector: %v", other.Spec.ClusterSelector)
 	}
 	for _, value := range []string{resourceset.Migrated, resourceset.Returning} {
 		if labels := map[string]string{"cni": "calico", resourceset.Label("cni"): value}; other.Selects(labels) || !set.Selects(labels) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
+	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -144,7 +145,7 @@ func (m *Migrator) remove(ctx context.Context, set *resourceSet) error {
 			return err
 		}
 	}
-	for _, source := range set.Spec.Sources {
+	for _, source := range set.Spec.Resources {
 		if err := m.disown(ctx, set, source); err != nil {
 			return fmt.Errorf("take %s %s/%s from %s %s: %w", source.Kind, set.Namespace, source.Name, resourceset.Kind, set.Name, err)
 		}
@@ -168,7 +169,7 @@ func (m *Migrator) remove(ctx context.Context, set *resourceSet) error {
 	})
 }
 
-func (m *Migrator) disown(ctx context.Context, set *resourceSet, source resourceset.Source) error {
+func (m *Migrator) disown(ctx context.Context, set *resourceSet, source addonsv1.ResourceRef) error {
 	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		object := store.Metadata(source.Kind)
 		if err := m.Client.Get(ctx, types.NamespacedName{Namespace: set.Namespace, Name: source.Name}, object); err != nil {

@@ -136,7 +136,7 @@ func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) e
 	}
 	wanted := n.UsedSources()
 	for _, set := range resourceSets {
-		for _, source := range set.Spec.Sources {
+		for _, source := range set.Spec.Resources {
 			wanted[input.Key{Kind: source.Kind, Namespace: name, Name: source.Name}] = true
 		}
 	}

@@ -26,8 +26,8 @@ func standInName(set string) string { return digest.Fit(set+"-unmigrated", 253) 
 // standIn is the set with a narrower selector. It has none of the labels by which a GitOps tool would prune it.
 func standIn(set *resourceSet) (*unstructured.Unstructured, error) {
 	spec := set.Spec
-	spec.Selector = *set.Spec.Selector.DeepCopy()
-	spec.Selector.MatchExpressions = append(spec.Selector.MatchExpressions,
+	spec.ClusterSelector = *set.Spec.ClusterSelector.DeepCopy()
+	spec.ClusterSelector.MatchExpressions = append(spec.ClusterSelector.MatchExpressions,
 		metav1.LabelSelectorRequirement{Key: resourceset.Label(set.Name), Operator: metav1.LabelSelectorOpDoesNotExist})
 	object := named(set.object.GroupVersionKind(), set.Namespace, standInName(set.Name))
 	object.SetAnnotations(map[string]string{resourceset.StandInAnnotation: set.Name})
@@ -97,7 +97,7 @@ func (m *Migrator) serveTheRest(ctx context.Context, set *resourceSet) error {
 		m.say("%s %s is paused; %s serves the clusters that have not moved", resourceset.Kind, keyOf(set), wanted.GetName())
 		return nil
 	}
-	if !slices.Equal(other.Spec.Sources, set.Spec.Sources) {
+	if !slices.Equal(other.Spec.Resources, set.Spec.Resources) {
 		before := other.object.DeepCopy()
 		other.object.Object["spec"] = wanted.Object["spec"]
 		if err := m.Client.Patch(ctx, other.object, client.MergeFrom(before), client.FieldOwner(fieldManager)); err != nil {

@@ -19,7 +19,7 @@ const notInInput = "%s is not in the input; add it"
 // file, environment or network. Nothing bounds their time or memory, so it is for classes that are trusted.
 func Derive(c *clusterv1.Cluster, r Reader) View { return DeriveWith(c, r, nil) }
 
-// DeriveWith is Derive, except that a patch's template which could take long is handed to run.
+// DeriveWith is Derive, except that each patch's template is handed to run.
 func DeriveWith(c *clusterv1.Cluster, r Reader, run Templater) View {
 	p := gatherer{Reader: r, cluster: c, missing: notInInput}.gather()
 	key, hasClass := ClassOf(c)

@@ -1,14 +1,18 @@
 package cluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"text/template"
 
+	"github.com/Masterminds/sprig/v3"
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/tree"
@@ -128,4 +132,28 @@ func applyJSONPatch(object fields, operations []byte) (fields, error) {
 	var result map[string]any
 	err = kjson.Unmarshal(text, &result)
 	return result, err
+}
+
+// Templater runs the template of a class's patch where its time and memory are bounded.
+type Templater func(text string, variables map[string]any) ([]byte, error)
+
+func fromTemplate(text string) valueFunc {
+	parsed, parseErr := template.New("template").Funcs(sprig.HermeticTxtFuncMap()).Parse(text)
+	return func(variables map[string]any, run Templater) ([]byte, error) {
+		var out []byte
+		err := parseErr
+		switch {
+		case err != nil:
+		case run == nil:
+			var buffer bytes.Buffer
+			err = parsed.Execute(&buffer, variables)
+			out = buffer.Bytes()
+		default:
+			out, err = run(text, variables)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return yaml.YAMLToJSON(out)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -48,20 +49,10 @@ func ConvertedFrom(object metav1.Object) string {
 	return ""
 }
 
-// Source is a ConfigMap or Secret that a set applies.
-type Source struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-}
-
-// Set is a ClusterResourceSet of any API version.
+// Set is a ClusterResourceSet of any API version: the spec has never changed.
 type Set struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		Selector metav1.LabelSelector `json:"clusterSelector"`
-		Sources  []Source             `json:"resources"`
-		Strategy string               `json:"strategy"`
-	} `json:"spec"`
+	Spec              addonsv1.ClusterResourceSetSpec `json:"spec"`
 }
 
 // Decode reads a ClusterResourceSet.
@@ -84,7 +75,7 @@ func (s Set) Paused() bool {
 
 // Selects matches as Cluster API does: an empty or invalid selector matches nothing.
 func (s Set) Selects(clusterLabels map[string]string) bool {
-	selector, err := metav1.LabelSelectorAsSelector(&s.Spec.Selector)
+	selector, err := metav1.LabelSelectorAsSelector(&s.Spec.ClusterSelector)
 	return err == nil && !selector.Empty() && selector.Matches(labels.Set(clusterLabels))
 }
 

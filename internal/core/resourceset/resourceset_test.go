@@ -27,7 +27,7 @@ func TestHolds(t *testing.T) {
 		{"Reconcile", true, resourceset.Returning, true},
 	} {
 		var set resourceset.Set
-		set.Name, set.Spec.Strategy, set.Spec.Selector.MatchLabels = "cni", c.strategy, map[string]string{"cni": "calico"}
+		set.Name, set.Spec.Strategy, set.Spec.ClusterSelector.MatchLabels = "cni", c.strategy, map[string]string{"cni": "calico"}
 		if c.paused {
 			set.Annotations = map[string]string{"cluster.x-k8s.io/paused": ""}
 		}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
+	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -200,3 +202,21 @@ func copySource[T any](into *map[string]map[string]T, namespace string, ref Refe
 	maps.Copy((*into)[ref.Name], data)
 	return nil
 }
+
+// builtins is the embedded catalog, read once.
+var builtins = sync.OnceValue(func() map[string]Content {
+	all := map[string]Content{}
+	for _, name := range bundles.Names() {
+		addon, files, _ := bundles.Get(name)
+		spec, _ := json.Marshal(addon.Spec) // it was decoded from JSON
+		parts := []string{string(spec)}
+		for _, file := range slices.Sorted(maps.Keys(files)) {
+			parts = append(parts, file, files[file])
+		}
+		all[name] = Content{Addon: addon.Spec, Files: files, Builtin: name + "@" + digest.Of(10, parts...)}
+	}
+	return all
+})
+
+// BuiltinID identifies this binary's form of a built-in, as NAME@HASH. It is empty for any other name.
+func BuiltinID(name string) string { return builtins()[name].Builtin }

@@ -90,3 +90,18 @@ func read[T any](ctx context.Context, s *Store, known *lru.Cache[types.Namespace
 
 // Forget drops what is remembered of a Secret that is no longer needed.
 func (s *Store) Forget(secret types.NamespacedName) { s.secrets.Remove(secret) }
+
+// MarkForMove labels those of a set's sources that exist, so that they travel with it.
+func (s *Store) MarkForMove(ctx context.Context, namespace string, sources []revision.Reference) error {
+	for _, source := range sources {
+		object, key := Metadata(source.Kind), types.NamespacedName{Namespace: namespace, Name: source.Name}
+		err := s.metadata.Get(ctx, key, object)
+		if _, marked := object.Labels[revision.MoveLabel]; err == nil && !marked {
+			err = s.metadata.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"`+revision.MoveLabel+`":""}}}`)))
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("label %s %s for clusterctl move: %w", source.Kind, key, err)
+		}
+	}
+	return nil
+}

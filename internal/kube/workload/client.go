@@ -230,6 +230,15 @@ func (c *Client) get(ctx context.Context, ref inventory.Ref) (*unstructured.Unst
 	return object, nil
 }
 
+// GetAll reads objects in parallel. One that does not exist is nil in its place.
+func (c *Client) GetAll(ctx context.Context, refs []inventory.Ref) ([]*unstructured.Unstructured, error) {
+	objects := make([]*unstructured.Unstructured, len(refs))
+	return objects, each(len(refs), func(i int) (err error) {
+		objects[i], err = c.Get(ctx, refs[i])
+		return err
+	})
+}
+
 // each runs a task for every index, and returns the error of the lowest that failed, so that messages are stable.
 func each(count int, task func(i int) error) error {
 	errs := make([]error, count)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -87,18 +86,14 @@ func (c *Client) Install(ctx context.Context, direct Direct) error {
 	return nil
 }
 
-// bodies saves a megabyte of garbage for each cluster that gets Calico's CRDs.
-var bodies = sync.Pool{New: func() any { return new([]byte) }}
-
 func (c *Client) put(ctx context.Context, direct Direct, object render.Object, step string) error {
 	var marks Marks
 	if step != "" {
 		marks = direct.Marks(step)
 	}
 	marks.Annotations = labels.Merge(marks.Annotations, map[string]string{inventory.OwnerAnnotation: direct.Addon, targetAnnotation: direct.Target})
-	buffer := bodies.Get().(*[]byte)
 	var err error
-	if object.JSON, err = withMarks((*buffer)[:0], object.JSON, marks); err != nil {
+	if object.JSON, err = withMarks(object.JSON, marks); err != nil {
 		return err
 	}
 	// A CRD that was created a moment ago is not served at once.
@@ -107,10 +102,6 @@ func (c *Client) put(ctx context.Context, direct Direct, object render.Object, s
 		_, builtin := object.BuiltinScope()
 		return builtin || !errors.Is(err, errNoKind) && !apierrors.IsMethodNotSupported(err), nil
 	}) // err holds the last try's result
-	if err == nil { // after a failure the transport may still be reading it
-		*buffer = object.JSON
-		bodies.Put(buffer)
-	}
 	if !apierrors.IsAlreadyExists(err) {
 		return c.check(ctx, err)
 	}

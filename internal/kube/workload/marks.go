@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"maps"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
@@ -72,4 +75,22 @@ func (c *Client) onEach(ctx context.Context, verb string, refs []inventory.Ref, 
 		}
 		return nil
 	})
+}
+
+// withMarks adds labels and annotations to an object's JSON. Only the metadata is decoded: the rest of a CRD can be a megabyte.
+func withMarks(text []byte, marks Marks) ([]byte, error) {
+	var object struct {
+		Metadata struct {
+			Labels      map[string]string `json:"labels,omitempty"`
+			Annotations map[string]string `json:"annotations,omitempty"`
+			Rest        jsontext.Value    `json:",embed"`
+		} `json:"metadata"`
+		Rest jsontext.Value `json:",embed"`
+	}
+	if err := jsonv2.Unmarshal(text, &object); err != nil {
+		return nil, errors.New("its labels and annotations are not all text; quote them")
+	}
+	metadata := &object.Metadata
+	metadata.Labels, metadata.Annotations = labels.Merge(metadata.Labels, marks.Labels), labels.Merge(metadata.Annotations, marks.Annotations)
+	return jsonv2.Marshal(object)
 }

@@ -14,9 +14,9 @@ func TestMarksChangeOnlyTheObjectsOwnMetadata(t *testing.T) {
 		"some before": {`{"metadata":{"labels":{"l":"old","k":"kept"},"annotations":null}}`, `{"metadata":{"labels":{"l":"new","k":"kept"},"annotations":{"a":"\"<new>\""}}}`},
 		"lookalikes":  {`{"data":{"metadata":{}},"kind":"metadata", "metadata" : {} }`, `{"data":{"metadata":{}},"kind":"metadata","metadata":{` + added + `}}`},
 	} {
-		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(withMarks(nil, []byte(c.object), marks)).To(MatchJSON(c.want)) })
+		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(withMarks([]byte(c.object), marks)).To(MatchJSON(c.want)) })
 	}
-	for _, broken := range []string{``, `{"kind":"A"}`, `{"kind":`, `{"metadata":[]}`} {
-		NewWithT(t).Expect(withMarks(nil, []byte(broken), marks)).Error().To(HaveOccurred(), broken)
+	for _, broken := range []string{``, `{"metadata":{"labels":{"a":1}}}`, `{"kind":`, `{"metadata":[]}`} {
+		NewWithT(t).Expect(withMarks([]byte(broken), marks)).Error().To(HaveOccurred(), broken)
 	}
 }
