@@ -32,7 +32,7 @@ require (
 	github.com/rancher/wrangler/v3 v3.2.0
 )
 
-require github.com/hbollon/go-edlib v1.7.0 // indirect
+require github.com/hbollon/go-edlib v1.7.0
 
 require (
 	cel.dev/expr v0.25.2 // indirect

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -109,12 +110,8 @@ func (p *pass) readFleet(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("find the Fleet Cluster of %s: %w", p.key, err)
 	}
-	p.site = fleet.Site{
-		Client: p.Fleet, Builder: p.builder, Cluster: p.key, ClusterUID: p.snapshot.Cluster.UID, Registration: registration, HelmKind: p.HelmKind, MirrorURL: p.MirrorURL,
-	}
-	if p.HelmKind == "" {
-		p.site.HelmKind = p.Fleet.HelmKind(ctx)
-	}
+	p.site = fleet.Site{Client: p.Fleet, Builder: p.builder, Cluster: p.key, ClusterUID: p.snapshot.Cluster.UID, Registration: registration, MirrorURL: p.MirrorURL}
+	p.site.HelmKind = sync.OnceValue(func() fleet.Kind { return p.Fleet.HelmKind(ctx, p.HelmKind) })
 	p.snapshot.Fleet = p.site.Observe()
 	return nil
 }

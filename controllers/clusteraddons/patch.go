@@ -26,39 +26,31 @@ func setField(path string, value any) field { return field{Op: "add", Path: path
 
 // putSpec stores the record's spec, labels and owners.
 func (p *pass) putSpec(ctx context.Context, record *v1alpha1.ClusterAddons) error {
-	err := p.patch(func(object client.Object, patch client.Patch) error { return p.Client.Patch(ctx, object, patch) },
-		setField("/spec", record.Spec), setField("/metadata/labels", record.Labels), setField("/metadata/ownerReferences", record.OwnerReferences),
+	reply, patch := p.patch(setField("/spec", record.Spec), setField("/metadata/labels", record.Labels), setField("/metadata/ownerReferences", record.OwnerReferences),
 		// This ends the tracking of managers, which every watcher would have to read. The object has only one.
 		setField("/metadata/managedFields", []metav1.ManagedFieldsEntry{{}}))
+	err := p.Client.Patch(ctx, reply, patch)
 	if err == nil {
-		p.stored.Spec = *record.Spec.DeepCopy()
+		p.stored.ObjectMeta, p.stored.Spec = reply.ObjectMeta, *record.Spec.DeepCopy()
 	}
 	return err
 }
 
 func (p *pass) putStatus(ctx context.Context, status v1alpha1.ClusterAddonsStatus) error {
-	err := p.patch(func(object client.Object, patch client.Patch) error {
-		return p.Client.Status().Patch(ctx, object, patch)
-	}, setField("/status", status))
+	reply, patch := p.patch(setField("/status", status))
+	err := p.Client.Status().Patch(ctx, reply, patch)
 	if err == nil {
-		p.stored.Status = status
+		p.stored.ObjectMeta, p.stored.Status = reply.ObjectMeta, status
 	}
 	return err
 }
 
-// patch fails with a conflict, as an update would, if the object has changed since it was read.
-func (p *pass) patch(send func(client.Object, client.Patch) error, fields ...field) error {
-	body, err := json.Marshal(append(fields, setField("/metadata/resourceVersion", p.stored.ResourceVersion)))
-	if err != nil {
-		return err
-	}
+// patch makes one that meets a conflict, as an update would, if the object has changed since it was read.
+func (p *pass) patch(fields ...field) (*metav1.PartialObjectMetadata, client.Patch) {
+	body, _ := json.Marshal(append(fields, setField("/metadata/resourceVersion", p.stored.ResourceVersion))) // the API's types always encode
 	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Namespace, Name: p.key.Name}}
 	reply.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("ClusterAddons"))
-	if err := send(reply, client.RawPatch(types.JSONPatchType, body)); err != nil {
-		return err
-	}
-	p.stored.ObjectMeta = reply.ObjectMeta
-	return nil
+	return reply, client.RawPatch(types.JSONPatchType, body)
 }
 
 func (p *pass) awaitStored(ctx context.Context) error {

@@ -85,7 +85,7 @@ func exampleOf(tree *input.Tree) (*example, error) {
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, c); err != nil {
 			return nil, fmt.Errorf("read Cluster %s: %w", object.GetName(), err)
 		}
-		view := cluster.Derive(c, index)
+		view := cluster.Derive(c, index, nil)
 		e.objects = append(e.objects,
 			instantiate(view.Data["InfraCluster"], &c.Spec.InfrastructureRef), instantiate(view.Data["ControlPlane"], &c.Spec.ControlPlaneRef), c)
 		e.clusters = append(e.clusters, c)

@@ -73,7 +73,7 @@ func usesOfClusters(ctx context.Context, previewer *preview.Previewer, w *previe
 // usesOfBuiltins lists each built-in at each of its versions, with its default values, on a cluster that gets them all.
 func usesOfBuiltins(ctx context.Context, previewer *preview.Previewer, registry string) (uses []airgap.Use, errs []error) {
 	c := sampleCluster()
-	view := cluster.Derive(c, cluster.NewIndex(nil))
+	view := cluster.Derive(c, cluster.NewIndex(nil), nil)
 	library := preview.LibraryOf(&input.Tree{}, c.Namespace)
 	for _, name := range bundles.Names() {
 		addon, _, _ := bundles.Get(name)

@@ -128,7 +128,7 @@ func (f *fleetObject) kustomizeStep(files map[string][]byte, dir string) v1alpha
 	output, err := engine.Local().Kustomize(context.Background(), texts)
 	var objects []manifest.Object
 	if err == nil {
-		objects, err = manifest.ParseLenient(output)
+		objects, err = manifest.Parse(output)
 	}
 	if err != nil {
 		f.abandon("its kustomization does not build: %s", words.Line(err.Error()))

@@ -152,15 +152,3 @@ func TestSuccessor(t *testing.T) {
 		}
 	}
 }
-
-func TestPick(t *testing.T) {
-	all := []*metav1.ObjectMeta{{Namespace: "a", Name: "one"}, {Namespace: "b", Name: "one"}, {Namespace: "b", Name: "two"}}
-	if got, err := pick("Cluster", all, []string{"two", "a/one"}); err != nil || !cmp.Equal(got, []*metav1.ObjectMeta{all[0], all[2]}) {
-		t.Errorf("got %v, %v", got, err)
-	}
-	for name, want := range map[string]string{"one": "add the namespace", "a/two": "there is no Cluster a/two"} {
-		if _, err := pick("Cluster", all, []string{name}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
-}

@@ -101,7 +101,7 @@ func (l linter) source(field string, from v1alpha1.ManifestSource, library *libr
 		if from.Template {
 			return checkTemplate(text)
 		}
-		_, err := manifest.ParseLenient([]byte(text))
+		_, err := manifest.Parse([]byte(text))
 		if err != nil && strings.Contains(text, "{{") {
 			return fmt.Errorf("it has {{ and lacks template: true, so it is read as it is: %w", err)
 		}

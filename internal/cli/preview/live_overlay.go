@@ -165,7 +165,7 @@ func (w *World) describeOverlaid(clusters map[string]*overlaid, objects overlay)
 	return func(c *clusterv1.Cluster) cluster.View {
 		reader := objects
 		if reader.derived = clusters[Key(c).String()].derive; reader.derived {
-			return cluster.DeriveWith(c, reader, w.templater)
+			return cluster.Derive(c, reader, w.templater)
 		}
 		ref := c.Spec.ControlPlaneRef
 		controlPlane := cluster.Ref{Group: ref.APIGroup, Kind: ref.Kind, Namespace: c.Namespace, Name: ref.Name}

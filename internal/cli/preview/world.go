@@ -75,7 +75,7 @@ func FromTree(tree *input.Tree) (*World, error) {
 			return stored
 		},
 	}
-	w.Describe = func(c *clusterv1.Cluster) cluster.View { return cluster.DeriveWith(c, index, w.templater) }
+	w.Describe = func(c *clusterv1.Cluster) cluster.View { return cluster.Derive(c, index, w.templater) }
 	for _, object := range tree.Others {
 		if !cluster.IsCluster(object) {
 			continue

@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/internal/core/memo"
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 const fetchTimeout = 2 * time.Minute
 
 // cacheKey includes the credentials, so that nobody gets from a cache what the source would refuse them.
-func cacheKey(credentials Credentials, parts ...string) string {
+func cacheKey(credentials render.Credentials, parts ...string) string {
 	return newArtefact(fmt.Appendf(nil, "%q %q %q %q", parts, credentials.Username, credentials.Password, credentials.CA)).Digest
 }
 
@@ -43,7 +44,7 @@ type diskCache string
 
 // get returns the cached file if it is intact and passes verify, and else downloads, verifies and caches it.
 // Unless keep is set, the folder is neither read nor written.
-func (d diskCache) get(key string, keep bool, verify func(Artefact) error, download func() ([]byte, error)) (Artefact, error) {
+func (d diskCache) get(key string, keep bool, verify func(render.Artefact) error, download func() ([]byte, error)) (render.Artefact, error) {
 	file := filepath.Join(string(d), key)
 	if keep = keep && d != ""; keep {
 		content, err := os.ReadFile(file)
@@ -54,7 +55,7 @@ func (d diskCache) get(key string, keep bool, verify func(Artefact) error, downl
 	}
 	data, err := download()
 	if err != nil {
-		return Artefact{}, err
+		return render.Artefact{}, err
 	}
 	fetched := newArtefact(data)
 	if err = verify(fetched); err == nil && keep {

@@ -15,6 +15,8 @@ import (
 
 	"go.yaml.in/yaml/v2"
 	helmchart "helm.sh/helm/v3/pkg/chart"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 const (
@@ -41,7 +43,7 @@ func (r chartRef) String() string {
 	return strings.TrimSpace(display(r.url) + " " + r.version)
 }
 
-func parseChart(chart Chart) (chartRef, error) {
+func parseChart(chart render.ChartSource) (chartRef, error) {
 	location, name := chart.Repo, chart.Name
 	if location == "" {
 		location, name = name, ""
@@ -110,7 +112,7 @@ func spellings(version string) []string {
 	return []string{version, "v" + version}
 }
 
-func (r chartRef) verify(got Artefact) error {
+func (r chartRef) verify(got render.Artefact) error {
 	_, err := r.metadata(got.Data)
 	return err
 }

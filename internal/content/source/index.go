@@ -11,6 +11,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v2"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 const (
@@ -37,7 +39,7 @@ func indexSize(entries []indexEntry) (size int) {
 	return size
 }
 
-func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials Credentials) ([]byte, error) {
+func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials render.Credentials) ([]byte, error) {
 	index := ref.url.JoinPath(indexFile)
 	entries, err := once(ctx, s.indexes, cacheKey(credentials, index.String(), ref.name), func(ctx context.Context) ([]indexEntry, error) {
 		text, err := s.network.get(ctx, index, ref.url, credentials, maxIndexBytes)
@@ -81,7 +83,7 @@ func (e indexEntry) address(index *url.URL) (*url.URL, error) {
 	return address, nil
 }
 
-func (e indexEntry) verify(got Artefact) error {
+func (e indexEntry) verify(got render.Artefact) error {
 	if want := strings.TrimPrefix(e.Digest, "sha256:"); want != "" && !strings.EqualFold(want, got.Digest) {
 		return fmt.Errorf("its sha256 is %s and the index says %.64s; the download or the index is damaged", got.Digest, want)
 	}

@@ -12,6 +12,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 // mirror is a folder, or the URL that one is served at.
@@ -59,7 +61,7 @@ func urlChartPath(address *url.URL) string {
 	return "_by-url/" + newArtefact([]byte(display(address))).Digest[:32] + ".tgz"
 }
 
-func filePath(f File) (string, error) {
+func filePath(f render.FileSource) (string, error) {
 	address, err := parseURL(f.URL, "http", "https")
 	if err != nil {
 		return "", err
@@ -71,23 +73,23 @@ func filePath(f File) (string, error) {
 	return mirrorPath(folder, path.Base(address.Path))
 }
 
-func (m *mirror) file(ctx context.Context, file File) (Artefact, error) {
+func (m *mirror) file(ctx context.Context, file render.FileSource) (render.Artefact, error) {
 	name, err := filePath(file)
 	if err != nil {
-		return Artefact{}, err
+		return render.Artefact{}, err
 	}
 	data, err := m.read(ctx, name, MaxArtefactBytes)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Artefact{}, m.lacks(name, nil)
+		return render.Artefact{}, m.lacks(name, nil)
 	}
 	artefact := newArtefact(data)
 	return artefact, cmp.Or(err, verifyFile(file, artefact))
 }
 
-func (m *mirror) chart(ctx context.Context, ref chartRef) (Artefact, error) {
+func (m *mirror) chart(ctx context.Context, ref chartRef) (render.Artefact, error) {
 	names, err := ref.mirrorPaths()
 	if err != nil {
-		return Artefact{}, err
+		return render.Artefact{}, err
 	}
 	for _, name := range names {
 		data, err := m.read(ctx, name, MaxArtefactBytes)
@@ -95,18 +97,18 @@ func (m *mirror) chart(ctx context.Context, ref chartRef) (Artefact, error) {
 			continue
 		}
 		if err != nil {
-			return Artefact{}, err
+			return render.Artefact{}, err
 		}
 		archive := newArtefact(data)
 		if err := m.verify(ctx, ref, name, archive); err != nil {
-			return Artefact{}, fmt.Errorf("%s in %s: %w", name, m, err)
+			return render.Artefact{}, fmt.Errorf("%s in %s: %w", name, m, err)
 		}
 		return archive, nil
 	}
 	if ref.isArchive() {
-		return Artefact{}, m.lacks(path.Base(ref.url.Path), nil)
+		return render.Artefact{}, m.lacks(path.Base(ref.url.Path), nil)
 	}
-	return Artefact{}, m.lacks(names[0], nearest(ref.version, m.versions(ctx, ref.name)))
+	return render.Artefact{}, m.lacks(names[0], nearest(ref.version, m.versions(ctx, ref.name)))
 }
 
 func (r chartRef) mirrorPaths() ([]string, error) {
@@ -128,7 +130,7 @@ func (r chartRef) mirrorPaths() ([]string, error) {
 	return names, nil
 }
 
-func (m *mirror) verify(ctx context.Context, ref chartRef, name string, archive Artefact) error {
+func (m *mirror) verify(ctx context.Context, ref chartRef, name string, archive render.Artefact) error {
 	metadata, err := ref.metadata(archive.Data)
 	if err != nil || name != chartFileName(metadata.Name, metadata.Version) {
 		return err

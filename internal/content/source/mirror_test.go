@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/test/sourcetest"
 	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
@@ -15,14 +16,14 @@ func TestMirrorRoundTrip(t *testing.T) {
 	origin := sourcetest.NewRepository(t, sourcetest.Options{})
 	registry := sourcetest.NewRegistry(t, sourcetest.Options{})
 	charts := []FetchedChart{
-		{Chart{Repo: origin.URL, Name: "app", Version: "1.0.0"}, newArtefact(app(t, "v1.0.0"))},
-		{Chart{Name: registry.URL + "/app", Version: "2.0.0"}, newArtefact(app(t, "2.0.0"))},
-		{Chart{Name: origin.URL + "/3/chart.tgz"}, newArtefact(app(t, "3.0.0"))},
-		{Chart{Name: origin.URL + "/4/chart.tgz"}, newArtefact(app(t, "4.0.0"))},
+		{render.ChartSource{Repo: origin.URL, Name: "app", Version: "1.0.0"}, newArtefact(app(t, "v1.0.0"))},
+		{render.ChartSource{Name: registry.URL + "/app", Version: "2.0.0"}, newArtefact(app(t, "2.0.0"))},
+		{render.ChartSource{Name: origin.URL + "/3/chart.tgz"}, newArtefact(app(t, "3.0.0"))},
+		{render.ChartSource{Name: origin.URL + "/4/chart.tgz"}, newArtefact(app(t, "4.0.0"))},
 	}
 	files := []FetchedFile{
-		{File{URL: origin.URL + "/x/a.yaml?q=1", Addon: "olm", Version: "v1"}, newArtefact([]byte("one"))},
-		{File{URL: origin.URL + "/a.yaml", Addon: "olm"}, newArtefact([]byte("two"))},
+		{render.FileSource{URL: origin.URL + "/x/a.yaml?q=1", Addon: "olm", Version: "v1"}, newArtefact([]byte("one"))},
+		{render.FileSource{URL: origin.URL + "/a.yaml", Addon: "olm"}, newArtefact([]byte("two"))},
 	}
 	folder := filepath.Join(t.TempDir(), "new")
 	if names, err := WriteMirror(folder, charts[:1], files); err != nil || fmt.Sprint(names) != "[app-v1.0.0.tgz olm-v1/a.yaml olm/a.yaml]" {
@@ -42,17 +43,17 @@ func TestMirrorRoundTrip(t *testing.T) {
 				t.Errorf("%s: got %q, %v", fetched.File.URL, got.Data, err)
 			}
 		}
-		_, err := store.Chart(t.Context(), Chart{Repo: origin.URL, Name: "app", Version: "2.5.0"})
+		_, err := store.Chart(t.Context(), render.ChartSource{Repo: origin.URL, Name: "app", Version: "2.5.0"})
 		wantError(t, err, "has no app-2.5.0.tgz (the nearest versions are v1.0.0, 2.0.0, 3.0.0, 4.0.0)")
-		_, err = store.File(t.Context(), File{URL: origin.URL + "/a.yaml", Addon: "olm", SHA256: "00"})
+		_, err = store.File(t.Context(), render.FileSource{URL: origin.URL + "/a.yaml", Addon: "olm", SHA256: "00"})
 		wantError(t, err, "its sha256 is")
-		_, err = store.File(t.Context(), File{URL: origin.URL + "/a.yaml", Addon: "olm", Version: "v1/../olm"})
+		_, err = store.File(t.Context(), render.FileSource{URL: origin.URL + "/a.yaml", Addon: "olm", Version: "v1/../olm"})
 		wantError(t, err, "cannot be the name")
 	}
 	if n := origin.Requests() + registry.Requests(); n != 0 {
 		t.Errorf("the origins got %d requests", n)
 	}
-	wantChart(t, newStore(t, Options{}), Chart{Repo: served.URL, Name: "app", Version: "1.0.0"}, charts[0].Artefact.Data)
+	wantChart(t, newStore(t, Options{}), render.ChartSource{Repo: served.URL, Name: "app", Version: "1.0.0"}, charts[0].Artefact.Data)
 
 	swapped := sourcetest.Package(t, "app", "2.0.0", map[string]string{"extra": "x"})
 	if err := os.WriteFile(filepath.Join(folder, "app-2.0.0.tgz"), swapped, 0o644); err != nil {
@@ -64,10 +65,10 @@ func TestMirrorRoundTrip(t *testing.T) {
 
 func TestWriteMirrorChangesNothingOnBadInput(t *testing.T) {
 	folder := t.TempDir()
-	good := FetchedChart{Chart{Repo: "https://charts.example", Name: "app", Version: "1.0.0"}, newArtefact(app(t, "1.0.0"))}
+	good := FetchedChart{render.ChartSource{Repo: "https://charts.example", Name: "app", Version: "1.0.0"}, newArtefact(app(t, "1.0.0"))}
 	_, err := WriteMirror(folder, []FetchedChart{good}, []FetchedFile{
-		{File{URL: "https://files.example/a/install.yaml", Addon: "a"}, newArtefact([]byte("a"))},
-		{File{URL: "https://files.example/b/install.yaml", Addon: "a"}, newArtefact([]byte("b"))},
+		{render.FileSource{URL: "https://files.example/a/install.yaml", Addon: "a"}, newArtefact([]byte("a"))},
+		{render.FileSource{URL: "https://files.example/b/install.yaml", Addon: "a"}, newArtefact([]byte("b"))},
 	})
 	wantError(t, err, "both be a/install.yaml")
 	_, err = WriteMirror(folder, []FetchedChart{good, {good.Chart, newArtefact([]byte("<html>"))}}, nil)
@@ -84,9 +85,9 @@ func TestOfficialArtefactsFromAMirror(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantChart(t, store, Chart{Repo: "https://charts.example", Name: name, Version: version}, want)
+		wantChart(t, store, render.ChartSource{Repo: "https://charts.example", Name: name, Version: version}, want)
 	}
-	if got, err := store.File(t.Context(), File{URL: "https://files.example/v0.46.0/crds.yaml", Addon: "olm", Version: "v0.46.0"}); err != nil || len(got.Data) < 1<<20 {
+	if got, err := store.File(t.Context(), render.FileSource{URL: "https://files.example/v0.46.0/crds.yaml", Addon: "olm", Version: "v0.46.0"}); err != nil || len(got.Data) < 1<<20 {
 		t.Errorf("got %d bytes, %v", len(got.Data), err)
 	}
 }

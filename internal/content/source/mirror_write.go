@@ -15,18 +15,20 @@ import (
 	"github.com/Masterminds/semver/v3"
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 // FetchedChart is a chart and what Store.Chart returned for it.
 type FetchedChart struct {
-	Chart    Chart
-	Artefact Artefact
+	Chart    render.ChartSource
+	Artefact render.Artefact
 }
 
 // FetchedFile is a file and what Store.File returned for it.
 type FetchedFile struct {
-	File     File
-	Artefact Artefact
+	File     render.FileSource
+	Artefact render.Artefact
 }
 
 // WriteMirror adds charts and files to a mirror folder, which it creates if need be, and lists every chart that is

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/internal/core/netguard"
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 const (
@@ -39,7 +40,7 @@ func newNetwork(allowed allowList, allowLinkLocal bool) *network {
 }
 
 // get downloads address. The credentials go only to owner's server.
-func (n *network) get(ctx context.Context, address, owner *url.URL, credentials Credentials, limit int64) ([]byte, error) {
+func (n *network) get(ctx context.Context, address, owner *url.URL, credentials render.Credentials, limit int64) ([]byte, error) {
 	return n.download(ctx, address, credentials.CA, limit, func(request *http.Request) error {
 		if credentials.Private() && mayCarryCredentials(request.URL, owner) {
 			request.SetBasicAuth(credentials.Username, credentials.Password)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/test/sourcetest"
 )
 
@@ -80,9 +81,9 @@ func TestRulesHoldAfterARedirect(t *testing.T) {
 		"not among the allowed": newStore(t, Options{Allow: []string{front.URL}}),
 		"only the mirror":       newStore(t, Options{Mirror: front.URL}),
 	} {
-		_, err := store.File(t.Context(), File{URL: front.URL + "/a.yaml", Addon: "a"})
+		_, err := store.File(t.Context(), render.FileSource{URL: front.URL + "/a.yaml", Addon: "a"})
 		wantError(t, err, want)
-		_, err = store.Chart(t.Context(), Chart{Name: "oci://" + front.Listener.Addr().String() + "/app", Version: "1.0.0"})
+		_, err = store.Chart(t.Context(), render.ChartSource{Name: "oci://" + front.Listener.Addr().String() + "/app", Version: "1.0.0"})
 		if err == nil {
 			t.Errorf("%s: the registry's redirect was followed", want)
 		}
@@ -99,7 +100,7 @@ func TestProxiedTargetsAreChecked(t *testing.T) {
 	proxy := newServer(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "proxied "+r.URL.Path) })
 	store := newStore(t, Options{})
 	store.network.proxy = http.ProxyURL(mustURL(t, proxy.URL))
-	if got, err := store.File(t.Context(), File{URL: target.URL + "/a"}); err != nil || string(got.Data) != "proxied /a" {
+	if got, err := store.File(t.Context(), render.FileSource{URL: target.URL + "/a"}); err != nil || string(got.Data) != "proxied /a" {
 		t.Errorf("got %q, %v", got.Data, err)
 	}
 	store.network.checkAddress = func(address netip.AddrPort) error {
@@ -108,7 +109,7 @@ func TestProxiedTargetsAreChecked(t *testing.T) {
 		}
 		return nil
 	}
-	_, err := store.File(t.Context(), File{URL: target.URL + "/b"})
+	_, err := store.File(t.Context(), render.FileSource{URL: target.URL + "/b"})
 	wantError(t, err, "refused address")
 }
 
@@ -136,12 +137,12 @@ func TestCredentialsStayWithTheirServer(t *testing.T) {
 		}
 	})
 	registry := "oci://" + front.Listener.Addr().String()
-	for _, chart := range []Chart{{Repo: front.URL, Name: "app"}, {Name: front.URL + "/app.tgz"}, {Repo: registry, Name: "app"}} {
-		chart.Version, chart.Credentials = "1.0.0", Credentials{Username: "u", Password: password}
+	for _, chart := range []render.ChartSource{{Repo: front.URL, Name: "app"}, {Name: front.URL + "/app.tgz"}, {Repo: registry, Name: "app"}} {
+		chart.Version, chart.Credentials = "1.0.0", render.Credentials{Username: "u", Password: password}
 		wantChart(t, newStore(t, Options{}), chart, archive)
 		wantChart(t, newStore(t, Options{Allow: []string{"127.0.0.1"}}), chart, archive)
 	}
-	if _, err := newStore(t, Options{Mirror: other.URL}).File(t.Context(), File{URL: front.URL + "/a", Addon: "a", Credentials: Credentials{Password: password}}); err != nil {
+	if _, err := newStore(t, Options{Mirror: other.URL}).File(t.Context(), render.FileSource{URL: front.URL + "/a", Addon: "a", Credentials: render.Credentials{Password: password}}); err != nil {
 		t.Error(err)
 	}
 	if leaks.Load() != 0 {

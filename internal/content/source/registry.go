@@ -16,6 +16,8 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 )
 
 // pull uses ORAS directly: Helm's client would read the user's Docker and Helm configuration.
-func (n *network) pull(ctx context.Context, ref chartRef, credentials Credentials) ([]byte, error) {
+func (n *network) pull(ctx context.Context, ref chartRef, credentials render.Credentials) ([]byte, error) {
 	repository, err := n.repository(ref, credentials)
 	if err != nil {
 		return nil, err
@@ -46,7 +48,7 @@ func (n *network) pull(ctx context.Context, ref chartRef, credentials Credential
 	return data, explain(err)
 }
 
-func (n *network) repository(ref chartRef, credentials Credentials) (*remote.Repository, error) {
+func (n *network) repository(ref chartRef, credentials render.Credentials) (*remote.Repository, error) {
 	repository, err := remote.NewRepository(ref.url.Host + ref.url.Path)
 	if err != nil {
 		return nil, err

@@ -23,21 +23,9 @@ const (
 	recheckAfter = 15 * time.Second
 )
 
-// What is downloaded is named in the renderer's terms.
-type (
-	// Chart names a chart.
-	Chart = render.ChartSource
-	// File names a file.
-	File = render.FileSource
-	// Credentials are for one source.
-	Credentials = render.Credentials
-	// Artefact is a verified download.
-	Artefact = render.Artefact
-)
-
-func newArtefact(data []byte) Artefact {
+func newArtefact(data []byte) render.Artefact {
 	sum := sha256.Sum256(data)
-	return Artefact{Data: data, Digest: hex.EncodeToString(sum[:])}
+	return render.Artefact{Data: data, Digest: hex.EncodeToString(sum[:])}
 }
 
 // Options configure a Store.
@@ -58,7 +46,7 @@ type Store struct {
 	network   *network
 	mirror    *mirror
 	disk      diskCache
-	artefacts *memo.Cache[Artefact]
+	artefacts *memo.Cache[render.Artefact]
 	indexes   *memo.Cache[[]indexEntry]
 }
 
@@ -71,7 +59,7 @@ func New(options Options) (*Store, error) {
 	s := &Store{
 		network:   newNetwork(allowed, options.AllowLinkLocal),
 		disk:      diskCache(options.CacheDir),
-		artefacts: memo.Sized(artefactCacheBytes, func(a Artefact) int { return len(a.Data) }),
+		artefacts: memo.Sized(artefactCacheBytes, func(a render.Artefact) int { return len(a.Data) }),
 		indexes:   memo.Sized(indexCacheBytes, indexSize),
 	}
 	if s.indexes.Life = recheckAfter; options.Mirror != "" {
@@ -84,29 +72,29 @@ func New(options Options) (*Store, error) {
 }
 
 // Chart returns a chart's archive, checked to be the chart and version that were asked for.
-func (s *Store) Chart(ctx context.Context, chart Chart) (Artefact, error) {
+func (s *Store) Chart(ctx context.Context, chart render.ChartSource) (render.Artefact, error) {
 	ref, err := parseChart(chart)
 	if err != nil {
-		return Artefact{}, err
+		return render.Artefact{}, err
 	}
 	key := cacheKey(chart.Credentials, "chart", ref.url.String(), ref.name, ref.version, ref.manifestDigest)
-	artefact, err := once(ctx, s.artefacts, key, func(ctx context.Context) (Artefact, error) {
+	artefact, err := once(ctx, s.artefacts, key, func(ctx context.Context) (render.Artefact, error) {
 		if s.mirror != nil {
 			return s.mirror.chart(ctx, ref)
 		}
 		if err := s.network.allowed.check(ref.url); err != nil {
-			return Artefact{}, err
+			return render.Artefact{}, err
 		}
 		keep := ref.version != "" && !chart.Credentials.Private()
 		return s.disk.get(key, keep, ref.verify, func() ([]byte, error) { return s.downloadChart(ctx, ref, chart.Credentials) })
 	})
 	if err != nil {
-		return Artefact{}, fmt.Errorf("chart %s: %w", ref, err)
+		return render.Artefact{}, fmt.Errorf("chart %s: %w", ref, err)
 	}
 	return artefact, nil
 }
 
-func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials Credentials) ([]byte, error) {
+func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials render.Credentials) ([]byte, error) {
 	switch {
 	case ref.inRegistry():
 		return s.network.pull(ctx, ref, credentials)
@@ -117,31 +105,31 @@ func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials Cre
 }
 
 // File returns a file, checked against its SHA256 if it has one.
-func (s *Store) File(ctx context.Context, file File) (Artefact, error) {
+func (s *Store) File(ctx context.Context, file render.FileSource) (render.Artefact, error) {
 	address, err := parseURL(file.URL, "http", "https")
 	if err != nil {
-		return Artefact{}, err
+		return render.Artefact{}, err
 	}
 	key := cacheKey(file.Credentials, "file", file.URL, file.SHA256, file.Addon, file.Version)
-	artefact, err := once(ctx, s.artefacts, key, func(ctx context.Context) (Artefact, error) {
+	artefact, err := once(ctx, s.artefacts, key, func(ctx context.Context) (render.Artefact, error) {
 		if s.mirror != nil {
 			return s.mirror.file(ctx, file)
 		}
 		if err := s.network.allowed.check(address); err != nil {
-			return Artefact{}, err
+			return render.Artefact{}, err
 		}
 		fixed := file.SHA256 != "" || file.Version != "" && strings.Contains(file.URL, file.Version)
-		return s.disk.get(key, fixed && !file.Credentials.Private(), func(got Artefact) error { return verifyFile(file, got) }, func() ([]byte, error) {
+		return s.disk.get(key, fixed && !file.Credentials.Private(), func(got render.Artefact) error { return verifyFile(file, got) }, func() ([]byte, error) {
 			return s.network.get(ctx, address, address, file.Credentials, MaxArtefactBytes)
 		})
 	})
 	if err != nil {
-		return Artefact{}, fmt.Errorf("file %s: %w", display(address), err)
+		return render.Artefact{}, fmt.Errorf("file %s: %w", display(address), err)
 	}
 	return artefact, nil
 }
 
-func verifyFile(f File, got Artefact) error {
+func verifyFile(f render.FileSource, got render.Artefact) error {
 	if f.SHA256 != "" && !strings.EqualFold(f.SHA256, got.Digest) {
 		return fmt.Errorf("its sha256 is %s, not %s; find out why it differs before you change sha256", got.Digest, f.SHA256)
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/test/sourcetest"
 )
 
@@ -43,7 +44,7 @@ func wantError(t *testing.T, err error, part string) {
 	}
 }
 
-func wantChart(t *testing.T, store *Store, chart Chart, want []byte) {
+func wantChart(t *testing.T, store *Store, chart render.ChartSource, want []byte) {
 	t.Helper()
 	if got, err := store.Chart(t.Context(), chart); err != nil || !bytes.Equal(got.Data, want) || got.Digest != newArtefact(want).Digest {
 		t.Errorf("%s %s %s: got %d bytes, %v", chart.Repo, chart.Name, chart.Version, len(got.Data), err)
@@ -53,7 +54,7 @@ func wantChart(t *testing.T, store *Store, chart Chart, want []byte) {
 func TestEveryFormOfChart(t *testing.T) {
 	archive := app(t, "v1.2.3+b")
 	repository, registry := sourcetest.NewRepository(t, sourcetest.Options{}, archive), sourcetest.NewRegistry(t, sourcetest.Options{}, archive)
-	for _, chart := range []Chart{
+	for _, chart := range []render.ChartSource{
 		{Repo: repository.URL, Name: "app", Version: "v1.2.3+b"},
 		{Repo: repository.URL + "/", Name: "app", Version: "1.2.3+b"},
 		{Name: repository.URL + "/app-v1.2.3+b.tgz"},
@@ -80,11 +81,11 @@ func TestPrivateSources(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cache := t.TempDir()
 			store := newStore(t, Options{CacheDir: cache})
-			chart := Chart{Repo: server.URL, Name: "app", Version: "1.0.0", Credentials: Credentials{Username: "u", Password: password, CA: server.CA}}
+			chart := render.ChartSource{Repo: server.URL, Name: "app", Version: "1.0.0", Credentials: render.Credentials{Username: "u", Password: password, CA: server.CA}}
 			wantChart(t, store, chart, archive)
-			refused := map[string]Credentials{"401": {CA: server.CA}, "check the username": {Username: "u", Password: password + "2", CA: server.CA}, "no PEM": {CA: []byte("x")}}
+			refused := map[string]render.Credentials{"401": {CA: server.CA}, "check the username": {Username: "u", Password: password + "2", CA: server.CA}, "no PEM": {CA: []byte("x")}}
 			if server.CA != nil {
-				refused["give the server's CA"] = Credentials{Username: "u", Password: password}
+				refused["give the server's CA"] = render.Credentials{Username: "u", Password: password}
 			}
 			for want, credentials := range refused {
 				chart.Credentials = credentials
@@ -108,7 +109,7 @@ func TestBadCharts(t *testing.T) {
 	repository.Put("cut.tgz", archives[1][:len(archives[1])-4])
 	repository.Put("page/index.yaml", []byte("<html>"))
 	registry.Put("v2/charts/app/blobs/sha256:"+newArtefact(archives[0]).Digest, make([]byte, len(archives[0])))
-	for want, chart := range map[string]Chart{
+	for want, chart := range map[string]render.ChartSource{
 		"repository has no version 1.9.5; the nearest are 1.8.0, 1.9.0, 1.10.0, 1.11.0": {Repo: repository.URL, Name: "app", Version: "1.9.5"},
 		"registry has no version 0.1.0; the nearest are 1.0.0, 1.1.0, 1.2.0, 1.3.0":     {Repo: registry.URL, Name: "app", Version: "0.1.0"},
 		"no chart named ap;":        {Repo: repository.URL, Name: "ap", Version: "1.0.0"},
@@ -150,7 +151,7 @@ func TestManyCallersShareOneDownloadAndOneFailure(t *testing.T) {
 	server, store := sourcetest.NewRepository(t, sourcetest.Options{}), newStore(t, Options{CacheDir: t.TempDir()})
 	now := time.Now()
 	store.artefacts.Now = func() time.Time { return now }
-	file := File{URL: server.URL + "/a.yaml", SHA256: strings.ToUpper(newArtefact([]byte("right")).Digest)}
+	file := render.FileSource{URL: server.URL + "/a.yaml", SHA256: strings.ToUpper(newArtefact([]byte("right")).Digest)}
 	fetchAll := func(wantData string, wantRequests int) {
 		var group sync.WaitGroup
 		for range 100 {
@@ -183,11 +184,11 @@ func TestOneCallerGivingUpDoesNotFailTheOthers(t *testing.T) {
 		fmt.Fprint(w, "text")
 	})
 	store := newStore(t, Options{})
-	if _, err := store.File(ctx, File{URL: server.URL}); !errors.Is(err, context.Canceled) {
+	if _, err := store.File(ctx, render.FileSource{URL: server.URL}); !errors.Is(err, context.Canceled) {
 		t.Errorf("error %v, want cancellation", err)
 	}
 	close(release)
-	if got, err := store.File(t.Context(), File{URL: server.URL}); err != nil || string(got.Data) != "text" {
+	if got, err := store.File(t.Context(), render.FileSource{URL: server.URL}); err != nil || string(got.Data) != "text" {
 		t.Errorf("got %q, %v", got.Data, err)
 	}
 }
@@ -195,7 +196,7 @@ func TestOneCallerGivingUpDoesNotFailTheOthers(t *testing.T) {
 func TestDiskCache(t *testing.T) {
 	archive, options := app(t, "1.0.0"), Options{CacheDir: t.TempDir()}
 	server := sourcetest.NewRepository(t, sourcetest.Options{}, archive)
-	chart := Chart{Repo: server.URL, Name: "app", Version: "1.0.0"}
+	chart := render.ChartSource{Repo: server.URL, Name: "app", Version: "1.0.0"}
 	wantChart(t, newStore(t, options), chart, archive)
 	stored, err := filepath.Glob(filepath.Join(options.CacheDir, "*"))
 	if err != nil || len(stored) != 1 {
@@ -218,6 +219,6 @@ func TestEndlessDownloadIsCutOff(t *testing.T) {
 			_, err = w.Write(make([]byte, 1<<20))
 		}
 	})
-	_, err := newStore(t, Options{}).File(t.Context(), File{URL: server.URL})
+	_, err := newStore(t, Options{}).File(t.Context(), render.FileSource{URL: server.URL})
 	wantError(t, err, "size limit of 32 MiB")
 }

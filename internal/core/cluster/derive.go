@@ -15,12 +15,8 @@ const notInInput = "%s is not in the input; add it"
 // Derive returns the view of a cluster from files. Provider objects that r lacks are made from the ClusterClass,
 // with its inline patches applied.
 //
-// The patches' templates run in this process with the functions that Cluster API gives them, which reach no
-// file, environment or network. Nothing bounds their time or memory, so it is for classes that are trusted.
-func Derive(c *clusterv1.Cluster, r Reader) View { return DeriveWith(c, r, nil) }
-
-// DeriveWith is Derive, except that each patch's template is handed to run.
-func DeriveWith(c *clusterv1.Cluster, r Reader, run Templater) View {
+// The patches' templates are handed to run. If that is nil they run in this process, where nothing bounds their time or memory.
+func Derive(c *clusterv1.Cluster, r Reader, run Templater) View {
 	p := gatherer{Reader: r, cluster: c, missing: notInInput}.gather()
 	key, hasClass := ClassOf(c)
 	if !hasClass {

@@ -121,13 +121,13 @@ func TestExternalPatchMakesContentUnsure(t *testing.T) {
 func TestClustersOfOneIndexShareNothing(t *testing.T) {
 	all := parse(t, classed, class, templates())
 	c, index := clusterIn(t, all), cluster.NewIndex(all)
-	first := cluster.Derive(c, index)
+	first := cluster.Derive(c, index, nil)
 	at(first, "ControlPlane.spec.serverConfig").(map[string]any)["cni"] = "changed"
 	at(first, "Variables.net").(map[string]any)["mtu"] = "changed"
 	other := c.DeepCopy()
 	other.Name, other.Spec.Topology.Version = "other", "v1.35.0"
-	wantEqual(t, at(cluster.Derive(other, index), "InfraCluster.spec.tags"), []any{"own", "OTHER"})
-	wantEqual(t, cluster.Derive(c, index).Data, derive(t, classed, class, templates()).Data)
+	wantEqual(t, at(cluster.Derive(other, index, nil), "InfraCluster.spec.tags"), []any{"own", "OTHER"})
+	wantEqual(t, cluster.Derive(c, index, nil).Data, derive(t, classed, class, templates()).Data)
 }
 
 func realFiles(t testing.TB, names string) []string {
@@ -211,7 +211,7 @@ func BenchmarkDerive(b *testing.B) {
 			c, index := clusterIn(b, all), cluster.NewIndex(all)
 			for i := 0; b.Loop(); i++ {
 				c.Name = fmt.Sprint("c", i)
-				cluster.Derive(c, index)
+				cluster.Derive(c, index, nil)
 			}
 		})
 	}

@@ -50,7 +50,7 @@ func clusterIn(t testing.TB, all objects) *clusterv1.Cluster {
 func derive(t testing.TB, texts ...string) cluster.View {
 	t.Helper()
 	all := parse(t, texts...)
-	return cluster.Derive(clusterIn(t, all), cluster.NewIndex(all))
+	return cluster.Derive(clusterIn(t, all), cluster.NewIndex(all), nil)
 }
 
 // describe also checks that a cache of trimmed objects gives the same view.

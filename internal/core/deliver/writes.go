@@ -13,14 +13,7 @@ import (
 )
 
 // Write is one of the types in this file. Each may be repeated.
-type Write interface{ where() place }
-
-type place int
-
-const (
-	management place = iota
-	workload
-)
+type Write interface{ onCluster() bool }
 
 // Attempt stands for an add-on's writes of one type.
 type Attempt struct {
@@ -107,23 +100,23 @@ type Forget struct {
 // DropValues deletes the Secrets that hold the values of an add-on's step, but for the one named Keep.
 type DropValues struct{ Addon, Step, Keep string }
 
-func (Save) where() place       { return management }
-func (Put) where() place        { return management }
-func (Ask) where() place        { return management }
-func (Install) where() place    { return workload }
-func (Annotate) where() place   { return workload }
-func (Mark) where() place       { return workload }
-func (Unmark) where() place     { return workload }
-func (Rewrite) where() place    { return workload }
-func (Delete) where() place     { return workload }
-func (Forget) where() place     { return workload }
-func (DropValues) where() place { return workload }
+func (Save) onCluster() bool       { return false }
+func (Put) onCluster() bool        { return false }
+func (Ask) onCluster() bool        { return false }
+func (Install) onCluster() bool    { return true }
+func (Annotate) onCluster() bool   { return true }
+func (Mark) onCluster() bool       { return true }
+func (Unmark) onCluster() bool     { return true }
+func (Rewrite) onCluster() bool    { return true }
+func (Delete) onCluster() bool     { return true }
+func (Forget) onCluster() bool     { return true }
+func (DropValues) onCluster() bool { return true }
 
 // do adds writes to the Decision, which goes on as if they had succeeded. It stops at one that is known to fail.
 func (a *addon) do(writes ...Write) *stop {
 	for _, write := range writes {
 		problem := a.Refused[AttemptOf(a.Name, write)]
-		if write.where() == workload || problem != nil && problem == a.Workload.Problem {
+		if write.onCluster() || problem != nil && problem == a.Workload.Problem {
 			if stopped := a.needWorkload(); stopped != nil {
 				return stopped
 			}

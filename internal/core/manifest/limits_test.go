@@ -37,7 +37,7 @@ func TestLimitsAreRefusedInBoundedMemory(t *testing.T) {
 		text := []byte(c.text)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := Parse(text)
+		_, err := new(Encoder).objects(text)
 		runtime.ReadMemStats(&after)
 		var mistake *Error
 		if !errors.As(err, &mistake) || !mistake.Limit || !strings.Contains(mistake.Message, c.want) {
@@ -47,7 +47,7 @@ func TestLimitsAreRefusedInBoundedMemory(t *testing.T) {
 			t.Errorf("%s: allocated %d MiB", name, allocated)
 		}
 	}
-	if _, err := Parse(make([]byte, MaxSize+1)); err == nil || !strings.Contains(err.Error(), "larger than 256 MiB") {
+	if _, err := new(Encoder).objects(make([]byte, MaxSize+1)); err == nil || !strings.Contains(err.Error(), "larger than 256 MiB") {
 		t.Errorf("large text: %v", err)
 	}
 }
@@ -60,7 +60,7 @@ func TestAListMayBeLargerThanADocument(t *testing.T) {
 		"YAML": "apiVersion: v1\nitems:\n" + strings.Repeat(yamlItem, count) + "kind: ConfigMapList\n",
 		"JSON": `{"apiVersion":"v1",` + "\n" + `"items":[` + strings.Repeat("\n"+jsonItem+",", count-1) + "\n" + jsonItem + `],"kind":"ConfigMapList"}`,
 	} {
-		objects, err := Parse([]byte(text))
+		objects, err := new(Encoder).objects([]byte(text))
 		if err != nil || len(objects) != count {
 			t.Fatalf("%s: %d objects, %v", name, len(objects), err)
 		}

@@ -43,19 +43,15 @@ func limitAt(line int, format string, args ...any) *Error {
 }
 
 // Parse returns the Kubernetes objects of a text in their order, with lists flattened.
+// The last of duplicate keys wins, as it does for Helm and kubectl.
 func Parse(text []byte) ([]Object, error) {
-	return parse(text, &Encoder{})
+	return (&Encoder{OnDuplicate: func(*Error) {}}).objects(text)
 }
 
-// ParseLenient is Parse, except that the last of duplicate keys wins, as it does for Helm and kubectl.
-func ParseLenient(text []byte) ([]Object, error) {
-	return parse(text, &Encoder{OnDuplicate: func(*Error) {}})
-}
-
-func parse(text []byte, encoder *Encoder) ([]Object, error) {
+func (e *Encoder) objects(text []byte) ([]Object, error) {
 	var objects []Object
-	err := encoder.Each(text, func(item *yaml.Node) error {
-		object, err := encoder.Object(item)
+	err := e.Each(text, func(item *yaml.Node) error {
+		object, err := e.Object(item)
 		objects = append(objects, object)
 		return err
 	})

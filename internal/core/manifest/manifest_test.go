@@ -62,7 +62,7 @@ func forms(t testing.TB) map[string]string {
 func TestEveryFormGivesTheSameObjects(t *testing.T) {
 	want := []string{"v1 ConfigMap /a " + jsonA, "v1 ConfigMap ns/b " + jsonB}
 	for name, text := range forms(t) {
-		objects, err := Parse([]byte(text))
+		objects, err := new(Encoder).objects([]byte(text))
 		var got []string
 		for _, o := range objects {
 			got = append(got, fmt.Sprintf("%s %s %s/%s %s", o.APIVersion, o.Kind, o.Namespace, o.Name, o.JSON))
@@ -74,7 +74,7 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 }
 
 func TestLines(t *testing.T) {
-	objects, err := Parse([]byte("# c\n" + yamlB + "---\n\n[\n" + jsonA + ",\n" + jsonB + "]\n" + jsonB))
+	objects, err := new(Encoder).objects([]byte("# c\n" + yamlB + "---\n\n[\n" + jsonA + ",\n" + jsonB + "]\n" + jsonB))
 	var got []int
 	for _, o := range objects {
 		got = append(got, o.Line)
@@ -95,7 +95,7 @@ func TestScalarsMeanWhatTheyMeanToKubernetes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		objects, err := Parse(text)
+		objects, err := new(Encoder).objects(text)
 		if err != nil {
 			t.Errorf("%s: %v", scalar, err)
 		} else if diff := cmp.Diff(decoded(t, want), decoded(t, objects[0].JSON)); diff != "" {
@@ -143,7 +143,7 @@ func TestMistakesNameTheLineAndQuoteNoContent(t *testing.T) {
 		utf16(t, clean, unicode.BigEndian, unicode.IgnoreBOM):               "line 1: the text is not UTF-8",
 		utf16(t, "# note\n"+jsonA, unicode.LittleEndian, unicode.IgnoreBOM): "line 2: the text is not UTF-8",
 	} {
-		_, err := Parse([]byte(text))
+		_, err := new(Encoder).objects([]byte(text))
 		var mistake *Error
 		if !errors.As(err, &mistake) || !strings.Contains(err.Error(), want) || strings.Contains(strings.ToLower(err.Error()), "hunter2") {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
@@ -152,15 +152,15 @@ func TestMistakesNameTheLineAndQuoteNoContent(t *testing.T) {
 }
 
 func TestEscapesAreThoseThatBundlesHold(t *testing.T) {
-	objects, err := Parse([]byte(header + `v: "\r\b\f\n\t\0\\r\x7f\N\L\uFEFF<é"`))
+	objects, err := new(Encoder).objects([]byte(header + `v: "\r\b\f\n\t\0\\r\x7f\N\L\uFEFF<é"`))
 	want := `"v":"\u000d\u0008\u000c\n\t\u0000\\r\u007f\u0085\u2028\ufeff<é"}`
 	if err != nil || !strings.HasSuffix(string(objects[0].JSON), want) {
 		t.Errorf("got %s, %v", objects[0].JSON, err)
 	}
 }
 
-func TestParseLenientLetsTheLastKeyWin(t *testing.T) {
-	objects, err := ParseLenient([]byte(header + "metadata: {name: last}\n"))
+func TestParseLetsTheLastKeyWin(t *testing.T) {
+	objects, err := Parse([]byte(header + "metadata: {name: last}\n"))
 	if err != nil || objects[0].Name != "last" || !strings.Contains(string(objects[0].JSON), `"metadata":{"name":"last"}}`) {
 		t.Errorf("got %v, %v", objects, err)
 	}
@@ -190,7 +190,7 @@ func TestUpstreamManifestsReadAsInKubernetes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		objects, err := Parse(text)
+		objects, err := new(Encoder).objects(text)
 		documents := strings.Split(strings.TrimPrefix(string(text), "---\n"), "\n---\n")
 		if err != nil || len(objects) != len(documents) {
 			t.Fatalf("%s: %d objects from %d documents: %v", path, len(objects), len(documents), err)
@@ -211,7 +211,7 @@ func BenchmarkParseCRDs(b *testing.B) {
 	}
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
-		if _, err := Parse(text); err != nil {
+		if _, err := new(Encoder).objects(text); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -228,12 +228,12 @@ func FuzzParse(f *testing.F) {
 		if _, err := ParseValues(text); err != nil && !errors.As(err, &mistake) {
 			t.Fatalf("ParseValues returned a %T", err)
 		}
-		objects, err := ParseLenient(text)
+		objects, err := Parse(text)
 		if err != nil && !errors.As(err, &mistake) {
-			t.Fatalf("ParseLenient returned a %T", err)
+			t.Fatalf("Parse returned a %T", err)
 		}
 		for _, object := range objects {
-			again, err := Parse(object.JSON)
+			again, err := new(Encoder).objects(object.JSON)
 			if err != nil || !json.Valid(object.JSON) || len(again) != 1 || string(again[0].JSON) != string(object.JSON) {
 				t.Fatalf("%s reads back as %v, %v", object.JSON, again, err)
 			}

@@ -26,7 +26,7 @@ func TestTextPastedFromAPageGetsAdvice(t *testing.T) {
 		"```yaml\napiVersion: v1\nkind: Namespace\n```\n": "remove the Markdown fences",
 		"apiVersion:\u00a0v1\nkind: Namespace\n":          "replace the no-break space",
 	} {
-		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := new(Encoder).objects([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}

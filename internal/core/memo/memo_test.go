@@ -41,7 +41,7 @@ func TestAFailureStandsForAWhile(t *testing.T) {
 }
 
 func TestASizedCacheDropsWhatWasUsedLongestAgo(t *testing.T) {
-	cache, computed := memo.Sized(25_000, func(string) int { return 10_000 }), ""
+	cache, computed := Sized(25_000, func(string) int { return 10_000 }), ""
 	for _, key := range []string{"a", "b", "a", "c", "a", "c", "b"} {
 		_, _ = cache.Get(key, func() (string, error) {
 			computed += key

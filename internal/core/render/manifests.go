@@ -109,7 +109,7 @@ func (j job) kustomize(ctx context.Context, from v1alpha1.KustomizeSource, relea
 		if err != nil {
 			return nil, fmt.Errorf("kustomize: %w", err)
 		}
-		return manifest.ParseLenient(output)
+		return manifest.Parse(output)
 	})
 	release.Objects = marked(parsed, false)
 	return err
@@ -124,7 +124,7 @@ func (r *Renderer) parse(key string, content []byte) ([]manifest.Object, error) 
 	if len(content) >= largeText {
 		cache = r.large
 	}
-	return cache.Get(key, func() ([]manifest.Object, error) { return manifest.ParseLenient(content) })
+	return cache.Get(key, func() ([]manifest.Object, error) { return manifest.Parse(content) })
 }
 
 // FileOf is the download that a url source stands for at a version.

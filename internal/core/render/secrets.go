@@ -67,7 +67,7 @@ func maskCut(message, secret string) string {
 
 // secretTexts lists the strings in a Secret's key. Objects' kinds and names are not secret: status lists them.
 func secretTexts(content []byte) []string {
-	if objects, err := manifest.ParseLenient(content); err == nil {
+	if objects, err := manifest.Parse(content); err == nil {
 		var texts, public []string
 		for _, object := range objects {
 			var decoded any

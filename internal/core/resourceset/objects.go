@@ -10,7 +10,7 @@ type Objects map[string]bool
 
 // Parse lists the objects in a key's text. A set applies nothing from text that does not parse.
 func Parse(text []byte) Objects {
-	parsed, _ := manifest.ParseLenient(text)
+	parsed, _ := manifest.Parse(text)
 	objects := Objects{}
 	for _, object := range parsed {
 		objects[RefOf(object).Key()] = true

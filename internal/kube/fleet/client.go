@@ -133,7 +133,7 @@ func (c *Client) Delete(ctx context.Context, object Written) error {
 	switch {
 	case !object.Deleting:
 		err = resource.Delete(ctx, object.Name, metav1.DeleteOptions{})
-	case object.Kind == KindHelmApp && c.HelmKind(ctx) != KindHelmApp:
+	case object.Kind == KindHelmApp && c.HelmKind(ctx, "") != KindHelmApp:
 		// Its controller has been switched off, and nobody else would release it.
 		_, err = resource.Patch(ctx, object.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 	}

@@ -23,14 +23,13 @@ type Site struct {
 	Cluster      types.NamespacedName
 	ClusterUID   types.UID
 	Registration Registration
-	HelmKind     Kind
 	MirrorURL    string
+	// HelmKind is asked only when something is written.
+	HelmKind func() Kind
 }
 
-func (s Site) request(rev *revision.Revision, target v1alpha1.Target, once bool) Request {
-	return Request{
-		Cluster: s.Cluster, ClusterUID: s.ClusterUID, Fleet: s.Registration.Target, Revision: rev, Target: target, Once: once, HelmKind: s.HelmKind, MirrorURL: s.MirrorURL,
-	}
+func (s Site) request(once bool) Request {
+	return Request{Cluster: s.Cluster, ClusterUID: s.ClusterUID, Fleet: s.Registration.Target, Once: once, MirrorURL: s.MirrorURL}
 }
 
 func (w Written) ref() inventory.Ref {
@@ -39,7 +38,7 @@ func (w Written) ref() inventory.Ref {
 
 // Carrier names the object that would deliver a release.
 func (s Site) Carrier(rev *revision.Revision, release render.Release) inventory.Ref {
-	kind := s.request(rev, v1alpha1.Target{}, false).kindOf(release)
+	kind := Request{Revision: rev, HelmKind: s.HelmKind(), MirrorURL: s.MirrorURL}.kindOf(release)
 	return Written{Kind: kind, Namespace: s.Registration.Target.Namespace, Name: ObjectName(s.Cluster, rev.Entry.Name, release.Step)}.ref()
 }
 
@@ -63,7 +62,7 @@ func (s Site) Observe() deliver.Fleet {
 	if r.Registered {
 		observed.Cluster = r.Target.Namespace + "/" + r.Target.Name
 	}
-	once, continuous := s.request(nil, v1alpha1.Target{}, true).Options(), s.request(nil, v1alpha1.Target{}, false).Options()
+	once, continuous := s.request(true).Options(), s.request(false).Options()
 	for _, o := range s.Client.Objects(s.Cluster) {
 		_, hasBundle := s.Client.written[KindBundle].get(o.Namespace, o.Name)
 		report, reported := s.Client.Deployment(o)
@@ -106,7 +105,8 @@ func (s Site) find(ref inventory.Ref) (Written, bool) {
 
 // Build returns what carries out a Put.
 func (s Site) Build(put deliver.Put) (Delivery, error) {
-	request := s.request(put.Revision, put.Target, put.Once)
+	request := s.request(put.Once)
+	request.Revision, request.Target, request.HelmKind = put.Revision, put.Target, s.HelmKind()
 	if old, _ := s.find(s.Carrier(put.Revision, put.Release)); put.Redeploy {
 		request.Redeploy = old.Generation
 	}
@@ -142,4 +142,21 @@ func (s Site) Ask(ctx context.Context, ask deliver.Ask) error {
 		spec["labels"] = labels
 	}
 	return s.Client.patch(ctx, object, types.MergePatchType, fields{"metadata": fields{"labels": labels}, "spec": spec})
+}
+
+// Registration is a CAPI Cluster's place in Fleet.
+type Registration struct {
+	// Registered says that its Fleet Cluster exists and has Target's label.
+	Registered bool
+	// Message says, if not, what is awaited and what to do.
+	Message string
+	// Stuck says that it will not be registered unless someone acts.
+	Stuck  bool
+	Target Target
+	// AgentScope is the Fleet Cluster's spec.agentNamespace, or before that exists, what it is expected to be.
+	AgentScope string
+	// AgentLastSeen is zero until an agent has checked in.
+	AgentLastSeen time.Time
+	// AgentProblem is Fleet's reason for not having installed the agent, if it gives one.
+	AgentProblem string
 }

@@ -80,5 +80,5 @@ func manifestOf(secret unstructured.Unstructured) ([]manifest.Object, error) {
 	if err := json.NewDecoder(io.LimitReader(unpacked, maxReleaseBytes)).Decode(&release); err != nil {
 		return nil, err
 	}
-	return manifest.ParseLenient([]byte(release.Manifest))
+	return manifest.Parse([]byte(release.Manifest))
 }
