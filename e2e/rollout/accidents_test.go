@@ -128,8 +128,8 @@ func lostRecord(t *testing.T, w world) {
 	held()
 
 	t.Log("diff shows what prune: true deletes")
-	out := w.Fitout(guarded("two", true), "diff", "--live", "-n", "prod", "--to", "-")
-	if out.Code == 0 || !strings.Contains(out.Stdout, "- Deployment default/typha") {
+	file := strings.Replace(guarded("two", true), "{name: guarded}", "{name: guarded, namespace: prod}", 1)
+	if out := w.Fitout(file, "diff", "--live", "--addon", "sized", "--to", "-"); out.Code != 1 || !strings.Contains(out.Stdout, "- Deployment default/typha") {
 		t.Errorf("diff does not show the deletion: %+v", out)
 	}
 	w.Apply("prod", guarded("two", true))

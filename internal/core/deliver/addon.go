@@ -58,7 +58,7 @@ func (a *addon) run() *stop {
 	if a.Recovered && len(inventory.Of(a.Releases...)) == 0 {
 		_ = a.relist() // so that other add-ons see its objects; prepare and uninstall insist on it
 	}
-	if a.Removal == v1alpha1.RemovalKept {
+	if a.forceKeep(); a.Removal == v1alpha1.RemovalKept {
 		return a.kept()
 	}
 	var lost error

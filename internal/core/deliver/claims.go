@@ -75,7 +75,12 @@ func (a *addon) othersClaims(wishes bool) (all claims, unfinished *stop) {
 		// An add-on that cannot be rendered claims nothing new, and checks for itself when it can.
 		releases, err := a.rendered(rev, target)
 		if all.add(name, claimsOf(releases)); errors.Is(err, ErrPending) {
-			unfinished = progressing("waits to see whether %s takes up what it drops", name)
+			unfinished = awaitWish(name)
+		}
+	}
+	for _, planned := range a.Plan.Addons {
+		if wishes && planned.Name != a.Name && planned.Pending() {
+			unfinished = awaitWish(planned.Name)
 		}
 	}
 	for _, other := range a.others() {
@@ -118,6 +123,10 @@ func (a *addon) overlap(wanted []inventory.Ref) (stopped *stop) {
 		}
 	}
 	return stopped
+}
+
+func awaitWish(other string) *stop {
+	return progressing("waits to see whether %s takes up what it drops", other)
 }
 
 func awaitRelease(other string, ref inventory.Ref) *stop {

@@ -122,7 +122,7 @@ func letGo(d Delivered) Verb {
 	case d.Stray || d.Misplaced || d.Going:
 	case d.Target == Unkept:
 		return Keep
-	case d.Target == Kept && !d.answered():
+	case d.Target == Kept && !d.Applied:
 		return ""
 	}
 	return Withdraw

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/diff"
@@ -100,6 +101,8 @@ func edit(name string, change func(*addon)) func(*world) {
 // patient keeps a rollout from timing out while the world comes to rest.
 func patient(w *world) { w.set.Spec.Rollout.Timeout.Duration = 1000 * time.Hour }
 
+func halting(w *world) { w.set.Spec.Rollout.OnFailure = v1alpha1.FailureHalt }
+
 func edition(name, to string) func(*world) { return edit(name, func(a *addon) { a.edition = to }) }
 
 var (
@@ -155,6 +158,20 @@ func TestWhatWasThereBeforeARevisionIsNeverDeleted(t *testing.T) {
 		name: "it adopts and is uninstalled", running: []addon{app}, then: do(create(theirs), gains("2", true), drop("app")),
 		ends: map[string]string{}, deletes: []string{"Deployment default/app"},
 	}, {
+		name: "it is made while its step waits", running: []addon{app},
+		then: do(halting, edit("app", func(a *addon) { a.extra, a.edition = theirs, broken }), create(theirs), edition("app", "3")),
+		ends: map[string]string{"app": "Blocked AdoptionBlocked broken"}, says: "the cluster already has " + theirs,
+	}, {
+		name: "a Helm release of the new step's name", running: []addon{app},
+		then: func(t *testing.T, w *world) {
+			key := types.NamespacedName{Namespace: "default", Name: "app-extra"}
+			w.helm[key] = &helmRelease{keep: true, latest: []inventory.Ref{ref(theirs)}}
+			if do(create(theirs), edit("app", func(a *addon) { a.extra, a.adopt, a.edition = theirs, true, broken }))(t, w); w.helm[key] == nil {
+				t.Error("the rollback deleted its history")
+			}
+		},
+		ends: map[string]string{"app": "Blocked RolloutHalted 1"},
+	}, {
 		name: "a rollback still takes what the revision made", running: []addon{app}, then: do(gains(broken, true)),
 		ends: map[string]string{"app": "Blocked RolloutHalted 1"}, deletes: []string{theirs},
 	}})
@@ -190,6 +207,12 @@ func TestALostRecordLiftsNoRule(t *testing.T) {
 		name: "syncPolicy: Once", running: []addon{once}, then: do(edition("app", "2"), lose),
 		ends: map[string]string{"app": "Ready Ready 1"},
 	}, {
+		name: "in the middle of a change that adds a step", running: []addon{app},
+		then: do(patient, edit("app", func(a *addon) {
+			a.main, a.extra, a.edition = app.main+", ConfigMap default/new", "ConfigMap default/extra", broken
+		}), lose),
+		ends: map[string]string{"app": "Waiting Unhealthy broken"},
+	}, {
 		name: "a held rollout", running: []addon{app}, then: do(func(w *world) { w.held = "app" }, edition("app", "2"), lose),
 		ends: map[string]string{"app": "Waiting Queued 1"},
 	}})
@@ -224,6 +247,21 @@ func TestAnUninstallIsCalledOffWhileNothingIsDeleted(t *testing.T) {
 			name: "it is put back to be kept, and removed again", running: []addon{app},
 			then: after(give(addon{name: "app", main: app.main}), drop("app"), start), ends: map[string]string{"app": "Kept NotSelected 1"},
 		},
+		{
+			name: "the agent has been told to go ahead, and cannot be told otherwise", running: []addon{app},
+			then: func(t *testing.T, w *world) {
+				for w.drop("app"); w.bundles[0].keep; w.wait(10 * time.Second) {
+					w.round()
+				}
+				w.noChart = "app"
+				do(give(addon{name: "app", main: app.main}), drop("app"))(t, w)
+			},
+			ends: map[string]string{"app": "Kept NotSelected 1"},
+		},
+		{
+			name: "it is not put back, and the agent cannot get the chart", running: []addon{withNamespace}, then: do(suffer(trouble{noChart: "app"}), drop("app")),
+			ends: map[string]string{}, deletes: []string{"Deployment shared/app", "Namespace shared"},
+		},
 		{name: "it is not put back", running: []addon{app}, then: after(start), ends: map[string]string{}, deletes: []string{"Deployment default/app"}},
 	})
 }
@@ -250,7 +288,7 @@ func TestDiffAgreesWithTheController(t *testing.T) {
 	tell(t, []story{{
 		name: "prune: true on a change that waits for consent", running: []addon{network},
 		then: foretold([]string{"net: goes ahead", "net: deletes Deployment default/typha"}, edit(cni, func(a *addon) { a.prune = true }),
-			func(w *world) { w.set.Spec.Rollout.OnFailure = v1alpha1.FailureHalt }, becomes(shape{small: true})),
+			halting, becomes(shape{small: true})),
 		ends: map[string]string{cni: "Ready Ready 1"}, deletes: []string{"Deployment default/typha"},
 	}, {
 		name: "another add-on's rollout is paused", running: []addon{app, web}, then: foretold([]string{"web: goes ahead"}, edition("web", "2"), hold("app")),
@@ -320,6 +358,10 @@ func TestOneAddonsTroubleStaysWithIt(t *testing.T) {
 		name: "a change that never reached Fleet is rolled back", running: []addon{twoSteps},
 		then: do(suffer(trouble{refused: "app"}), edit("app", func(a *addon) { a.extra, a.edition = "", "2" }), suffer(trouble{})),
 		ends: map[string]string{"app": "Blocked RolloutHalted 1"}, says: "rolled back",
+	}, {
+		name: "an object moves to an add-on whose templates are slow", running: []addon{app, web},
+		then: do(patient, suffer(trouble{slowTemplates: "web"}), give(addon{name: "web", main: web.main + ", " + app.main}), drop("app"), suffer(trouble{})),
+		ends: map[string]string{"web": "Ready Ready 1"},
 	}, {
 		name: "two add-ons render one object", running: []addon{app}, then: do(give(addon{name: "web", main: web.main + ", " + app.main})),
 		ends: map[string]string{"app": "Ready Ready 1", "web": "Blocked Conflict"}, says: "web and app both render Deployment default/app",

@@ -17,7 +17,7 @@ import (
 // findings are what is already on a cluster where an add-on is about to go.
 type findings struct {
 	// foreign are not fitout's. Namespaces are listed apart, because they are shared without asking.
-	foreign, namespaces, rivals []inventory.Ref
+	foreign, namespaces, rivals, histories []inventory.Ref
 	// immutable names each foreign object that cannot be changed into the add-on's, with the field.
 	immutable []string
 	// protect are the add-on's own leftovers, and what is in a Helm release that the record does not know of.
@@ -32,8 +32,9 @@ func (a *addon) look(replacement Replacement, recreated []inventory.Ref) *stop {
 	}
 	var found findings
 	arriving := those(replacement.Arriving, func(o render.Object) bool { return !slices.Contains(recreated, o.Ref) })
+	late, stopped := a.notYetArrived(replacement.Arriving)
 	// All are asked for at once: a new cluster has no network until this is done.
-	if stopped := cmp.Or(a.findObjects(arriving, &found), a.findRivals(&found), a.findReleases(&found)); stopped != nil {
+	if stopped := cmp.Or(stopped, a.findObjects(append(arriving, late...), &found), a.findRivals(&found), a.findReleases(&found)); stopped != nil {
 		return stopped
 	}
 	if stopped := a.refuse(found); stopped != nil {
@@ -52,8 +53,26 @@ func (a *addon) look(replacement Replacement, recreated []inventory.Ref) *stop {
 			a.FoundNamespaces = append(a.FoundNamespaces, namespace.Name)
 		}
 	}
-	a.Found = with(a.Found, found.foreign)
+	a.Found = with(a.Found, append(found.foreign, found.histories...))
 	return a.annotate(found.protect, keep)
+}
+
+// notYetArrived lists the objects that the record has and Helm has not, because their step has been waiting since the last look.
+func (a *addon) notYetArrived(arriving []render.Object) (late []render.Object, _ *stop) {
+	for _, release := range a.rendering {
+		d, ok := a.inFleet(release.Step)
+		// A change that has begun goes on through Fleet while the manager cannot reach the cluster.
+		if len(a.Releases) == 0 || ok && d.Applied && (d.Target == a.Listed || a.Listed == "") || a.Listed == a.id && a.Workload.Problem != nil {
+			continue
+		}
+		had, stopped := a.inHelm(release.Namespace, release.Name)
+		if stopped != nil {
+			return nil, stopped
+		}
+		known := claims{}.add(a.Name, append(refsOf(arriving), had...))
+		late = append(late, those(release.Objects, func(o render.Object) bool { return known.holder(o.Ref) == "" })...)
+	}
+	return late, nil
 }
 
 func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
@@ -62,7 +81,7 @@ func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
 		return stopped
 	}
 	known := len(a.Releases) > 0 || slices.ContainsFunc(live, a.owns)
-	releaseOf := map[inventory.Ref]render.Release{}
+	recorded, releaseOf := claims{}.add(a.Name, inventory.Of(a.Releases...)), map[inventory.Ref]render.Release{}
 	for _, release := range a.rendering {
 		for _, object := range release.Objects {
 			releaseOf[object.Ref] = release
@@ -78,12 +97,12 @@ func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
 		case a.owns(live[i]):
 			// It was left behind, so a rollback must not take it. Or the step that dropped it has yet to be upgraded.
 			onItsWayOut := slices.Contains(a.Leaving, object.String()) && a.Fleet.Marked(live[i].GetAnnotations(), a.Name, release.Step)
-			if len(a.Releases) > 0 && !onItsWayOut {
+			if len(a.Releases) > 0 && !onItsWayOut && recorded.holder(object.Ref) == "" {
 				found.protect = append(found.protect, object.Ref)
 			}
 		case object.IsNamespace():
 			found.namespaces = append(found.namespaces, object.Ref)
-		case object.IsCRD() && known && release.Chart != nil:
+		case object.IsCRD() && known && release.Chart.HasCRDFolder():
 			// Nothing marks the CRDs in a chart's crds folder, so beside fitout's other objects they count as its own.
 		default:
 			found.foreign = append(found.foreign, object.Ref)
@@ -128,6 +147,9 @@ func (a *addon) findReleases(found *findings) (stopped *stop) {
 			return r.Name == release.Name && r.Namespace == release.Namespace && len(r.Objects) > 0
 		}) {
 			had, problem := a.inHelm(release.Namespace, release.Name)
+			if len(had) > 0 {
+				found.histories = append(found.histories, historyRef(release.Namespace, release.Name))
+			}
 			stays := claims{}.add(a.Name, refsOf(release.Objects))
 			extra, stopped = append(extra, those(had, func(ref inventory.Ref) bool { return stays.holder(ref) == "" })...), cmp.Or(stopped, problem)
 		}

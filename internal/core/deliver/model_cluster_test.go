@@ -158,7 +158,9 @@ func (w *world) agent() {
 	for _, b := range w.bundles {
 		before := b.Report
 		mended := !slices.ContainsFunc(b.content.Objects, func(o render.Object) bool { return !w.hasNamespaceOf(o.Ref) })
-		if !b.Applied && !b.Paused && (b.Fault == deliver.NoFault || mended) {
+		if !b.Applied && b.Addon == w.noChart {
+			b.Report = deliver.Report{Fault: deliver.AgentLacksChart, Message: "no route"}
+		} else if !b.Applied && !b.Paused && (b.Fault != deliver.NotApplied || mended) {
 			if b.Report = (deliver.Report{Applied: w.upgrade(b)}); !b.Applied {
 				b.Fault, b.Message = deliver.NotApplied, "a namespace is not found"
 			}

@@ -163,12 +163,11 @@ func (w *world) editCluster(to shape) {
 	w.edited()
 }
 
-// create makes an object by hand, if that can be done. One that is made after fitout has looked for it, and before
-// the agent applies it, is taken for the add-on's. The docs name that limit, and the model keeps within it.
+// create makes an object by hand, if that can be done. One that is made while Fleet already has a step with it
+// is taken for the add-on's. The docs name that limit, and the model keeps within it.
 func (w *world) create(name string) {
 	r := ref(name)
-	announced := slices.ContainsFunc(w.record.Addons, func(a v1alpha1.Assignment) bool { return slices.Contains(inventory.Of(a.Releases...), r) })
-	if w.objects[r] == nil && w.hasNamespaceOf(r) && !announced && !slices.ContainsFunc(w.bundles, func(b *bundle) bool { return b.has(r) }) {
+	if w.objects[r] == nil && w.hasNamespaceOf(r) && !slices.ContainsFunc(w.bundles, func(b *bundle) bool { return b.has(r) }) {
 		w.objects[r] = &object{foreign: true, annotations: map[string]string{}}
 	}
 }

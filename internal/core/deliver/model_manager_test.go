@@ -63,6 +63,8 @@ type world struct {
 // trouble is what is wrong just now.
 type trouble struct {
 	agentDown bool
+	// noChart names an add-on whose content the agent cannot get.
+	noChart string
 	// failure fails every pass, and problem keeps the manager from the cluster.
 	failure, problem *plan.Problem
 	// slowTemplates and slowRender name an add-on for which that work does not end.

@@ -59,7 +59,7 @@ func drawEvent(r *rand.Rand, contents uint64, first bool) event {
 	name, on := pick(r, addonNames...), r.IntN(2) == 0
 	a := addon{name: name, uninstall: r.IntN(3) > 0, prune: r.IntN(4) == 0, adopt: r.IntN(3) == 0, once: r.IntN(12) == 0}
 	drawContent(rand.New(rand.NewPCG(contents, r.Uint64N(24))), &a)
-	kind := r.IntN(26)
+	kind := r.IntN(27)
 	if first {
 		kind = 0
 	}
@@ -102,6 +102,9 @@ func drawEvent(r *rand.Rand, contents uint64, first bool) event {
 	return pick(r,
 		event{text: "crash " + name, do: func(w *world) { w.crash(name) }},
 		event{text: "refuse the Fleet objects of " + name, do: func(w *world) { w.refused = name }},
+		event{text: "keep the content of " + name + " from the agent", do: func(w *world) { w.noChart = name }},
+		event{text: "slow the templates of " + name, do: func(w *world) { w.slowTemplates = name }},
+		event{text: "slow the render of " + name, do: func(w *world) { w.slowRender = name }},
 		event{text: "restart the manager", do: (*world).restart},
 		event{text: "fail every pass", do: func(w *world) { w.failure = plan.Problemf(v1alpha1.ReasonReconcileFailed, "forbidden") }},
 		event{text: "cut off the cluster", do: func(w *world) { w.problem = plan.Problemf(v1alpha1.ReasonUnreachable, "no answer") }},
@@ -152,7 +155,9 @@ func play(t *testing.T, events []event) *world {
 const rolloutStep = 35 * time.Second
 
 func (w *world) troubled() bool {
-	return w.agentDown || w.failure != nil || w.problem != nil || w.refused != "" || w.crashAt > 0
+	now := w.trouble
+	now.crashAt = max(now.crashAt, 0)
+	return now != trouble{}
 }
 
 // shortest cuts a failing history down to the events that it needs.
@@ -168,7 +173,7 @@ func shortest(t *testing.T, events []event) []event {
 // The same histories are drawn on every run, unless HISTORY_SEED asks for others.
 func TestNoHistoryBreaksAPromise(t *testing.T) {
 	seed, _ := strconv.ParseUint(os.Getenv("HISTORY_SEED"), 10, 64) // unset is 0
-	usual := debug.SetGCPercent(800) // the heap is small, and the garbage plenty
+	usual := debug.SetGCPercent(800)                                // the heap is small, and the garbage plenty
 	t.Cleanup(func() { debug.SetGCPercent(usual) })
 	for part := range uint64(parts) {
 		t.Run(fmt.Sprint(part), func(t *testing.T) {

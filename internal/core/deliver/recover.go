@@ -10,6 +10,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
@@ -46,11 +47,21 @@ func (p *pass) recoverAddon(name string) v1alpha1.Assignment {
 	}
 	if rev, steps := p.stepsOf(first); rev != nil {
 		a.RevisionNamespace, a.Role = rev.Namespace, rev.Addon.Role
-		for _, step := range steps { // a first install may not have got that far
-			a.Installed = a.Installed && slices.ContainsFunc(releases, func(d Delivered) bool { return d.Step == step.Name })
-		}
+		missing := slices.ContainsFunc(steps, func(step v1alpha1.Step) bool {
+			return !slices.ContainsFunc(releases, func(d Delivered) bool { return d.Step == step.Name })
+		})
+		a.Installed = a.Installed && !(missing && p.mayBeFirstInstall(name, rev))
 	}
 	return a
+}
+
+// mayBeFirstInstall tells a first install that has not got to its last step from a change that adds one.
+func (p *pass) mayBeFirstInstall(addon string, rev *revision.Revision) bool {
+	return slices.ContainsFunc(p.Sets, func(set plan.Set) bool {
+		first := cmp.Or(set.Entries[addon].LastGood, set.Entries[addon].Revision)
+		return first != nil && revision.Base(first.Name) == revision.Base(rev.Name) ||
+			slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == addon && e.SyncPolicy == v1alpha1.SyncOnce })
+	})
 }
 
 // RevisionsNamed lists the revisions that Decide will look for.

@@ -86,7 +86,9 @@ func (a *addon) remove(release v1alpha1.Release) *stop {
 		return stopped
 	}
 	// Helm's uninstall runs a chart's hooks, but can spare nothing except CRDs, and knows nothing of what no agent adopted.
-	byHelm := a.hasAgent && !release.Dropped && len(doomed) == len(all)-len(those(all, func(ref inventory.Ref) bool { return ref.IsCRD() })) &&
+	d, _ := a.inFleet(release.Step)
+	byHelm := a.hasAgent && !release.Dropped && !d.refused() && !a.wasFound(historyRef(release.Namespace, release.Name)) &&
+		len(doomed) == len(all)-len(those(all, func(ref inventory.Ref) bool { return ref.IsCRD() })) &&
 		!slices.ContainsFunc(live, func(object *unstructured.Unstructured) bool {
 			return object != nil && (!a.owns(object) || object.GetAnnotations()[inventory.FoundAnnotation] != "")
 		})
@@ -141,6 +143,15 @@ func (a *addon) withdraw(release v1alpha1.Release, byHelm bool) *stop {
 		}
 	}
 	return nil
+}
+
+// forceKeep stands in for a Keep that cannot be applied. Without its history, Helm can uninstall nothing of a release.
+func (a *addon) forceKeep() {
+	for i, d := range a.delivered {
+		if d.Addon == a.Name && d.Target == Kept && d.Fault != NoFault && !d.Going && !d.Stray {
+			a.delivered[i].Applied = a.wasFound(historyRef(d.Namespace, d.Name)) || a.do(Forget{Release: v1alpha1.Release{Namespace: d.Namespace, Name: d.Name}}) == nil
+		}
+	}
 }
 
 // callOffUninstall returns nil once no release of an add-on that is wanted again can be uninstalled by accident.
@@ -205,12 +216,17 @@ func (a *addon) delete(refs []inventory.Ref) *stop {
 // forget removes what Helm and fitout have stored on the cluster about a release that Fleet has let go of.
 // A later install would otherwise be an upgrade from it.
 func (a *addon) forget(addon string, release v1alpha1.Release) *stop {
-	if others, _ := a.othersClaims(false); others.holder(releaseRef(release.Namespace, release.Name)) == "" {
+	if others, _ := a.othersClaims(false); others.holder(releaseRef(release.Namespace, release.Name)) == "" && !a.wasFound(historyRef(release.Namespace, release.Name)) {
 		if stopped := a.do(Forget{Release: release}); stopped != nil {
 			return stopped
 		}
 	}
 	return a.do(DropValues{Addon: addon, Step: release.Step})
+}
+
+// historyRef stands in the record for the Secrets in which Helm keeps a release.
+func historyRef(namespace, name string) inventory.Ref {
+	return inventory.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: "sh.helm.release.v1." + name}
 }
 
 // dependents lists the add-ons that are to be uninstalled too and that must go before this one.

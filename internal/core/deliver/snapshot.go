@@ -151,6 +151,7 @@ const (
 )
 
 func (r Report) agentFailed() bool { return r.Fault >= AgentLacksChart }
+func (r Report) refused() bool     { return r.Fault != NoFault && !r.agentFailed() }
 
 // answered reports whether the agent has tried the present content.
 func (r Report) answered() bool { return r.Applied || r.agentFailed() }
