@@ -55,9 +55,6 @@ func (p *pass) deliver(assignment *v1alpha1.Assignment) *addon {
 
 // run takes the add-on as far as it can go now. It returns nil if it is ready.
 func (a *addon) run() *stop {
-	if a.Recovered && len(inventory.Of(a.Releases...)) == 0 {
-		_ = a.relist() // so that other add-ons see its objects; prepare and uninstall insist on it
-	}
 	if a.forceKeep(); a.Removal == v1alpha1.RemovalKept {
 		return a.kept()
 	}

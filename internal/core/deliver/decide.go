@@ -5,6 +5,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
@@ -46,6 +47,11 @@ func decide(s Snapshot) *pass {
 	}
 	p.record, p.queued = plan.Record(recorded, *s.Plan, func(addon string) bool { return len(p.releasesOf(addon)) > 0 })
 	p.decided, p.passedOn = map[string]*addon{}, map[string]string{}
+	for i, a := range p.record.Addons {
+		if a.Recovered && len(inventory.Of(a.Releases...)) == 0 {
+			_ = p.relist(&p.record.Addons[i]) // so that other add-ons see its objects; prepare and uninstall insist on it
+		}
+	}
 	for _, name := range p.order() {
 		if assignment := p.record.Addon(name); assignment != nil {
 			p.decided[name] = p.deliver(assignment)

@@ -53,8 +53,8 @@ func (a *addon) look(replacement Replacement, recreated []inventory.Ref) *stop {
 			a.FoundNamespaces = append(a.FoundNamespaces, namespace.Name)
 		}
 	}
-	a.Found = with(a.Found, append(found.foreign, found.histories...))
-	return a.annotate(found.protect, keep)
+	a.Found, a.Spared = with(a.Found, append(found.foreign, found.histories...)), with(a.Spared, found.protect)
+	return nil
 }
 
 // notYetArrived lists the objects that the record has and Helm has not, because their step has been waiting since the last look.
@@ -69,7 +69,7 @@ func (a *addon) notYetArrived(arriving []render.Object) (late []render.Object, _
 		if stopped != nil {
 			return nil, stopped
 		}
-		known := claims{}.add(a.Name, append(refsOf(arriving), had...))
+		known := claims{}.add(a.Name, slices.Concat(refsOf(arriving), had, inventory.ParseAll(a.Spared)))
 		late = append(late, those(release.Objects, func(o render.Object) bool { return known.holder(o.Ref) == "" })...)
 	}
 	return late, nil
@@ -141,29 +141,28 @@ func (a *addon) findRivals(found *findings) *stop {
 
 // findReleases looks for Helm releases that have the name of one which the add-on is about to begin.
 func (a *addon) findReleases(found *findings) (stopped *stop) {
-	var extra []inventory.Ref
 	for _, release := range a.rendering {
-		if !slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool {
+		if slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool {
 			return r.Name == release.Name && r.Namespace == release.Namespace && len(r.Objects) > 0
 		}) {
-			had, problem := a.inHelm(release.Namespace, release.Name)
-			if len(had) > 0 {
-				found.histories = append(found.histories, historyRef(release.Namespace, release.Name))
-			}
-			stays := claims{}.add(a.Name, refsOf(release.Objects))
-			extra, stopped = append(extra, those(had, func(ref inventory.Ref) bool { return stays.holder(ref) == "" })...), cmp.Or(stopped, problem)
-		}
-	}
-	live, problem := a.live(extra)
-	for i, ref := range extra {
-		if live[i] == nil {
 			continue
 		}
-		if found.protect = append(found.protect, ref); !a.owns(live[i]) && live[i].GetAnnotations()[inventory.PolicyAnnotation] != inventory.Keep {
-			found.rivals = append(found.rivals, ref)
+		had, unlisted := a.inHelm(release.Namespace, release.Name)
+		live, unread := a.live(had)
+		if stopped = cmp.Or(stopped, unlisted, unread); len(had) > 0 && !slices.ContainsFunc(live, a.owns) {
+			found.histories = append(found.histories, historyRef(release.Namespace, release.Name))
+		}
+		stays := claims{}.add(a.Name, refsOf(release.Objects))
+		for i, ref := range had {
+			if stays.holder(ref) != "" {
+				continue
+			}
+			if found.protect = append(found.protect, ref); live[i] != nil && !a.owns(live[i]) && live[i].GetAnnotations()[inventory.PolicyAnnotation] != inventory.Keep {
+				found.rivals = append(found.rivals, ref)
+			}
 		}
 	}
-	return cmp.Or(stopped, problem)
+	return stopped
 }
 
 // refuse blocks the add-on if the findings call for it.

@@ -182,7 +182,7 @@ func (w *world) restAsForetold() *diff.Report {
 	// The rest of an earlier change that is stuck may go in too, which is not this edit's doing. Deletions must show even then.
 	stuck := slices.ContainsFunc(w.status.Addons, func(s v1alpha1.AddonStatus) bool {
 		return s.Health == v1alpha1.StateFailed || s.Health == v1alpha1.StatePaused
-	})
+	}) || slices.ContainsFunc(w.bundles, func(b *bundle) bool { return !b.Applied })
 	goingBack := slices.ContainsFunc(w.record.Addons, func(a v1alpha1.Assignment) bool { return rolledBack(&a) && a.Listed != revision.TargetID(a.Target) })
 	w.rest()
 	for _, c := range w.changes[from:] {

@@ -65,7 +65,7 @@ func (a *addon) prepare() *stop {
 	if a.prepared {
 		return nil
 	}
-	if stopped := a.relist(); stopped != nil {
+	if stopped := a.relist(a.Assignment); stopped != nil {
 		return stopped
 	}
 	replacement, stopped := a.check()

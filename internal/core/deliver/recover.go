@@ -109,10 +109,10 @@ func (p *pass) position(d Delivered) int {
 }
 
 // relist adds to a recovered add-on's releases the objects that Helm has on record.
-func (a *addon) relist() (stopped *stop) {
+func (p *pass) relist(a *v1alpha1.Assignment) (stopped *stop) {
 	for i := range a.Releases {
 		if release := &a.Releases[i]; a.Recovered && !release.Dropped {
-			refs, problem := a.inHelm(release.Namespace, release.Name)
+			refs, problem := p.inHelm(release.Namespace, release.Name)
 			release.Objects, stopped = with(release.Objects, refs), cmp.Or(stopped, problem)
 		}
 	}

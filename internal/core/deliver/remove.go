@@ -17,7 +17,7 @@ func removing(format string, args ...any) *stop {
 
 // uninstall removes the releases, the last first, and then the Namespaces that nothing else uses.
 func (a *addon) uninstall() *stop {
-	if stopped := a.relist(); stopped != nil {
+	if stopped := a.relist(a.Assignment); stopped != nil {
 		return stopped
 	}
 	for i := len(a.Releases) - 1; i >= 0; i-- {

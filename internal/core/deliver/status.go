@@ -108,7 +108,7 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 
 // stillHolds reports whether an add-on's last status can stand while its templates run. Ready does only at the set's revision.
 func stillHolds(last, now v1alpha1.AddonStatus, assignment *v1alpha1.Assignment, planned *plan.Decision) bool {
-	if last.Name == "" || last.Target != now.Target || last.Health != now.Health {
+	if last.Name == "" || last.Target != now.Target || last.Health != now.Health || last.State == v1alpha1.StateKept && last.Reason != v1alpha1.ReasonSkipped {
 		return false
 	}
 	return last.State != v1alpha1.StateReady || planned.Revision != nil && planned.Revision.Name == assignment.Revision
