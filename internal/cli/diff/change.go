@@ -43,6 +43,7 @@ func (c *comparison) remove(ctx context.Context, was *v1alpha1.Assignment, skipp
 	found.notes, change.FleetObjects = []string{c.whyRemoved(was, skipped)}, c.fleetObjects(was.Name, foreseen)
 	if foreseen.Uninstalled {
 		change.Removal, change.AtOnce, change.Held = Uninstalled, false, string(foreseen.Held)
+		slices.Reverse(change.FleetObjects) // the last step is uninstalled first, but the report lists steps in their order
 		found.objects = leaving(slices.Concat(inventory.Of(releases...), inventory.ParseAll(was.Leaving)), foreseen)
 		if slices.ContainsFunc(foreseen.Deletes, inventory.Ref.IsNamespace) {
 			found.notes = append(found.notes, namespaceNote)
