@@ -144,7 +144,7 @@ func (a *addon) begun() bool { return a.atTarget(a.Name, a.id) }
 
 // throughFleet writes each step once those before it are ready at the target. It returns nil when all are.
 func (a *addon) throughFleet() *stop {
-	if len(a.Releases) == 0 {
+	if len(a.Releases) == 0 && !a.ideal {
 		// What is wrong with the add-on itself shows at once, whatever it waits for.
 		if _, checked := a.Snapshot.Timers[Timer{a.Name, a.id, timerChecked}]; !checked || len(a.ResourceSets) > 0 {
 			if _, stopped := a.check(); stopped != nil {
