@@ -6,11 +6,13 @@ package bundles
 import (
 	"embed"
 	"fmt"
+	"io/fs"
 	"path"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 const addonFile = "addon.yaml"
@@ -20,11 +22,7 @@ var catalog embed.FS
 
 // Names returns the built-in add-ons' names, sorted.
 func Names() []string {
-	var names []string
-	for _, folder := range must(catalog.ReadDir(".")) {
-		names = append(names, folder.Name())
-	}
-	return names
+	return seq.Map(must(catalog.ReadDir(".")), fs.DirEntry.Name)
 }
 
 // Get returns a fresh copy of a built-in add-on and the files beside it.

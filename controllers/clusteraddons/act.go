@@ -13,6 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
@@ -118,9 +119,5 @@ func (p *pass) onWorkload(err error) *plan.Problem {
 }
 
 func (p *pass) dropStrays(ctx context.Context, decision deliver.Decision) error {
-	var errs []error
-	for _, ask := range decision.Strays {
-		errs = append(errs, p.site.Ask(ctx, ask))
-	}
-	return errors.Join(errs...)
+	return errors.Join(seq.Map(decision.Strays, func(ask deliver.Ask) error { return p.site.Ask(ctx, ask) })...)
 }

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
@@ -100,9 +102,5 @@ func (p *pass) cleanUp(ctx context.Context) error {
 	if _, err := p.Clusters.LiveCluster(ctx, p.key); !apierrors.IsNotFound(err) {
 		return err
 	}
-	var errs []error
-	for _, object := range objects {
-		errs = append(errs, p.Fleet.Delete(ctx, object))
-	}
-	return errors.Join(errs...)
+	return errors.Join(seq.Map(objects, func(object fleet.Written) error { return p.Fleet.Delete(ctx, object) })...)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/e2e/lab/process"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // waitLimit ends a wait whose context has no earlier deadline.
@@ -63,11 +64,7 @@ func (l *Lab) Err() error {
 	l.mu.Lock()
 	components := slices.Clone(l.components)
 	l.mu.Unlock()
-	var crashes []error
-	for _, component := range components {
-		crashes = append(crashes, component.Crashed())
-	}
-	return errors.Join(crashes...)
+	return errors.Join(seq.Map(components, (*process.Process).Crashed)...)
 }
 
 // Wait calls check until it returns nil. It gives up when a component crashes, ctx ends or five minutes

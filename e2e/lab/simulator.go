@@ -15,6 +15,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // simulator is what the simulated controllers of one server share. It avoids controller-runtime's manager,
@@ -124,11 +126,7 @@ func (f *follower) get(key string) *unstructured.Unstructured {
 
 // list returns the cached objects, which must not be changed.
 func (f *follower) list() []*unstructured.Unstructured {
-	var objects []*unstructured.Unstructured
-	for _, item := range f.informer.GetStore().List() {
-		objects = append(objects, item.(*unstructured.Unstructured))
-	}
-	return objects
+	return seq.Map(f.informer.GetStore().List(), func(item any) *unstructured.Unstructured { return item.(*unstructured.Unstructured) })
 }
 
 // resync has every object synced again.

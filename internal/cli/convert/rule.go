@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -94,10 +95,7 @@ func (r rule) template() string {
 		if value == "" {
 			value, absent = fmt.Sprintf(`(dig "metadata" "labels" %q "-" $.Cluster)`, c.Key), `"-"`
 		}
-		wanted := make([]string, len(c.Values))
-		for i, v := range c.Values {
-			wanted[i] = strconv.Quote(v)
-		}
+		wanted := seq.Map(c.Values, strconv.Quote)
 		switch c.Operator {
 		case metav1.LabelSelectorOpIn:
 			parts = append(parts, call("eq", value, strings.Join(wanted, " ")))

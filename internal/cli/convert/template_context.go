@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/template/parse"
 
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/tree"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
@@ -48,11 +49,7 @@ func (t *translator) command(command *parse.CommandNode, atRoot bool) string {
 		// The original searches all three objects, so any change to one of them would render the add-on again.
 		return fmt.Sprintf(`contains %s (dig "kind" "" .ControlPlane)`, kind)
 	}
-	operands := make([]string, len(command.Args))
-	for i, arg := range command.Args {
-		operands[i] = t.operand(arg, atRoot)
-	}
-	return strings.Join(operands, " ")
+	return strings.Join(seq.Map(command.Args, func(arg parse.Node) string { return t.operand(arg, atRoot) }), " ")
 }
 
 // controlPlaneTest recognises CAAPF's idiom: contains "RKE2ControlPlane" (.ClusterValues | quote).

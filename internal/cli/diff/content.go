@@ -16,6 +16,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -127,10 +128,7 @@ func (c *comparison) compareReleases(before, after []render.Release) []*Object {
 // releaseNotes names what differs around the objects.
 func releaseNotes(before, after []render.Release, sameObjects bool) []string {
 	steps := func(releases []render.Release) string {
-		var names []string
-		for _, release := range releases {
-			names = append(names, release.Step)
-		}
+		names := seq.Map(releases, func(release render.Release) string { return release.Step })
 		return cmp.Or(strings.Join(names, ", "), "none")
 	}
 	notes := setting("steps", steps(before), steps(after))
@@ -156,11 +154,7 @@ func releaseNotes(before, after []render.Release, sameObjects bool) []string {
 func settingNotes(before, after *revision.Revision) []string {
 	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 	checks := func(rev *revision.Revision) string {
-		var names []string
-		for _, check := range rev.Addon.HealthChecks {
-			names = append(names, inventory.Ref(check).Describe())
-		}
-		return list(names)
+		return list(seq.Map(rev.Addon.HealthChecks, func(check v1alpha1.ObjectReference) string { return inventory.Ref(check).Describe() }))
 	}
 	ignored := func(rev *revision.Revision) string {
 		var names []string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -72,10 +73,7 @@ func problemBlock(title string, problems []Problem, room int) string {
 	if len(problems) == 0 {
 		return ""
 	}
-	lines := make([]line, len(problems))
-	for i, problem := range problems {
-		lines[i] = line{mark: "*", text: problem.String()}
-	}
+	lines := seq.Map(problems, func(problem Problem) line { return line{mark: "*", text: problem.String()} })
 	return "\n**" + title + "**\n\n" + fenced("text", lines, room)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/style"
 )
 
@@ -44,11 +45,7 @@ func (p Problems) Error() string {
 }
 
 func (p Problems) lines() []string {
-	var lines []string
-	for _, problem := range p {
-		lines = append(lines, problem.String())
-	}
-	return lines
+	return seq.Map(p, Problem.String)
 }
 
 func (p Problems) sorted() Problems {

@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/crds"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -130,10 +131,7 @@ func explain(e *field.Error) string {
 	case field.ErrorTypeDuplicate:
 		return shown(e.BadValue) + " is in the list twice; remove or rename one"
 	case field.ErrorTypeNotSupported:
-		var choices []string
-		for _, match := range quotedWord.FindAllStringSubmatch(e.Detail, -1) {
-			choices = append(choices, match[1])
-		}
+		choices := seq.Map(quotedWord.FindAllStringSubmatch(e.Detail, -1), func(match []string) string { return match[1] })
 		return shown(e.BadValue) + " is not one of " + strings.Join(choices, ", ") +
 			cmp.Or(words.Hint(fmt.Sprint(e.BadValue), choices), "; choose one of them")
 	case field.ErrorTypeTooLong, field.ErrorTypeTooMany:

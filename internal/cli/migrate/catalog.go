@@ -9,6 +9,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/succession"
 )
 
@@ -55,11 +56,7 @@ func (m *Migrator) ToCatalog(ctx context.Context, only []string) (Report, error)
 
 // Builtins names the built-ins that ToCatalog knows.
 func Builtins() []string {
-	var names []string
-	for _, r := range replacements {
-		names = append(names, r.name)
-	}
-	return names
+	return seq.Map(replacements, func(r replacement) string { return r.name })
 }
 
 // moveToCatalog returns nil if the cluster has nothing that the built-in replaces.

@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/succession"
 	"github.com/fitout-dev/fitout/internal/core/words"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
@@ -139,10 +140,7 @@ func runningCalico(ctx context.Context, connection *workload.Client, r replaceme
 }
 
 func (m *Migrator) inspectBuiltin(ctx context.Context, connection *workload.Client, releases []render.Release, old v1alpha1.Assignment) ([]Object, error) {
-	var owners []string
-	for _, release := range old.Releases {
-		owners = append(owners, release.Name)
-	}
+	owners := seq.Map(old.Releases, func(release v1alpha1.Release) string { return release.Name })
 	objects, err := m.inspect(ctx, connection, releases, owners...)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"text/template/parse"
 
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
@@ -94,10 +95,7 @@ func (r *reads) pipe(pipe *parse.PipeNode, dot reference) reference {
 }
 
 func (r *reads) command(command *parse.CommandNode, dot reference, piped []reference) reference {
-	var args []reference
-	for _, arg := range command.Args[1:] {
-		args = append(args, r.operand(arg, dot))
-	}
+	args := seq.Map(command.Args[1:], func(arg parse.Node) reference { return r.operand(arg, dot) })
 	args = append(args, piped...)
 	if len(args) == 0 {
 		return r.operand(command.Args[0], dot)

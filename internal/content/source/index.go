@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v2"
 
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 const (
@@ -148,11 +149,7 @@ func findEntry(entries []indexEntry, version string) (indexEntry, bool) {
 }
 
 func versionsOf(entries []indexEntry) []string {
-	var versions []string
-	for _, entry := range entries {
-		versions = append(versions, entry.Version)
-	}
-	return versions
+	return seq.Map(entries, func(entry indexEntry) string { return entry.Version })
 }
 
 func unknownVersion(where string, ref chartRef, available []string) error {
@@ -179,9 +176,5 @@ func nearest(wanted string, available []string) []string {
 		at, _ = slices.BinarySearchFunc(versions, version, (*semver.Version).Compare)
 	}
 	start := max(0, min(at-count/2, len(versions)-count))
-	var texts []string
-	for _, version := range versions[start:min(start+count, len(versions))] {
-		texts = append(texts, version.Original())
-	}
-	return texts
+	return seq.Map(versions[start:min(start+count, len(versions))], (*semver.Version).Original)
 }

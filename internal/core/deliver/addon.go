@@ -9,6 +9,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -166,7 +167,7 @@ func (a *addon) throughFleet() *stop {
 			return stopped
 		}
 	}
-	a.Releases = those(a.Releases, func(r v1alpha1.Release) bool { return !r.Dropped })
+	a.Releases = seq.Filter(a.Releases, func(r v1alpha1.Release) bool { return !r.Dropped })
 	a.deletes = append(a.deletes, inventory.ParseAll(a.Leaving)...)
 	a.Leaving, a.Spared, a.Recovered = nil, nil, a.Hash != ""
 	return nil
@@ -258,7 +259,7 @@ func (a *addon) put(step string) *stop {
 	}
 	old, exists := a.inFleet(step)
 	// Fleet 0.12 does not mark a custom resource that was there first, and then reports drift for ever.
-	custom := those(refsOf(release.Objects), func(ref inventory.Ref) bool { _, builtin := ref.BuiltinScope(); return !builtin })
+	custom := seq.Filter(refsOf(release.Objects), func(ref inventory.Ref) bool { _, builtin := ref.BuiltinScope(); return !builtin })
 	if !exists && len(custom) > 0 && (a.Adopt || a.rev.Addon.Bootstrap) {
 		if stopped := a.do(Mark{custom, step}); stopped != nil {
 			return stopped
@@ -286,9 +287,5 @@ func (a *addon) makeRoom(carrier inventory.Ref) *stop {
 }
 
 func refsOf(objects []render.Object) []inventory.Ref {
-	refs := make([]inventory.Ref, len(objects))
-	for i, object := range objects {
-		refs[i] = object.Ref
-	}
-	return refs
+	return seq.Map(objects, func(object render.Object) inventory.Ref { return object.Ref })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // releaseRef lets a release be claimed like an object: two add-ons in one release would prune each other.
@@ -59,7 +60,7 @@ func (c claims) holder(ref inventory.Ref) string {
 
 // others are the add-ons of the record that are still managed.
 func (a *addon) others() []v1alpha1.Assignment {
-	return those(a.record.Addons, func(other v1alpha1.Assignment) bool {
+	return seq.Filter(a.record.Addons, func(other v1alpha1.Assignment) bool {
 		return other.Name != a.Name && other.Removal != v1alpha1.RemovalKept
 	})
 }
@@ -101,7 +102,7 @@ func (a *addon) othersClaims(wishes bool) (all claims, unfinished *stop) {
 // overlap finds an object that the add-on would share with another. What already runs stays, and a rollback yields to no wish.
 func (a *addon) overlap(wanted []inventory.Ref) (stopped *stop) {
 	held := claims{}.add(a.Name, claimed(a.Releases))
-	gained := those(wanted, func(ref inventory.Ref) bool { return held.holder(ref) == "" })
+	gained := seq.Filter(wanted, func(ref inventory.Ref) bool { return held.holder(ref) == "" })
 	if len(a.releasesOf(a.Name)) > 0 || a.status.Direct != "" {
 		wanted = gained
 	}

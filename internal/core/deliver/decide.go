@@ -8,6 +8,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // pass is a Decision in the making.
@@ -78,10 +79,7 @@ func (s *Snapshot) PlanInput(recorded v1alpha1.ClusterAddonsSpec) *plan.Input {
 
 // order lists every add-on of the plan, dependencies first, and then those that only the record has.
 func (p *pass) order() []string {
-	var names []string
-	for _, planned := range p.Plan.Addons {
-		names = append(names, planned.Name)
-	}
+	names := seq.Map(p.Plan.Addons, func(planned plan.Decision) string { return planned.Name })
 	for _, assignment := range p.record.Addons {
 		if !slices.Contains(names, assignment.Name) {
 			names = append(names, assignment.Name)
@@ -92,7 +90,7 @@ func (p *pass) order() []string {
 
 // releasesOf lists what Fleet has of an add-on.
 func (p *pass) releasesOf(addon string) []Delivered {
-	return those(p.delivered, func(d Delivered) bool { return d.Addon == addon && !d.Stray })
+	return seq.Filter(p.delivered, func(d Delivered) bool { return d.Addon == addon && !d.Stray })
 }
 
 // setOf returns the set of an assignment, or nil if it is not at hand.
@@ -132,15 +130,4 @@ func letGo(d Delivered) Verb {
 		return ""
 	}
 	return Withdraw
-}
-
-// those returns a new list of the items that pass a test.
-func those[T any](items []T, test func(T) bool) []T {
-	var found []T
-	for _, item := range items {
-		if test(item) {
-			found = append(found, item)
-		}
-	}
-	return found
 }

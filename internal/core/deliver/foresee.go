@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // Forecast is where Decide takes a cluster if every rollout admits it and all that is written works.
@@ -92,10 +93,7 @@ func (f *Forecast) note(p *pass, lifted bool) bool {
 	for _, heir := range p.passedOn {
 		f.Addons[heir].Inherits = true
 	}
-	var asks []Write
-	for _, stray := range p.Strays {
-		asks = append(asks, stray)
-	}
+	asks := seq.Map(p.Strays, func(stray Ask) Write { return stray })
 	unfinished := false
 	for _, decided := range p.Addons {
 		a, planned := f.Addons[decided.Name], p.Plan.Addon(decided.Name)
@@ -120,11 +118,7 @@ func (f *Forecast) note(p *pass, lifted bool) bool {
 }
 
 func namesOf(record v1alpha1.ClusterAddonsSpec) []string {
-	var names []string
-	for _, a := range record.Addons {
-		names = append(names, a.Name)
-	}
-	return names
+	return seq.Map(record.Addons, func(a v1alpha1.Assignment) string { return a.Name })
 }
 
 func (f *Forecast) noteWrite(write Write) {

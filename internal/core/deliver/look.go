@@ -11,6 +11,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -31,7 +32,7 @@ func (a *addon) look(replacement Replacement, recreated []inventory.Ref) *stop {
 		return nil
 	}
 	var found findings
-	arriving := those(replacement.Arriving, func(o render.Object) bool { return !slices.Contains(recreated, o.Ref) })
+	arriving := seq.Filter(replacement.Arriving, func(o render.Object) bool { return !slices.Contains(recreated, o.Ref) })
 	late, stopped := a.notYetArrived(replacement.Arriving)
 	// All are asked for at once: a new cluster has no network until this is done.
 	if stopped := cmp.Or(stopped, a.findObjects(append(arriving, late...), &found), a.findRivals(&found), a.findReleases(&found)); stopped != nil {
@@ -70,7 +71,7 @@ func (a *addon) notYetArrived(arriving []render.Object) (late []render.Object, _
 			return nil, stopped
 		}
 		known := claims{}.add(a.Name, slices.Concat(refsOf(arriving), had, inventory.ParseAll(a.Spared)))
-		late = append(late, those(release.Objects, func(o render.Object) bool { return known.holder(o.Ref) == "" })...)
+		late = append(late, seq.Filter(release.Objects, func(o render.Object) bool { return known.holder(o.Ref) == "" })...)
 	}
 	return late, nil
 }
@@ -197,10 +198,7 @@ func (a *addon) owns(object *unstructured.Unstructured) bool {
 
 // steps lists every step that the add-on's objects may have come from.
 func (a *addon) steps() []string {
-	var steps []string
-	for _, release := range a.Releases {
-		steps = append(steps, release.Step)
-	}
+	steps := seq.Map(a.Releases, func(release v1alpha1.Release) string { return release.Step })
 	if a.rev != nil {
 		for _, step := range a.rev.Addon.Steps {
 			steps = append(steps, step.Name, step.Name+"-crds")

@@ -9,6 +9,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // stepReady returns nil if the agent has applied a release's present content and calls it ready.
@@ -74,7 +75,7 @@ func (a *addon) healthCheck() HealthCheck {
 		check.Objects = append(check.Objects, inventory.Ref(object))
 	}
 	if check.NeedPods {
-		check.Objects = append(check.Objects, those(inventory.Of(a.Releases...), inventory.Ref.IsDaemonSet)...)
+		check.Objects = append(check.Objects, seq.Filter(inventory.Of(a.Releases...), inventory.Ref.IsDaemonSet)...)
 	}
 	return check
 }

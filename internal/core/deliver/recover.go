@@ -13,6 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // recoverRecord adds to the record each add-on that only Fleet still has, as when the ClusterAddons was deleted.
@@ -31,7 +32,7 @@ func (p *pass) recoverRecord() v1alpha1.ClusterAddonsSpec {
 const noHash = "unknown"
 
 func (p *pass) recoverAddon(name string) v1alpha1.Assignment {
-	releases := those(p.releasesOf(name), func(d Delivered) bool { return !d.Going })
+	releases := seq.Filter(p.releasesOf(name), func(d Delivered) bool { return !d.Going })
 	// Steps are written in order, so the first has the latest target.
 	slices.SortStableFunc(releases, func(a, b Delivered) int { return cmp.Compare(p.position(a), p.position(b)) })
 	first := releases[0]

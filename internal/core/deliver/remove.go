@@ -9,6 +9,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 func removing(format string, args ...any) *stop {
@@ -29,7 +30,7 @@ func (a *addon) uninstall() *stop {
 	if stopped := a.awaitGone(inventory.ParseAll(a.Leaving), true); stopped != nil {
 		return stopped
 	}
-	namespaces, stopped := a.doomed(those(inventory.Of(a.Releases...), inventory.Ref.IsNamespace))
+	namespaces, stopped := a.doomed(seq.Filter(inventory.Of(a.Releases...), inventory.Ref.IsNamespace))
 	if stopped != nil {
 		return stopped
 	}
@@ -77,7 +78,7 @@ func (a *addon) remove(release v1alpha1.Release) *stop {
 		}
 	}
 	all := inventory.Of(release)
-	doomed, stopped := a.doomed(those(all, func(ref inventory.Ref) bool { return !ref.IsNamespace() }))
+	doomed, stopped := a.doomed(seq.Filter(all, func(ref inventory.Ref) bool { return !ref.IsNamespace() }))
 	if stopped != nil {
 		return stopped
 	}
@@ -88,7 +89,7 @@ func (a *addon) remove(release v1alpha1.Release) *stop {
 	// Helm's uninstall runs a chart's hooks, but can spare nothing except CRDs, and knows nothing of what no agent adopted.
 	d, _ := a.inFleet(release.Step)
 	byHelm := a.hasAgent && !release.Dropped && !d.refused() && !a.wasFound(historyRef(release.Namespace, release.Name)) &&
-		len(doomed) == len(all)-len(those(all, func(ref inventory.Ref) bool { return ref.IsCRD() })) &&
+		len(doomed) == len(all)-len(seq.Filter(all, func(ref inventory.Ref) bool { return ref.IsCRD() })) &&
 		!slices.ContainsFunc(live, func(object *unstructured.Unstructured) bool {
 			return object != nil && (!a.owns(object) || object.GetAnnotations()[inventory.FoundAnnotation] != "")
 		})

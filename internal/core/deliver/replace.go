@@ -7,6 +7,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -39,7 +40,7 @@ func Replace(recorded []v1alpha1.Release, rendered []render.Release, bootstrap, 
 	had, steps := claims{}.add("had", inventory.Of(recorded...)), claims{}
 	for _, release := range rendered {
 		steps.add(release.Step, refsOf(release.Objects))
-		result.Arriving = append(result.Arriving, those(release.Objects, func(o render.Object) bool { return had.holder(o.Ref) == "" })...)
+		result.Arriving = append(result.Arriving, seq.Filter(release.Objects, func(o render.Object) bool { return had.holder(o.Ref) == "" })...)
 	}
 	for _, old := range recorded {
 		var doomed []inventory.Ref
@@ -104,7 +105,7 @@ func needsConsent(recorded []v1alpha1.Release, rendered []render.Release, r Repl
 			return plan.Problemf(v1alpha1.ReasonConsentNeeded, "step %s now renders no objects, which would delete %s", old.Step, words.Count(len(old.Objects), "object"))
 		}
 	}
-	if workloads := those(r.Leaving, func(ref inventory.Ref) bool { return bootstrap && ref.IsWorkload() && unprotected(ref) }); len(workloads) > 0 {
+	if workloads := seq.Filter(r.Leaving, func(ref inventory.Ref) bool { return bootstrap && ref.IsWorkload() && unprotected(ref) }); len(workloads) > 0 {
 		return plan.Problemf(v1alpha1.ReasonConsentNeeded, "this would drop %s from a bootstrap add-on", some(workloads))
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // awaitTurn keeps a converted add-on off a cluster that its ClusterResourceSet holds, whatever the strategy.
@@ -56,7 +57,7 @@ func (a *addon) stepAside() *stop {
 // Each time it does, it strips Helm's metadata.
 func (a *addon) refuseSecondWriter(refs []inventory.Ref) *stop {
 	for _, set := range a.ResourceSets {
-		shared := those(refs, func(ref inventory.Ref) bool {
+		shared := seq.Filter(refs, func(ref inventory.Ref) bool {
 			return !ref.IsNamespace() && slices.ContainsFunc(set.Writes, func(objects resourceset.Objects) bool { return objects.Has(ref) })
 		})
 		if len(shared) > 0 {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // Ref names an object.
@@ -29,11 +30,7 @@ func Parse(line string) Ref {
 
 // ParseAll reads a stored list.
 func ParseAll(lines []string) []Ref {
-	refs := make([]Ref, len(lines))
-	for i, line := range lines {
-		refs[i] = Parse(line)
-	}
-	return refs
+	return seq.Map(lines, Parse)
 }
 
 // Of lists the objects of recorded releases.
@@ -117,9 +114,5 @@ func (r Ref) BuiltinScope() (namespaced, known bool) {
 
 // Describe returns each object's form for messages.
 func Describe(refs []Ref) []string {
-	described := make([]string, len(refs))
-	for i, ref := range refs {
-		described[i] = ref.Describe()
-	}
-	return described
+	return seq.Map(refs, Ref.Describe)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // oneOffer picks among what the selecting sets say about one add-on.
@@ -115,10 +116,7 @@ func inDependencyOrder(decisions []Decision) []Decision {
 }
 
 func failCycle(decisions []Decision, cycle []int) {
-	var names []string
-	for _, i := range cycle {
-		names = append(names, decisions[i].Name)
-	}
+	names := seq.Map(cycle, func(i int) string { return decisions[i].Name })
 	for _, i := range cycle {
 		decisions[i].Fail(Problemf(v1alpha1.ReasonDependencyCycle, "dependsOn forms a cycle: %s -> %s", strings.Join(names, " -> "), names[0]).
 			Then("remove one of these dependencies"))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -92,17 +93,7 @@ func (r *round) until(moment time.Time) bool {
 	return left > 0
 }
 
-func (r *round) those(test func(*member) bool) []*member { return keep(r.members, test) }
-
-func keep(members []*member, test func(*member) bool) []*member {
-	var found []*member
-	for _, m := range members {
-		if test(m) {
-			found = append(found, m)
-		}
-	}
-	return found
-}
+func (r *round) those(test func(*member) bool) []*member { return seq.Filter(r.members, test) }
 
 func (r *round) any(test func(*member) bool) bool { return slices.ContainsFunc(r.members, test) }
 
@@ -125,9 +116,5 @@ func (r *round) tally() {
 }
 
 func names(members []*member) string {
-	clusters := make([]string, len(members))
-	for i, m := range members {
-		clusters[i] = m.Cluster
-	}
-	return words.Some(clusters)
+	return words.Some(seq.Map(members, func(m *member) string { return m.Cluster }))
 }

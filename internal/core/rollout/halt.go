@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // halt admits nothing new and, if that is asked for, takes the changed clusters back.
@@ -22,14 +23,14 @@ func (r *round) halt() {
 	}
 	// The failed ones come first, so that no rollback is written before its reason.
 	touched := r.those(func(m *member) bool { return r.touched(m, undone) })
-	touched = slices.Concat(keep(touched, r.failed), keep(touched, func(m *member) bool { return !r.failed(m) }))
+	touched = slices.Concat(seq.Filter(touched, r.failed), seq.Filter(touched, func(m *member) bool { return !r.failed(m) }))
 	// The clusters that hurt go back at once, and the ones that work at the rollout's pace.
 	for _, m := range touched {
 		if m.has("") || m.health != v1alpha1.StateReady {
 			r.rollBack(m, undone != nil)
 		}
 	}
-	working := keep(touched, func(m *member) bool { return !m.has(v1alpha1.TrialRolledBack) })
+	working := seq.Filter(touched, func(m *member) bool { return !m.has(v1alpha1.TrialRolledBack) })
 	room := r.Policy.Limit(len(r.members)) - len(r.those(r.rollingBack))
 	for _, m := range working[:min(len(working), max(room, 0))] {
 		r.rollBack(m, undone != nil)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -83,11 +84,7 @@ func (v View) rows(clusters []Cluster, headings []string, cells func(Cluster) []
 }
 
 func header(names ...string) []cell {
-	var row []cell
-	for _, name := range names {
-		row = append(row, cell{strings.ToUpper(name), style.Bold})
-	}
-	return row
+	return seq.Map(names, func(name string) cell { return cell{strings.ToUpper(name), style.Bold} })
 }
 
 func addonCells(c Cluster, names []string) []cell {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // cachedReader reads from a Source's watches on behalf of one cluster.
@@ -40,10 +41,7 @@ func (r cachedReader) OfCluster(kind, namespace, name string) ([]*unstructured.U
 		return nil, err
 	}
 	items, err := store.ByIndex(clusterIndex, namespace+"/"+name)
-	objects := make([]*unstructured.Unstructured, len(items))
-	for i, item := range items {
-		objects[i] = item.(*unstructured.Unstructured)
-	}
+	objects := seq.Map(items, func(item any) *unstructured.Unstructured { return item.(*unstructured.Unstructured) })
 	return objects, err
 }
 

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // Clusters reads Fleet Clusters, and what Rancher and CAAPF say about them, from a cache of summaries, and writes them.
@@ -51,10 +53,7 @@ func NewClusters(config *rest.Config) (*Clusters, error) {
 }
 
 func (c Cluster) indexKeys() []string {
-	var keys []string
-	for _, candidate := range c.candidates() {
-		keys = append(keys, candidate.String())
-	}
+	keys := seq.Map(c.candidates(), types.NamespacedName.String)
 	for _, shared := range c.needs() {
 		keys = append(keys, shared.String())
 	}

@@ -24,6 +24,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
+
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 const (
@@ -164,11 +166,7 @@ func (w *watched[T]) get(namespace, name string) (summary T, ok bool) {
 
 func (w *watched[T]) find(key string) []T {
 	objects, _ := w.informer.GetIndexer().ByIndex("key", key) // the index exists
-	summaries := make([]T, len(objects))
-	for i, object := range objects {
-		summaries[i] = object.(*entry[T]).summary
-	}
-	return summaries
+	return seq.Map(objects, func(object any) T { return object.(*entry[T]).summary })
 }
 
 // onChange calls back with the summary before and after. One of them is nil for a creation or deletion.

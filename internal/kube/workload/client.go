@@ -19,7 +19,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -161,22 +160,14 @@ func (c *Client) resource(ctx context.Context, ref inventory.Ref) (dynamic.Resou
 	return c.dynamic.Resource(resource).Namespace(namespace), nil
 }
 
-// request addresses the collection that an object belongs to.
-func (c *Client) request(ctx context.Context, verb string, ref inventory.Ref) (*rest.Request, error) {
-	resource, namespace, err := c.locate(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	return c.rest.Verb(verb).AbsPath(pathOf(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource), nil
-}
-
 // create sends JSON as it is, and asks for no more than the metadata in return.
 func (c *Client) create(ctx context.Context, ref inventory.Ref, object []byte) error {
-	request, err := c.request(ctx, http.MethodPost, ref)
+	resource, namespace, err := c.locate(ctx, ref)
 	if err != nil {
 		return err
 	}
-	return request.Param("fieldManager", fieldManager).SetHeader("Content-Type", "application/json").
+	return c.rest.Post().AbsPath(pathOf(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource).
+		Param("fieldManager", fieldManager).SetHeader("Content-Type", "application/json").
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").
 		Body(object).Do(ctx).Error()
 }
@@ -198,36 +189,24 @@ func (c *Client) discover(ctx context.Context, version schema.GroupVersion) ([]m
 }
 
 // Get reads an object. It returns nil if the object or its kind does not exist.
-func (c *Client) Get(ctx context.Context, ref inventory.Ref) (*unstructured.Unstructured, error) {
-	object, err := c.get(ctx, ref)
-	if errors.Is(err, errNoKind) || apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", ref.Describe(), err)
-	}
-	return object, nil
+func (c *Client) Get(ctx context.Context, ref inventory.Ref) (object *unstructured.Unstructured, err error) {
+	err = c.onOne(ctx, "read", ref, func(resource dynamic.ResourceInterface, name string) (err error) {
+		object, err = resource.Get(ctx, name, metav1.GetOptions{})
+		return err
+	})
+	return object, err
 }
 
-// get does without the dynamic client, which parses each answer three times, a "not found" too.
-func (c *Client) get(ctx context.Context, ref inventory.Ref) (*unstructured.Unstructured, error) {
-	request, err := c.request(ctx, http.MethodGet, ref)
-	if err != nil {
-		return nil, err
+// onOne acts on an object. That it does not exist is no error.
+func (c *Client) onOne(ctx context.Context, verb string, ref inventory.Ref, act func(dynamic.ResourceInterface, string) error) error {
+	resource, err := c.resource(ctx, ref)
+	if err == nil {
+		err = c.check(ctx, act(resource, ref.Name))
 	}
-	result := request.Name(ref.Name).SetHeader("Accept", "application/json").Do(ctx)
-	body, err := result.Raw()
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, err
-	case err != nil:
-		return nil, c.check(ctx, result.Error())
+	if err != nil && !errors.Is(err, errNoKind) && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("%s %s: %w", verb, ref.Describe(), err)
 	}
-	object := &unstructured.Unstructured{}
-	if err := utiljson.Unmarshal(body, &object.Object); err != nil || object.GetKind() == "" {
-		return nil, errors.New("the answer is not an object; check what stands between fitout and the API server")
-	}
-	return object, nil
+	return nil
 }
 
 // GetAll reads objects in parallel. One that does not exist is nil in its place.

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -65,16 +63,7 @@ func (c *Client) Delete(ctx context.Context, refs []inventory.Ref) error {
 }
 
 func (c *Client) onEach(ctx context.Context, verb string, refs []inventory.Ref, act func(dynamic.ResourceInterface, string) error) error {
-	return each(len(refs), func(i int) error {
-		resource, err := c.resource(ctx, refs[i])
-		if err == nil {
-			err = c.check(ctx, act(resource, refs[i].Name))
-		}
-		if err != nil && !errors.Is(err, errNoKind) && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("%s %s: %w", verb, refs[i].Describe(), err)
-		}
-		return nil
-	})
+	return each(len(refs), func(i int) error { return c.onOne(ctx, verb, refs[i], act) })
 }
 
 // withMarks adds labels and annotations to an object's JSON. Only the metadata is decoded: the rest of a CRD can be a megabyte.
