@@ -50,7 +50,9 @@ func TestASlowImportEnds(t *testing.T) {
 	}).Should(HaveKey("agentDeployedGeneration"))
 	writes, err := l.Management.Writes(lab.FleetUser, 0)
 	g.Expect(err).NotTo(HaveOccurred())
-	deletions := slices.DeleteFunc(writes, func(w lab.Write) bool { return w.Verb != "delete" || w.Resource != "bundles" || w.Code != http.StatusOK })
+	deletions := slices.DeleteFunc(writes, func(w lab.Write) bool {
+		return w.Verb != "delete" || w.Resource != "bundles" || w.Code != http.StatusOK
+	})
 	// Fleet's first try can have read the Fleet Cluster before the lab wrote to it.
 	g.Expect(len(deletions)).To(BeNumerically("<=", 1), "%v", deletions)
 }

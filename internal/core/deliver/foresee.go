@@ -114,7 +114,7 @@ func (f *Forecast) note(p *pass, lifted bool) bool {
 			f.noteWrite(write)
 		}
 	}
-	return unfinished && !(equality.Semantic.DeepEqual(p.Snapshot.Record, p.record) && reflect.DeepEqual(p.Fleet.Releases, p.delivered))
+	return unfinished && (!equality.Semantic.DeepEqual(p.Snapshot.Record, p.record) || !reflect.DeepEqual(p.Fleet.Releases, p.delivered))
 }
 
 func namesOf(record v1alpha1.ClusterAddonsSpec) []string {

@@ -93,7 +93,8 @@ func (w *world) recorded(record v1alpha1.ClusterAddonsSpec) {
 		}
 		// What a first install has adopted is the add-on's own from then on.
 		for r, o := range w.objects {
-			o.foreign = o.foreign && !(a.Installed && (was == nil || !was.Installed) && o.addon == a.Name && !r.IsNamespace() && o.annotations[inventory.FoundAnnotation] == "")
+			adopted := a.Installed && (was == nil || !was.Installed) && o.addon == a.Name && !r.IsNamespace() && o.annotations[inventory.FoundAnnotation] == ""
+			o.foreign = o.foreign && !adopted
 		}
 	}
 }

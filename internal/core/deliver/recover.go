@@ -51,7 +51,7 @@ func (p *pass) recoverAddon(name string) v1alpha1.Assignment {
 		missing := slices.ContainsFunc(steps, func(step v1alpha1.Step) bool {
 			return !slices.ContainsFunc(releases, func(d Delivered) bool { return d.Step == step.Name })
 		})
-		a.Installed = a.Installed && !(missing && p.mayBeFirstInstall(name, rev))
+		a.Installed = a.Installed && (!missing || !p.mayBeFirstInstall(name, rev))
 	}
 	return a
 }

@@ -35,7 +35,7 @@ func (f *fakeNetwork) lookup(_ context.Context, _, host string) ([]netip.Addr, e
 }
 
 // dial calls Control with the resolved address, as net.Dialer does.
-func (f *fakeNetwork) dial(dialer *net.Dialer, ctx context.Context, network, address string) (net.Conn, error) {
+func (f *fakeNetwork) dial(dialer *net.Dialer, ctx context.Context, network, address string) (net.Conn, error) { //nolint:revive // It stands in for a method of net.Dialer.
 	host, port, _ := net.SplitHostPort(address)
 	ips, err := f.lookup(ctx, "ip", host)
 	if err == nil && dialer.Control != nil {
