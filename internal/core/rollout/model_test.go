@@ -50,6 +50,8 @@ type cluster struct {
 	deselected, offline, unreachable, sick, paused bool
 	// slow holds the agent back.
 	slow bool
+	// reapplying is an agent that applies what runs again, as after a pause.
+	reapplying bool
 	// cutOff cannot download what it has not installed yet.
 	cutOff bool
 	spec   v1alpha1.ClusterAddonsSpec
@@ -142,6 +144,9 @@ func (w *world) report(c *cluster) *v1alpha1.AddonStatus {
 	if health != v1alpha1.StateReady {
 		status.Message = "it is " + string(health)
 	}
+	if c.reapplying {
+		status.Reason = v1alpha1.ReasonApplying
+	}
 	if c.cutOff && health == v1alpha1.StateFailed {
 		status.Reason = v1alpha1.ReasonSourceUnavailable
 	}
@@ -168,7 +173,7 @@ func (c *cluster) health() v1alpha1.State {
 		return v1alpha1.StateUnknown
 	case strings.Contains(a.Revision, "invalid") || c.cutOff && !arrived:
 		return v1alpha1.StateFailed
-	case c.sick || c.slow && !arrived || strings.Contains(a.Revision, "crashing"):
+	case c.sick || c.reapplying || c.slow && !arrived || strings.Contains(a.Revision, "crashing"):
 		return v1alpha1.StateWaiting
 	}
 	return v1alpha1.StateReady

@@ -83,6 +83,23 @@ func TestWaves(t *testing.T) {
 			w.want(complete, "gggggggg")
 			w.wantLastGood("v1-good")
 		},
+		"clusters that are applied again after a pause still try the change, in their order": func(w *world) {
+			w.each(func(c *cluster) { c.reapplying = true }, 0, 1, 2, 3, 4, 5, 6, 7)
+			w.change("crashing", time.Minute)
+			w.want(progressing, "ffffffff")
+			w.clusters[7].reapplying = false
+			w.run(30 * time.Second)
+			w.want(progressing, "ffffffff")
+			w.each(func(c *cluster) { c.reapplying = false }, 0, 1, 2, 3, 4, 5, 6)
+			w.run(long)
+			w.want(halted, "cfffffff")
+		},
+		"an agent that never finishes applying holds a change back for two minutes at most": func(w *world) {
+			w.each(func(c *cluster) { c.reapplying = true }, 0, 1)
+			w.each(slow, 2)
+			w.change("good", 130*time.Second)
+			w.want(progressing, "ffgfffff")
+		},
 		"a cluster passes only after the soak": func(w *world) {
 			w.policy.Soak = 5 * time.Minute
 			w.change("good", 5*time.Minute)
