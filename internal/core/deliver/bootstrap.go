@@ -5,11 +5,18 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // goDirect puts a bootstrap add-on on the cluster without Fleet: before any agent has checked in, because under Rancher
 // the agent needs the network that the add-on brings; and for a fix that the agent does not apply, because a bad CNI cuts it off.
 func (a *addon) goDirect() *stop {
+	if a.status.Direct == a.id && a.Workload.Problem == nil {
+		// Helm has yet to drop what went directly, and would take whatever has that name by then.
+		leaving := inventory.ParseAll(a.Leaving)
+		live, _ := a.live(leaving) // the next pass looks again
+		_ = a.annotate(seq.Filter(leaving, func(ref inventory.Ref) bool { o := live[slices.Index(leaving, ref)]; return o != nil && !a.owns(o) }), keep)
+	}
 	if !a.rev.Addon.Bootstrap || a.status.Direct == a.id || a.Hash != "" {
 		return nil
 	}

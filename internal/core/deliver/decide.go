@@ -111,13 +111,17 @@ func (p *pass) dropStrays() {
 			stray = true
 		case a.Paused:
 		default:
-			stray = d.Misplaced || len(a.Releases) > 0 && !slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool { return r.Step == d.Step })
+			stray = d.Misplaced || len(a.Releases) > 0 && !hasStep(a, d.Step)
 		}
 		if verb := letGo(d); stray && verb != "" {
 			p.Strays = append(p.Strays, Ask{verb, d})
 			p.expect(verb, d)
 		}
 	}
+}
+
+func hasStep(a *v1alpha1.Assignment, step string) bool {
+	return slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool { return r.Step == step })
 }
 
 // letGo is the next thing to ask so that a release leaves Fleet and its objects stay, or nothing while the agent is awaited.

@@ -349,6 +349,25 @@ func TestOneAddonsTroubleStaysWithIt(t *testing.T) {
 		name: "a slow template", running: []addon{app, web}, then: do(patient, suffer(trouble{slowTemplates: "app"}), both),
 		ends: map[string]string{"app": "Waiting Progressing 1", "web": "Ready Ready 2"},
 	}, {
+		name: "a slow template, and a cluster that has changed", running: []addon{network},
+		then: do(suffer(trouble{slowTemplates: cni}), becomes(shape{otherCIDR: true})),
+		ends: map[string]string{cni: "Waiting Progressing 1"},
+	}, {
+		name: "a step that failed is let go before its object moves", running: []addon{web},
+		then: do(give(addon{name: "app", main: "ConfigMap default/app", extra: "Deployment default/app, ConfigMap shared/one"}), func(w *world) {
+			w.give(addon{name: "app", main: "Deployment default/app, Namespace shared", edition: "2"})
+			w.round()
+			if w.objects[ref("Namespace shared")] != nil && w.helm[types.NamespacedName{Namespace: "default", Name: "app-extra"}] != nil {
+				w.violate("the change went in beside the step that it replaces")
+			}
+		}),
+		ends: map[string]string{"app": "Ready Ready 2", "web": "Ready Ready 1"}, deletes: []string{"ConfigMap default/app"},
+	}, {
+		name: "someone takes the name of what a rescue has deleted", running: []addon{network},
+		then: do(suffer(trouble{noChart: cni}), halting, edition(cni, broken), edit(cni, func(a *addon) { a.main, a.edition, a.prune = "DaemonSet default/node", "2", true }),
+			create("Deployment default/typha"), suffer(trouble{})),
+		ends: map[string]string{cni: "Ready Ready 2"}, deletes: []string{"Deployment default/typha"},
+	}, {
 		name: "a slow render", running: []addon{app, web}, then: do(patient, suffer(trouble{slowRender: "app"}), both),
 		ends: map[string]string{"app": "Waiting Progressing 1", "web": "Ready Ready 2"},
 	}, {

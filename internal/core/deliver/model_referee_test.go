@@ -27,6 +27,8 @@ type referee struct {
 	permits map[string]permit
 	// rollbacks counts the changes that were taken back.
 	rollbacks int
+	// reverted says that the user has taken a change back in the middle of its rollout.
+	reverted bool
 }
 
 type permit struct {
@@ -78,7 +80,7 @@ func (w *world) checkDeletion(r inventory.Ref, o *object) {
 	case o.foreign:
 		w.violate("someone else's %s is deleted", r.Describe())
 	case o.consent, w.given(o.addon) == nil && p.uninstall, slices.ContainsFunc(p.versions, drops):
-	case !o.proven && w.rollbacks > 0 && !r.IsNamespace() && !r.IsVolume():
+	case !o.proven && (w.rollbacks > 0 || w.reverted) && !r.IsNamespace() && !r.IsVolume():
 	default:
 		w.violate("%s of %s is deleted without consent", r.Describe(), o.addon)
 	}
@@ -91,6 +93,7 @@ func (w *world) recorded(record v1alpha1.ClusterAddonsSpec) {
 		if rolledBack(&a) && !rolledBack(was) {
 			w.rollbacks++
 		}
+		w.reverted = w.reverted || a.Trial != nil && a.Trial.Fix && a.Previous != nil && revision.TargetID(*a.Previous) == revision.TargetID(a.Target)
 		// What a first install has adopted is the add-on's own from then on.
 		for r, o := range w.objects {
 			adopted := a.Installed && (was == nil || !was.Installed) && o.addon == a.Name && !r.IsNamespace() && o.annotations[inventory.FoundAnnotation] == ""
@@ -180,10 +183,18 @@ func (w *world) restAsForetold() *diff.Report {
 			}
 		}
 	}
-	// The rest of an earlier change that is stuck may go in too, which is not this edit's doing. Deletions must show even then.
+	// The rest of an earlier change that is stuck may go in too, which is not this edit's doing, and a diff with errors is not whole.
+	// Deletions must show even then.
 	stuck := slices.ContainsFunc(w.status.Addons, func(s v1alpha1.AddonStatus) bool {
-		return s.Health == v1alpha1.StateFailed || s.Health == v1alpha1.StatePaused
-	}) || slices.ContainsFunc(w.bundles, func(b *bundle) bool { return !b.Applied })
+		return s.Health == v1alpha1.StateFailed || s.Health == v1alpha1.StatePaused || s.Reason == v1alpha1.ReasonConflict
+	}) || slices.ContainsFunc(w.bundles, func(b *bundle) bool { return !b.Applied }) || len(report.Errors) > 0
+	for _, a := range w.record.Addons {
+		for _, r := range inventory.ParseAll(a.Leaving) {
+			// Fleet has had this deletion since an earlier edit, whose diff showed it.
+			unedited := w.given(a.Name) != nil && w.set.Entries[a.Name].Revision.Name == a.Revision
+			shown[change{"delete", r}] = shown[change{"delete", r}] || unedited && w.status.Addon(a.Name).Reason == v1alpha1.ReasonApplyFailed
+		}
+	}
 	goingBack := slices.ContainsFunc(w.record.Addons, func(a v1alpha1.Assignment) bool { return rolledBack(&a) && a.Listed != revision.TargetID(a.Target) })
 	w.rest()
 	for _, c := range w.changes[from:] {
