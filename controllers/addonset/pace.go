@@ -12,6 +12,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // paced is the outcome of the rollouts of all a set's add-ons.
@@ -87,9 +88,5 @@ func leaving(set string, entries []entry, clusters map[string]*member) []entry {
 	for _, e := range entries {
 		delete(names, e.status.Name)
 	}
-	var left []entry
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		left = append(left, entry{status: v1alpha1.EntryStatus{Name: name}})
-	}
-	return left
+	return seq.Map(slices.Sorted(maps.Keys(names)), func(name string) entry { return entry{status: v1alpha1.EntryStatus{Name: name}} })
 }

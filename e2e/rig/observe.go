@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -175,4 +176,18 @@ func (r *Rig) ManagerWrites(act func(), workloads ...*lab.Workload) []lab.Write 
 		all = append(all, slices.DeleteFunc(writes, func(w lab.Write) bool { return !strings.HasPrefix(w.UserAgent, "fitout") })...)
 	}
 	return all
+}
+
+// Metric reads one series of the latest manager. series is as it is printed, labels included.
+func (r *Rig) Metric(ctx context.Context, series string) (float64, error) {
+	text, err := lab.Fetch(ctx, r.MetricsURL)
+	if err != nil {
+		return 0, err
+	}
+	for line := range strings.SplitSeq(string(text), "\n") {
+		if value, ok := strings.CutPrefix(line, series+" "); ok {
+			return strconv.ParseFloat(value, 64)
+		}
+	}
+	return 0, fmt.Errorf("%s has no series %s", r.MetricsURL, series)
 }

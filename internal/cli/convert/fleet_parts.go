@@ -6,6 +6,7 @@ import (
 	"github.com/rancher/wrangler/v3/pkg/data"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // buildParts makes one add-on if overrides or a template can tell the targets apart, and else one for each kind of target.
@@ -41,10 +42,7 @@ func (f *fleetObject) buildParts(all targeting) {
 
 // selectClusters sets the set's selection, and reports whether that is exactly the clusters that Fleet deploys to.
 func (f *fleetObject) selectClusters(all targeting, deploying []target) bool {
-	var rules []rule
-	for _, t := range deploying {
-		rules = append(rules, t.rule)
-	}
+	rules := seq.Map(deploying, func(t target) rule { return t.rule })
 	reachable := func(r rule) bool {
 		return slices.ContainsFunc(rules, func(t rule) bool {
 			return t.template() == r.template() || t.isSelection() && covers(t.selection, r.selection)

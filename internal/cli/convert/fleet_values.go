@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 const (
@@ -28,10 +29,7 @@ type piece struct {
 // valuesOf splits the values into what is fixed and a template for the rest. No top-level key is in both,
 // because fitout would merge the two where Fleet replaces one with the other.
 func (f *fleetObject) valuesOf(targets []target) (*runtime.RawExtension, string) {
-	each := make([]map[string]piece, len(targets))
-	for i, t := range targets {
-		each[i] = f.piecesOf(t.options.Helm)
-	}
+	each := seq.Map(targets, func(t target) map[string]piece { return f.piecesOf(t.options.Helm) })
 	fixed := map[string]any{}
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(each[0])) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // Object is one rendered object. Its Ref has the namespace that it will land in; its JSON is as it was written.
@@ -149,10 +150,7 @@ func (r Release) crds() []Object {
 
 // Inventory lists the objects of a release as ClusterAddons records them.
 func (r Release) Inventory() []string {
-	lines := make([]string, len(r.Objects))
-	for i, object := range r.Objects {
-		lines[i] = object.String()
-	}
+	lines := seq.Map(r.Objects, Object.String)
 	slices.Sort(lines)
 	return lines
 }

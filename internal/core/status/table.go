@@ -132,10 +132,7 @@ func addonRows(clusters []Cluster, names []string) [][]cell {
 	}
 	rows := [][]cell{header("add-on", "ready", "versions")}
 	for _, name := range names {
-		var counts []string
-		for _, version := range slices.Sorted(maps.Keys(versions[name])) {
-			counts = append(counts, fmt.Sprintf("%s (%d)", version, versions[name][version]))
-		}
+		counts := seq.Map(slices.Sorted(maps.Keys(versions[name])), func(version string) string { return fmt.Sprintf("%s (%d)", version, versions[name][version]) })
 		count := cell{fmt.Sprintf("%d/%d", ready[name], wanted[name]), style.Green}
 		if ready[name] < wanted[name] {
 			count.tone = style.Yellow

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -111,9 +112,7 @@ func (c Cluster) candidates() []types.NamespacedName {
 	for _, owner := range c.Owners {
 		names.Insert(owner.Name)
 	}
-	var keys []types.NamespacedName
-	for _, name := range sets.List(names) {
-		keys = append(keys, types.NamespacedName{Namespace: c.Namespace, Name: name})
-	}
-	return keys
+	return seq.Map(sets.List(names), func(name string) types.NamespacedName {
+		return types.NamespacedName{Namespace: c.Namespace, Name: name}
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // The keys of spec.templateValues, as CAAPF names them.
@@ -117,10 +118,7 @@ func (i ClusterIntent) fields() map[field]any {
 
 // addBootstrapAgent lets the agent start before the add-ons that it is to deliver.
 func addBootstrapAgent(fields map[field]any) {
-	var tolerations []any
-	for _, taint := range bootstrapTaints {
-		tolerations = append(tolerations, map[string]any{"key": taint, "operator": "Exists"})
-	}
+	tolerations := seq.Map(bootstrapTaints, func(taint string) any { return map[string]any{"key": taint, "operator": "Exists"} })
 	fields[field{inSpec, "hostNetwork"}] = true
 	fields[field{inSpec, "agentTolerations"}] = tolerations
 	// On the host's network the default ports, 8080 and 8081, are often taken.
