@@ -103,8 +103,8 @@ func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
 			}
 		case object.IsNamespace():
 			found.namespaces = append(found.namespaces, object.Ref)
-		case object.IsCRD() && known && release.Chart.HasCRDFolder():
-			// Nothing marks the CRDs in a chart's crds folder, so beside fitout's other objects they count as its own.
+		case object.IsCRD() && known && release.Chart != nil:
+			// Nothing marks the CRDs that a crds folder or an operator has made, and a later chart may ship them, as Calico's does.
 		default:
 			found.foreign = append(found.foreign, object.Ref)
 			if fields := immutableChanges(live[i], object); fields != "" {
