@@ -99,8 +99,8 @@ func (r *round) any(test func(*member) bool) bool { return slices.ContainsFunc(r
 
 // awaited reports whether a cluster may yet queue a change or turn out healthy, and is still waited for.
 func (r *round) awaited(m *member) bool {
-	// After a pause the agent applies everything again. To count that as unhealthy would let a bad change through untried.
-	if m.waiting() && !m.broken() && m.health == v1alpha1.StateWaiting && m.Status.Since != nil {
+	// After a pause the agent applies everything again, and may stumble. To count that as unhealthy would let a bad change through untried.
+	if m.waiting() && !m.broken() && (m.health == v1alpha1.StateWaiting || m.health == v1alpha1.StateFailed) && m.Status.Since != nil {
 		return r.until(m.Status.Since.Add(failureGrace)) || m.Status.Reason == v1alpha1.ReasonApplying && r.until(m.Status.Since.Add(undecidedWait))
 	}
 	changedAt := r.Input.Status.ChangedAt

@@ -50,8 +50,8 @@ type cluster struct {
 	deselected, offline, unreachable, sick, paused bool
 	// slow holds the agent back.
 	slow bool
-	// reapplying is an agent that applies what runs again, as after a pause.
-	reapplying bool
+	// reapplying is an agent that applies what runs again, as after a pause. A stumbling one fails at that.
+	reapplying, stumbling bool
 	// cutOff cannot download what it has not installed yet.
 	cutOff bool
 	spec   v1alpha1.ClusterAddonsSpec
@@ -171,7 +171,7 @@ func (c *cluster) health() v1alpha1.State {
 		return v1alpha1.StateRemoving
 	case c.offline:
 		return v1alpha1.StateUnknown
-	case strings.Contains(a.Revision, "invalid") || c.cutOff && !arrived:
+	case c.stumbling || strings.Contains(a.Revision, "invalid") || c.cutOff && !arrived:
 		return v1alpha1.StateFailed
 	case c.sick || c.reapplying || c.slow && !arrived || strings.Contains(a.Revision, "crashing"):
 		return v1alpha1.StateWaiting

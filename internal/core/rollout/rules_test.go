@@ -94,6 +94,14 @@ func TestWaves(t *testing.T) {
 			w.run(long)
 			w.want(halted, "cfffffff")
 		},
+		"a cluster that fails for a moment still tries the change": func(w *world) {
+			w.each(func(c *cluster) { c.stumbling = true }, 0, 1, 2, 3, 4, 5, 6, 7)
+			w.change("crashing", 10*time.Second)
+			w.want(progressing, "ffffffff")
+			w.each(func(c *cluster) { c.stumbling = false }, 0, 1, 2, 3, 4, 5, 6, 7)
+			w.run(long)
+			w.want(halted, "cfffffff")
+		},
 		"an agent that never finishes applying holds a change back for two minutes at most": func(w *world) {
 			w.each(func(c *cluster) { c.reapplying = true }, 0, 1)
 			w.each(slow, 2)

@@ -11,8 +11,11 @@ import (
 var download = regexp.MustCompile(`failed to read helm repo|/index\.yaml|helm chart download|downloading OCI chart|retrieving file from|` +
 	`error downloading|failed to get available tags|could not get a chart version|^(unexpected EOF|gzip: invalid (header|checksum))$`)
 
-// IsDownloadFailure reports whether Fleet could not get a chart, which says nothing about the chart.
-func IsDownloadFailure(message string) bool { return download.MatchString(message) }
+// contentMissing is no fault of a release. When only its options change, Fleet deletes its Content and then stores that again.
+var contentMissing = regexp.MustCompile(`^contents\.fleet\.cattle\.io "[^"]+" not found$`)
+
+// isDownloadFailure reports whether Fleet could not get a chart, which says nothing about the chart.
+func isDownloadFailure(message string) bool { return download.MatchString(message) }
 
 // explain replaces a failure that fitout has provoked with its meaning.
 func explain(message string) string {
@@ -23,8 +26,8 @@ func explain(message string) string {
 	return message
 }
 
-// IsUnfinishedInstall reports whether Helm refuses a first install because an earlier one was broken off.
+// isUnfinishedInstall reports whether Helm refuses a first install because an earlier one was broken off.
 // Fleet 0.12's agent never gets past that by itself.
-func IsUnfinishedInstall(message string) bool {
+func isUnfinishedInstall(message string) bool {
 	return strings.Contains(message, "cannot re-use a name that is still in use")
 }

@@ -6,23 +6,26 @@ import (
 	"github.com/Masterminds/semver/v3"
 	. "github.com/onsi/gomega"
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
+
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 )
 
 func TestFailuresAreToldApart(t *testing.T) {
-	type kinds struct{ download, unfinished bool }
-	for message, want := range map[string]kinds{
-		"failed to read helm repo from https://charts.example.com/index.yaml, error code: 503": {download: true},
-		`Get "https://charts.example.com/index.yaml": dial tcp: connection refused`:            {download: true},
-		"could not get a chart version: no chart version found for app-1.0.0":                  {download: true},
-		"gzip: invalid header":                                      {download: true},
-		"unexpected EOF":                                            {download: true},
-		"cannot re-use a name that is still in use":                 {unfinished: true},
-		"parse error at (app/templates/all.yaml:3): unexpected EOF": {},
-		`admission webhook "policy.example.com" denied the request`: {},
-		`Deployment.apps "app" is invalid: spec.selector: Invalid value: {}: field is immutable`: {},
-		"": {},
+	for message, want := range map[string]deliver.Fault{
+		"failed to read helm repo from https://charts.example.com/index.yaml, error code: 503": deliver.AgentLacksChart,
+		`Get "https://charts.example.com/index.yaml": dial tcp: connection refused`:            deliver.AgentLacksChart,
+		"could not get a chart version: no chart version found for app-1.0.0":                  deliver.AgentLacksChart,
+		"gzip: invalid header":                                      deliver.AgentLacksChart,
+		"unexpected EOF":                                            deliver.AgentLacksChart,
+		"cannot re-use a name that is still in use":                 deliver.Interrupted,
+		"parse error at (app/templates/all.yaml:3): unexpected EOF": deliver.NotApplied,
+		`admission webhook "policy.example.com" denied the request`: deliver.NotApplied,
+		`Deployment.apps "app" is invalid: spec.selector: Invalid value: {}: field is immutable`: deliver.NotApplied,
+		`namespaces "app" not found`:                    deliver.NotApplied,
+		`contents.fleet.cattle.io "s-bf7e90" not found`: deliver.NoFault,
+		"": deliver.NoFault,
 	} {
-		NewWithT(t).Expect(kinds{IsDownloadFailure(message), IsUnfinishedInstall(message)}).To(Equal(want), message)
+		NewWithT(t).Expect(reportOn(Written{Kind: KindHelmOp}, Deployment{Failure: message}, true).Fault).To(Equal(want), message)
 	}
 }
 

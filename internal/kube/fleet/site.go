@@ -85,13 +85,14 @@ func reportOn(o Written, d Deployment, reported bool) deliver.Report {
 		report.Drifted = strings.Split(d.Drifted, "\n")
 	}
 	switch {
-	case !reported && IsDownloadFailure(o.Refused):
+	case !reported && isDownloadFailure(o.Refused):
 		report.Fault, report.Message = deliver.FleetLacksChart, o.Refused
 	case !reported && o.Refused != "":
 		report.Fault, report.Message = deliver.NotAccepted, o.Refused
-	case IsUnfinishedInstall(d.Failure):
+	case contentMissing.MatchString(d.Failure): // the agent tries again
+	case isUnfinishedInstall(d.Failure):
 		report.Fault = deliver.Interrupted
-	case o.Kind != KindBundle && IsDownloadFailure(d.Failure):
+	case o.Kind != KindBundle && isDownloadFailure(d.Failure):
 		report.Fault = deliver.AgentLacksChart
 	case d.Failure != "":
 		report.Fault = deliver.NotApplied
