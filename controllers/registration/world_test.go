@@ -236,8 +236,7 @@ func (w *world) writesDuring(action func()) []lab.Write {
 
 func (w *world) writesWithin(wait time.Duration, action func()) []lab.Write {
 	w.t.Helper()
-	mark, err := w.server.Mark()
-	w.Expect(err).NotTo(HaveOccurred())
+	mark := time.Now()
 	action()
 	time.Sleep(wait)
 	writes, err := w.server.Writes(lab.ServiceAccountUser("fitout", "fitout"), mark)

@@ -83,7 +83,7 @@ func (r *race) bootstrap(namespace string, count int) time.Duration {
 // awaitCreated follows the audit log, because asking the API server would slow it down.
 func (r *race) awaitCreated(ctx context.Context, w *lab.Workload) error {
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		writes, err := w.Writes(lab.KubeconfigSecretUser, 0)
+		writes, err := w.Writes(lab.KubeconfigSecretUser, time.Time{})
 		created := slices.DeleteFunc(writes, func(w lab.Write) bool { return w.Code != http.StatusCreated })
 		if err != nil || len(created) >= len(r.objects) {
 			return err

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"time"
 )
 
 // auditPolicy records requests that can change an object. Leases are left out:
@@ -27,9 +27,6 @@ rules:
   - level: Metadata
     verbs: [create, update, patch, delete, deletecollection]
 `
-
-// Mark is a point in a server's audit log. The zero value is its start.
-type Mark int64
 
 // Write is a request to change an object, whether or not it succeeded or changed anything.
 type Write struct {
@@ -52,6 +49,7 @@ func (w Write) String() string {
 
 type auditEvent struct {
 	Verb           string
+	Received       time.Time `json:"requestReceivedTimestamp"`
 	RequestURI     string
 	UserAgent      string
 	User           struct{ Username string }
@@ -61,49 +59,23 @@ type auditEvent struct {
 
 func (s *Server) auditPath() string { return s.path("audit.jsonl") }
 
-// Mark returns the present end of the audit log.
-func (s *Server) Mark() (Mark, error) {
-	info, err := os.Stat(s.auditPath())
-	if err != nil {
-		return 0, fmt.Errorf("audit log of %s: %w", s.Name, err)
-	}
-	return Mark(info.Size()), nil
-}
-
-// Writes returns a user's write requests since a mark, leaving out dry runs, Leases and access reviews.
-func (s *Server) Writes(user string, since Mark) ([]Write, error) {
+// Writes returns a user's write requests since a time, leaving out dry runs, Leases and access reviews.
+// It goes by when a request came, because a write can be read before its line is in the log.
+func (s *Server) Writes(user string, since time.Time) ([]Write, error) {
 	file, err := os.Open(s.auditPath())
 	if err != nil {
 		return nil, fmt.Errorf("audit log of %s: %w", s.Name, err)
 	}
 	defer func() { _ = file.Close() }()
-	writes, err := readWrites(file, user, since)
-	if err != nil {
-		return nil, fmt.Errorf("audit log of %s: %w", s.Name, err)
-	}
-	return writes, nil
-}
-
-// readWrites parses whole lines only, since a mark or the file's end can fall inside one that is being written.
-func readWrites(log io.Reader, user string, since Mark) ([]Write, error) {
 	var writes []Write
-	lines := bufio.NewReader(log)
-	for end := Mark(0); ; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return writes, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		if end += Mark(len(line)); end <= since {
-			continue
-		}
+	for log := json.NewDecoder(file); ; {
 		var event auditEvent
-		if err := json.Unmarshal(line, &event); err != nil {
-			return nil, err
+		if err := log.Decode(&event); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // a line may be half written
+			return writes, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("audit log of %s: %w", s.Name, err)
 		}
-		if event.User.Username != user || strings.Contains(event.RequestURI, "dryRun=All") {
+		if event.Received.Before(since) || event.User.Username != user || strings.Contains(event.RequestURI, "dryRun=All") {
 			continue
 		}
 		object := event.ObjectRef

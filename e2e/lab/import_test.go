@@ -48,7 +48,7 @@ func TestASlowImportEnds(t *testing.T) {
 		err := l.Management.Client.Get(ctx, client.ObjectKey{Namespace: "prod", Name: "one"}, cluster)
 		return cluster.Object["status"], err
 	}).Should(HaveKey("agentDeployedGeneration"))
-	writes, err := l.Management.Writes(lab.FleetUser, 0)
+	writes, err := l.Management.Writes(lab.FleetUser, time.Time{})
 	g.Expect(err).NotTo(HaveOccurred())
 	deletions := slices.DeleteFunc(writes, func(w lab.Write) bool {
 		return w.Verb != "delete" || w.Resource != "bundles" || w.Code != http.StatusOK

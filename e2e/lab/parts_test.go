@@ -47,8 +47,7 @@ func TestSimulatedAgents(t *testing.T) {
 	g.Expect(l.Management.Client.Get(ctx, client.ObjectKey{Namespace: "prod", Name: "slow"}, cluster)).To(Succeed())
 	g.Expect(cluster.Object["status"]).To(HaveKeyWithValue("agent", HaveKeyWithValue("lastSeen", Not(BeEmpty()))))
 	g.Eventually(func() ([]lab.Write, error) {
-		mark, err := l.Management.Mark()
-		g.Expect(err).NotTo(HaveOccurred())
+		mark := time.Now()
 		time.Sleep(2 * time.Second)
 		return l.Management.Writes(lab.SimulatorUser, mark)
 	}).Should(BeEmpty(), "the simulation stops writing")
@@ -61,7 +60,7 @@ func TestServiceAccountIsLimitedAndAudited(t *testing.T) {
 	g.Expect(l.Management.Apply(ctx, "apps", []byte("{apiVersion: v1, kind: ServiceAccount, metadata: {name: nobody}}"))).To(Succeed())
 	kubeconfig, err := l.Management.ServiceAccountKubeconfig(ctx, "apps", "nobody")
 	g.Expect(err).NotTo(HaveOccurred())
-	writes := func(since lab.Mark) func() ([]lab.Write, error) {
+	writes := func(since time.Time) func() ([]lab.Write, error) {
 		return func() ([]lab.Write, error) {
 			return l.Management.Writes(lab.ServiceAccountUser("apps", "nobody"), since)
 		}
@@ -71,9 +70,8 @@ func TestServiceAccountIsLimitedAndAudited(t *testing.T) {
 		[]string{"create", "configmap", "a", "--cache-dir", t.TempDir()}, []string{"KUBECONFIG=" + kubeconfig})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(kubectl.Wait()).To(HaveOccurred())
-	g.Eventually(writes(0)).Should(ConsistOf(And(HaveField("Resource", "configmaps"), HaveField("Code", 403))))
-	mark, err := l.Management.Mark()
-	g.Expect(err).NotTo(HaveOccurred())
+	g.Eventually(writes(time.Time{})).Should(ConsistOf(And(HaveField("Resource", "configmaps"), HaveField("Code", 403))))
+	mark := time.Now()
 	g.Expect(writes(mark)()).To(BeEmpty())
 
 	g.Expect(l.Stop()).To(Succeed())

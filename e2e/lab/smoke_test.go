@@ -142,7 +142,7 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: 
 	g.Eventually(state(t, l, "one", "hello")).Should(Equal("ready"))
 
 	g.Expect(w.Client.Get(ctx, client.ObjectKey{Namespace: "apps", Name: "hello"}, &appsv1.Deployment{})).To(Succeed())
-	g.Expect(w.Writes(lab.ServiceAccountUser(lab.FleetNamespace, "fleet-agent"), 0)).To(
+	g.Expect(w.Writes(lab.ServiceAccountUser(lab.FleetNamespace, "fleet-agent"), time.Time{})).To(
 		ContainElement(And(HaveField("Resource", "daemonsets"), HaveField("Name", "raw"))))
 }
 

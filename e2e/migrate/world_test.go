@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -242,8 +243,7 @@ func (w *world) resourceSets(want ...string) {
 
 // watchCAPI returns a function that lists what Cluster API has written on a cluster since.
 func (w *world) watchCAPI(on *lab.Workload) func() []lab.Write {
-	mark, err := on.Mark()
-	w.Must(err)
+	mark := time.Now()
 	return func() []lab.Write {
 		writes, err := on.Writes(lab.KubeconfigSecretUser, mark)
 		w.Must(err)

@@ -162,16 +162,11 @@ func (r *Rig) ManagerWrites(act func(), workloads ...*lab.Workload) []lab.Write 
 	for _, w := range workloads {
 		servers, users = append(servers, w.Server), append(users, lab.KubeconfigSecretUser)
 	}
-	marks := make([]lab.Mark, len(servers))
-	var err error
-	for i, server := range servers {
-		marks[i], err = server.Mark()
-		r.Must(err)
-	}
+	since := time.Now()
 	act()
 	var all []lab.Write
 	for i, server := range servers {
-		writes, err := server.Writes(users[i], marks[i])
+		writes, err := server.Writes(users[i], since)
 		r.Must(err)
 		all = append(all, slices.DeleteFunc(writes, func(w lab.Write) bool { return !strings.HasPrefix(w.UserAgent, "fitout") })...)
 	}

@@ -47,8 +47,7 @@ func fiftyClusters(t *testing.T, w world) {
 }
 
 func haltAndRollBack(t *testing.T, w world, good string) (bad string) {
-	mark, err := w.Management.Mark()
-	w.Must(err)
+	mark := time.Now()
 	w.setImage(appSet, "app", "broken")
 	w.Eventually("the bad content on the canary", w.runs("app", "broken"))
 	w.AwaitReason(eu, "app", v1alpha1.ReasonUnhealthy)

@@ -60,6 +60,10 @@ func pausedCluster(t *testing.T, w world) {
 		if !meta.IsStatusConditionTrue(w.Record(eu).Status.Conditions, v1alpha1.ConditionPaused) {
 			return errors.New("not paused")
 		}
+		// Any pause may be the start of a move, so registration lets one go on. That is its last write.
+		if _, blocks := w.Get(w.Management, "v1", "ConfigMap", eu+"-fitout-move-guard").GetAnnotations()["clusterctl.cluster.x-k8s.io/block-move"]; blocks {
+			return errors.New("the move guard is still up")
+		}
 		return nil
 	})
 	writes := w.ManagerWrites(func() {
