@@ -64,6 +64,11 @@ func Start(t testing.TB, options Options) *Rig {
 		lab.ProviderCRDs("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", "KubeadmControlPlaneTemplate"),
 		lab.ProviderCRDs("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfig", "KubeadmConfigTemplate"))
 	r.Lab = labtest.Start(t, options.Lab)
+	t.Cleanup(func() {
+		if t.Failed() {
+			r.logUnready()
+		}
+	})
 	r.installRBAC()
 	if !options.NoManager {
 		r.StartManager()
