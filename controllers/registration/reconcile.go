@@ -15,11 +15,12 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/words"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
-// retryStale gives a cache time to catch up.
-const retryStale = 200 * time.Millisecond
+// retryStale gives a cache time to catch up, and nudgeEvery gives Fleet time to act.
+const retryStale, nudgeEvery = 200 * time.Millisecond, 30 * time.Second
 
 type reconciler struct {
 	*Registry
@@ -73,7 +74,26 @@ func (r *reconciler) sync(ctx context.Context, f facts, p place, n *note) error 
 	case p.own != nil || p.mode == ModeStandalone && p.obstacle.message == "":
 		err = r.syncOwn(ctx, f, p.own, n)
 	}
-	return errors.Join(err, r.syncForeign(ctx, f, p))
+	return errors.Join(err, r.syncForeign(ctx, f, p), r.restoreHome(ctx, f, p.found, n))
+}
+
+// restoreHome has Fleet make the cluster's namespace again. Fleet's clean-up deletes that if it has yet to hear of a new
+// Fleet Cluster, or has just heard that one of that name is gone. Fleet does not notice, and then delivers nothing.
+func (r *reconciler) restoreHome(ctx context.Context, f facts, found *fleet.Cluster, n *note) error {
+	last := n.nudgedAt
+	if n.nudgedAt = (time.Time{}); found == nil || found.Home == "" || found.Deleting || f.handsOff().message != "" {
+		return nil
+	}
+	for _, reader := range []client.Reader{r.cache, r.live} { // the cache may have yet to see a new one
+		if err := reader.Get(ctx, client.ObjectKey{Name: found.Home}, store.Metadata("Namespace")); !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	if n.nudgedAt = last; time.Since(last) < nudgeEvery {
+		return nil
+	}
+	n.nudgedAt = time.Now()
+	return client.IgnoreNotFound(r.fleet.Nudge(ctx, *found, n.nudgedAt))
 }
 
 // syncForeign adds fitout's fields to a Fleet Cluster that another made.

@@ -81,10 +81,11 @@ func (r *reconciler) watch(mgr ctrl.Manager, guards cache.Cache) error {
 			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), r.clusters.NewCluster()))).
 		Watches(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(shared.OfKubeconfig)).
 		Watches(store.Metadata("Namespace"), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
-			if c := r.fleet.WithHome(namespace); c != nil && c.Origin.Name != "" {
-				return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: c.Namespace, Name: c.Origin.Name}}}
+			requests := r.clusters.In(ctx, namespace.GetName())
+			for key := range r.fleet.WithHome(namespace) {
+				requests = append(requests, ctrl.Request{NamespacedName: key})
 			}
-			return r.clusters.In(ctx, namespace.GetName())
+			return requests
 		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 			return e.ObjectOld.GetLabels()[fleet.AutoImportLabel] != e.ObjectNew.GetLabels()[fleet.AutoImportLabel]
 		}}))

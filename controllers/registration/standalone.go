@@ -3,14 +3,12 @@ package registration
 import (
 	"context"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
-	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // syncOwn creates or updates the Fleet Cluster that is fitout's. own is nil if there is none yet.
@@ -42,31 +40,7 @@ func (r *reconciler) syncOwn(ctx context.Context, f facts, own *fleet.Cluster, n
 	intent.Standalone = &fleet.Standalone{
 		Owner: ownerReference(c, r.clusters.APIVersion()), Identity: identity, KubeconfigSecret: secret, Shard: target.Shard,
 	}
-	if err := r.fleet.Apply(ctx, own, intent); err != nil {
-		return err
-	}
-	return r.restoreHome(ctx, own, n)
-}
-
-const nudgeEvery = 30 * time.Second
-
-// restoreHome has Fleet make the cluster's namespace again. When a Fleet Cluster follows another of its name,
-// Fleet takes the old namespace for the new one's, does not notice when that is gone, and then delivers nothing.
-func (r *reconciler) restoreHome(ctx context.Context, own *fleet.Cluster, n *note) error {
-	last := n.nudgedAt
-	if n.nudgedAt = (time.Time{}); own == nil || own.Home == "" {
-		return nil
-	}
-	for _, reader := range []client.Reader{r.cache, r.live} { // the cache may have yet to see a new one
-		if err := reader.Get(ctx, client.ObjectKey{Name: own.Home}, store.Metadata("Namespace")); !apierrors.IsNotFound(err) {
-			return err
-		}
-	}
-	if n.nudgedAt = last; time.Since(last) < nudgeEvery {
-		return nil
-	}
-	n.nudgedAt = time.Now()
-	return r.fleet.Nudge(ctx, *own, n.nudgedAt)
+	return r.fleet.Apply(ctx, own, intent)
 }
 
 // kubeconfigFor returns the Secret that Fleet may be told to read, if any. While it is absent, nothing changes.

@@ -74,10 +74,10 @@ func (c *Clusters) Get(namespace, name string) *Cluster {
 	return nil
 }
 
-// WithHome returns the Fleet Cluster whose Home a Namespace is, or nil.
-func (c *Clusters) WithHome(namespace metav1.Object) *Cluster {
+// WithHome returns the CAPI Clusters whose Fleet Cluster may have a Namespace as its Home.
+func (c *Clusters) WithHome(namespace metav1.Object) sets.Set[types.NamespacedName] {
 	annotations := namespace.GetAnnotations()
-	return c.Get(annotations[fleetapi.ClusterNamespaceAnnotation], annotations[fleetapi.ClusterAnnotation])
+	return c.concerned(c.Get(annotations[fleetapi.ClusterNamespaceAnnotation], annotations[fleetapi.ClusterAnnotation]))
 }
 
 // Beside lists the Fleet Clusters in a CAPI Cluster's namespace that have its name, or an owner or origin of that name.
