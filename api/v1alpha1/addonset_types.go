@@ -268,3 +268,13 @@ type RolloutFailure struct {
 	// +required
 	At metav1.Time `json:"at"`
 }
+
+// Addon returns the status of that add-on. It is empty if there is none yet.
+func (s *AddonSetStatus) Addon(name string) EntryStatus {
+	for _, entry := range s.Addons {
+		if entry.Name == name {
+			return entry
+		}
+	}
+	return EntryStatus{}
+}

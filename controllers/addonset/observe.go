@@ -127,10 +127,8 @@ func (e *entry) record(err error) {
 
 // knownStatus is an entry's last status. After a move or a restore there is none, and the clusters' records stand in.
 func knownStatus(set *v1alpha1.AddonSet, addon string, clusters map[string]*member) v1alpha1.EntryStatus {
-	status := v1alpha1.EntryStatus{Name: addon}
-	if i := slices.IndexFunc(set.Status.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == addon }); i >= 0 {
-		status = *set.Status.Addons[i].DeepCopy()
-	}
+	status := *new(set.Status.Addon(addon)).DeepCopy()
+	status.Name = addon
 	if status.LastGoodRevision == "" {
 		var targets []v1alpha1.Target
 		for _, m := range clusters {

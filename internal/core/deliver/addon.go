@@ -83,6 +83,7 @@ func (a *addon) run() *stop {
 		return stopped
 	}
 	a.setPaused(false)
+	a.spareNewcomers()
 	direct := a.goDirect()
 	if direct != nil && !a.prepared {
 		a.listSteps()

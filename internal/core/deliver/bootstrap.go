@@ -11,12 +11,6 @@ import (
 // goDirect puts a bootstrap add-on on the cluster without Fleet: before any agent has checked in, because under Rancher
 // the agent needs the network that the add-on brings; and for a fix that the agent does not apply, because a bad CNI cuts it off.
 func (a *addon) goDirect() *stop {
-	if a.status.Direct == a.id && a.Workload.Problem == nil {
-		// Helm has yet to drop what went directly, and would take whatever has that name by then.
-		leaving := inventory.ParseAll(a.Leaving)
-		live, _ := a.live(leaving) // the next pass looks again
-		_ = a.annotate(seq.Filter(leaving, func(ref inventory.Ref) bool { o := live[slices.Index(leaving, ref)]; return o != nil && !a.owns(o) }), keep)
-	}
 	if !a.rev.Addon.Bootstrap || a.status.Direct == a.id || a.Hash != "" {
 		return nil
 	}
@@ -53,6 +47,15 @@ func (a *addon) goDirect() *stop {
 		a.status.Direct = a.id
 	}
 	return stopped
+}
+
+// spareNewcomers protects others' objects that have the name of one deleted directly: Helm has yet to drop that, and would take them.
+func (a *addon) spareNewcomers() {
+	if a.status.Direct == a.id && a.Workload.Problem == nil {
+		leaving := inventory.ParseAll(a.Leaving)
+		live, _ := a.live(leaving) // the next pass looks again
+		_ = a.annotate(seq.Filter(leaving, func(ref inventory.Ref) bool { o := live[slices.Index(leaving, ref)]; return o != nil && !a.owns(o) }), keep)
+	}
 }
 
 // needsRescue reports whether a fix has waited too long for the agent. An ordinary change never goes around it.

@@ -80,12 +80,7 @@ func (s *Snapshot) PlanInput(recorded v1alpha1.ClusterAddonsSpec) *plan.Input {
 // order lists every add-on of the plan, dependencies first, and then those that only the record has.
 func (p *pass) order() []string {
 	names := seq.Map(p.Plan.Addons, func(planned plan.Decision) string { return planned.Name })
-	for _, assignment := range p.record.Addons {
-		if !slices.Contains(names, assignment.Name) {
-			names = append(names, assignment.Name)
-		}
-	}
-	return names
+	return append(names, seq.Filter(namesOf(p.record), func(name string) bool { return !slices.Contains(names, name) })...)
 }
 
 // releasesOf lists what Fleet has of an add-on.

@@ -25,8 +25,8 @@ func Current(a *v1alpha1.Assignment, set *v1alpha1.AddonSet, entry v1alpha1.Entr
 	if entry.SyncPolicy == v1alpha1.SyncOnce && a.Installed {
 		return true
 	}
-	i := slices.IndexFunc(set.Status.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == entry.Name })
-	return problem == nil && i >= 0 && set.Status.Addons[i].Error == "" && revision.Base(set.Status.Addons[i].Revision) == revision.Base(a.Revision) &&
+	status := set.Status.Addon(entry.Name)
+	return problem == nil && status.Name != "" && status.Error == "" && revision.Base(status.Revision) == revision.Base(a.Revision) &&
 		a.Pinned == (own.version != "") && (own.version == "" || own.version == a.Version) && slices.EqualFunc(own.values, a.Overrides, sameJSON)
 }
 

@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"slices"
-
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
@@ -17,9 +15,7 @@ func Admitted(set *v1alpha1.AddonSet, a v1alpha1.Assignment, change v1alpha1.Que
 		set = &v1alpha1.AddonSet{}
 	}
 	r := &round{}
-	if i := slices.IndexFunc(set.Status.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == a.Name }); i >= 0 {
-		r.Input.Status = set.Status.Addons[i]
-	}
+	r.Input.Status = set.Status.Addon(a.Name)
 	status := &v1alpha1.AddonStatus{Target: revision.TargetID(a.Target), Queued: &change}
 	if healthy {
 		status.Health = v1alpha1.StateReady

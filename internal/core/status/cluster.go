@@ -139,10 +139,8 @@ func (r *reading) addon(status v1alpha1.AddonStatus) Addon {
 	if queued := status.Queued; queued != nil && queued.Target != nil && queued.Target.Version != status.Version {
 		addon.QueuedVersion = queued.Target.Version
 	}
-	if set := r.sets[status.Set]; set != nil {
-		if i := slices.IndexFunc(set.Status.Addons, func(e v1alpha1.EntryStatus) bool { return e.Name == status.Name }); i >= 0 {
-			r.joinRollout(&addon, set, set.Status.Addons[i])
-		}
+	if set := r.sets[status.Set]; set != nil && set.Status.Addon(status.Name).Name != "" {
+		r.joinRollout(&addon, set, set.Status.Addon(status.Name))
 	}
 	return addon
 }
