@@ -36,9 +36,9 @@ func electionEnv(prefix string) []string {
 // StartFleet runs Fleet's controllers. Start has done so; call it after StopFleet.
 func (l *Lab) StartFleet(ctx context.Context) error {
 	l.say("starting Fleet's controllers")
-	commands := map[string][]string{
-		"fleet-agentmanagement": {"agentmanagement", "--disable-bootstrap"},
-		"fleet-cleanup":         {"cleanup"},
+	commands := map[string][]string{"fleet-agentmanagement": {"agentmanagement", "--disable-bootstrap"}}
+	if !l.options.NoFleetCleanup {
+		commands["fleet-cleanup"] = []string{"cleanup"}
 	}
 	for _, shard := range append([]string{""}, l.options.FleetShards...) {
 		commands[FleetController(shard)] = []string{"--shard-id=" + shard}

@@ -23,7 +23,7 @@ import (
 // Left to itself, Fleet starts a slow import over whenever an agent reports on the Bundle that the import has just deleted.
 func TestASlowImportEnds(t *testing.T) {
 	g, ctx := expect(t), t.Context()
-	l := labtest.Start(t, lab.Options{NoHelmController: true})
+	l := labtest.Start(t, lab.Options{NoHelmController: true, NoFleetCleanup: true})
 	w, err := l.AddWorkload(ctx, lab.WorkloadOptions{Name: "one"})
 	g.Expect(err).NotTo(HaveOccurred())
 	_, err = l.SimulateAgents(nil, nil)

@@ -30,6 +30,8 @@ type Options struct {
 	Progress io.Writer
 	// NoHelmController leaves out the HelmApp or HelmOp controller, as Fleet 0.12's default install does.
 	NoHelmController bool
+	// NoFleetCleanup is for a lab with no fitout. The clean-up can delete a new cluster's namespace, which only fitout mends.
+	NoFleetCleanup bool
 	// PinnedFleet runs the pinned release even if FLEET_DIR is set.
 	PinnedFleet bool
 	// FleetShards each get controllers of their own, beside the default ones.

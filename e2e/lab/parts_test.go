@@ -22,7 +22,7 @@ import (
 
 func TestSimulatedAgents(t *testing.T) {
 	g, ctx := expect(t), t.Context()
-	l := labtest.Start(t, lab.Options{NoHelmController: true})
+	l := labtest.Start(t, lab.Options{NoHelmController: true, NoFleetCleanup: true})
 	outcomes := map[string]lab.Outcome{"slow": {Delay: 2 * time.Second}, "failing": {ApplyError: "no room"}, "sick": {NotReady: "crash loop"}}
 	agents, err := l.SimulateAgents(
 		func(cluster types.NamespacedName) bool { return cluster.Name != "other" },
@@ -87,7 +87,7 @@ func TestImportWorksWithoutControllerManager(t *testing.T) {
 		g.Expect(os.Symlink(path, filepath.Join(assets, filepath.Base(path)))).To(Succeed())
 	}
 	t.Setenv("KUBEBUILDER_ASSETS", assets)
-	l := labtest.Start(t, lab.Options{NoHelmController: true})
+	l := labtest.Start(t, lab.Options{NoHelmController: true, NoFleetCleanup: true})
 	if l.Kubernetes.ControllerManager != "" {
 		t.Skip("kube-controller-manager is on PATH")
 	}

@@ -90,7 +90,7 @@ func serve(t *testing.T, dir string) *mirror.Server {
 
 func TestRealAgent(t *testing.T) {
 	g, ctx := expect(t), t.Context()
-	l := labtest.Start(t, lab.Options{})
+	l := labtest.Start(t, lab.Options{NoFleetCleanup: true})
 	w, err := l.AddWorkload(ctx, lab.WorkloadOptions{Name: "one"})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(l.Management.WriteKubeconfigSecret(ctx, "prod", "one", w.Server)).To(Succeed())
