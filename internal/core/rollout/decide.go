@@ -101,7 +101,8 @@ func (r *round) any(test func(*member) bool) bool { return slices.ContainsFunc(r
 func (r *round) awaited(m *member) bool {
 	// After a pause the agent applies everything again, and may stumble. To count that as unhealthy would let a bad change through untried.
 	if m.waiting() && !m.broken() && (m.health == v1alpha1.StateWaiting || m.health == v1alpha1.StateFailed) && m.Status.Since != nil {
-		return r.until(m.Status.Since.Add(failureGrace)) || m.Status.Reason == v1alpha1.ReasonApplying && r.until(m.Status.Since.Add(undecidedWait))
+		applying := m.Status.Reason == v1alpha1.ReasonApplying || m.Status.Reason == v1alpha1.ReasonApplyFailed
+		return r.until(m.Status.Since.Add(failureGrace)) || applying && r.until(m.Status.Since.Add(undecidedWait))
 	}
 	changedAt := r.Input.Status.ChangedAt
 	return m.undecided && !m.Frozen && m.Assignment.Installed && changedAt != nil && r.until(changedAt.Add(undecidedWait))

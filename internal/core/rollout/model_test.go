@@ -147,10 +147,13 @@ func (w *world) report(c *cluster) *v1alpha1.AddonStatus {
 	if c.reapplying {
 		status.Reason = v1alpha1.ReasonApplying
 	}
+	if c.stumbling {
+		status.Reason = v1alpha1.ReasonApplyFailed
+	}
 	if c.cutOff && health == v1alpha1.StateFailed {
 		status.Reason = v1alpha1.ReasonSourceUnavailable
 	}
-	if last := c.status; last != nil && last.Target == status.Target && (last.Health == health || last.Health == v1alpha1.StateFailed && health == v1alpha1.StateWaiting) {
+	if last := c.status; last != nil && last.Target == status.Target && (last.Health == health || unready(last.Health) && unready(health)) {
 		status.Since = last.Since
 	}
 	age := w.now.Sub(status.Since.Time)
@@ -160,6 +163,9 @@ func (w *world) report(c *cluster) *v1alpha1.AddonStatus {
 	status.Soaked = health == v1alpha1.StateReady && a.Trial != nil && min(age, w.now.Sub(a.Trial.StartedAt.Time)) >= w.policy.Soak
 	return status
 }
+
+// unready are the states between which the clock of Since keeps running.
+func unready(s v1alpha1.State) bool { return s == v1alpha1.StateWaiting || s == v1alpha1.StateFailed }
 
 func (c *cluster) health() v1alpha1.State {
 	a := c.assignment()

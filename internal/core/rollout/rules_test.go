@@ -95,8 +95,10 @@ func TestWaves(t *testing.T) {
 			w.want(halted, "cfffffff")
 		},
 		"a cluster that fails for a moment still tries the change": func(w *world) {
-			w.each(func(c *cluster) { c.stumbling = true }, 0, 1, 2, 3, 4, 5, 6, 7)
-			w.change("crashing", 10*time.Second)
+			w.each(func(c *cluster) { c.reapplying = true }, 0, 1, 2, 3, 4, 5, 6, 7)
+			w.change("crashing", 20*time.Second)
+			w.each(func(c *cluster) { c.reapplying, c.stumbling = false, true }, 0, 1, 2, 3, 4, 5, 6, 7)
+			w.run(3 * time.Second)
 			w.want(progressing, "ffffffff")
 			w.each(func(c *cluster) { c.stumbling = false }, 0, 1, 2, 3, 4, 5, 6, 7)
 			w.run(long)
