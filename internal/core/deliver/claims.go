@@ -80,7 +80,7 @@ func (a *addon) othersClaims(wishes bool) (all claims, unfinished *stop) {
 		}
 	}
 	for _, planned := range a.Plan.Addons {
-		if wishes && planned.Name != a.Name && planned.Pending() {
+		if wishes && planned.Name != a.Name && planned.Pending() && !planned.Unchanged {
 			unfinished = awaitWish(planned.Name)
 		}
 	}

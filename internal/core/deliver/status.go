@@ -95,7 +95,7 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 		say(&status, stopf(v1alpha1.StateKept, planned.Reason, "%s; its objects stay on the cluster, unmanaged", planned.Message))
 	case planned.Action == plan.Skip:
 		say(&status, stopIn(v1alpha1.StateSkipped, &planned.Problem))
-	case planned.Pending() && p.stillHolds(last, status, assignment, planned):
+	case planned.Pending() && stillHolds(last, status) && (last.State != v1alpha1.StateReady || planned.Unchanged):
 		return last // a slow template is no news, and must not make the status flicker
 	case planned.Action == plan.Error:
 		say(&status, stopIn(stateOf(planned.Reason), &planned.Problem))
@@ -106,14 +106,10 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 	return status
 }
 
-// stillHolds reports whether an add-on's last status can stand while its templates run. Ready does only if nothing has changed.
-func (p *pass) stillHolds(last, now v1alpha1.AddonStatus, assignment *v1alpha1.Assignment, planned *plan.Decision) bool {
-	if last.Name == "" || last.Target != now.Target || last.Health != now.Health || last.Direct != now.Direct ||
-		last.State == v1alpha1.StateKept && last.Reason != v1alpha1.ReasonSkipped {
-		return false
-	}
-	return last.State != v1alpha1.StateReady || planned.Revision != nil && planned.Revision.Name == assignment.Revision &&
-		(assignment.SyncPolicy == v1alpha1.SyncOnce || plan.SameInputs(assignment.Target, p.View))
+// stillHolds reports whether an add-on's last status can stand while its templates run.
+func stillHolds(last, now v1alpha1.AddonStatus) bool {
+	return last.Name != "" && last.Target == now.Target && last.Health == now.Health && last.Direct == now.Direct &&
+		(last.State != v1alpha1.StateKept || last.Reason == v1alpha1.ReasonSkipped)
 }
 
 // phaseOf groups the states between which the clock of Since keeps running.

@@ -1,15 +1,12 @@
 package plan
 
 import (
-	"cmp"
-	"encoding/json"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
@@ -31,11 +28,3 @@ func Current(a *v1alpha1.Assignment, set *v1alpha1.AddonSet, entry v1alpha1.Entr
 }
 
 func sameJSON(a, b string) bool { return jsonpatch.Equal([]byte(a), []byte(b)) }
-
-// SameInputs reports whether the cluster still has the inputs that a target was made from. It runs no template.
-func SameInputs(target v1alpha1.Target, view cluster.View) bool {
-	data, _ := json.Marshal(view.Data) // an error makes the two differ
-	now, _ := jsonpatch.MergePatch([]byte("{}"), data)
-	then, err := jsonpatch.MergePatch(now, []byte(cmp.Or(target.Inputs, "{}")))
-	return err == nil && jsonpatch.Equal(now, then)
-}

@@ -32,10 +32,25 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 		d = work(ctx)
 	} else if d, done = in.Await(set, entry.Name, work); !done {
 		d = Decision{Action: Error, Problem: *pending, Revision: set.Entries[entry.Name].Revision}
+		d.Unchanged = p.unchanged(in, entry, d.Revision)
 	}
 	d.Name, d.Set, d.Controls = entry.Name, set.Key(), entry.Controls
 	d.Controls.Paused = own.paused || set.Spec.Paused
 	return d
+}
+
+// unchanged reports whether a revision leads to the recorded target. It runs no template.
+func (p *Planner) unchanged(in Input, entry v1alpha1.Entry, rev *revision.Revision) bool {
+	recorded, d := in.Recorded.Addon(entry.Name), Decision{Action: Deliver, Revision: rev, Controls: entry.Controls}
+	if recorded == nil || recorded.Removal != "" {
+		return false
+	}
+	if once := entry.SyncPolicy == v1alpha1.SyncOnce && recorded.Installed; once || rev == nil || revision.Base(rev.Name) != revision.Base(recorded.Revision) {
+		return once
+	}
+	used, err := p.readsOf(rev)
+	return err == nil && p.aim(in, used, recorded, &d) == nil && changedPodCIDRs(d, recorded) == nil &&
+		revision.TargetID(d.Target) == revision.TargetID(recorded.Target)
 }
 
 // choose finds the entry's targets. It runs tenants' templates, so it can be slow.

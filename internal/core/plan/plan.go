@@ -76,6 +76,8 @@ type Decision struct {
 	Recovered *v1alpha1.Target
 	// NoNextVersion says that the version table has nothing for the next Kubernetes minor.
 	NoNextVersion bool
+	// Unchanged says of a pending add-on that its templates are running on the recorded target, so they will bring nothing new.
+	Unchanged bool
 }
 
 // Fail turns the decision into an error.

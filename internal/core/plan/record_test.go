@@ -1,12 +1,14 @@
 package plan_test
 
 import (
+	"context"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/test/fixture"
 )
 
@@ -51,7 +53,13 @@ func TestChangesToARunningAddon(t *testing.T) {
 			}
 			h := running(t, documents(c.from)...)
 			before := h.record.Addons[0]
+			slow := inputOf(t, documents(c.to)...)
+			slow.Recorded, slow.Await = h.record, func(plan.Set, string, func(context.Context) plan.Decision) (plan.Decision, bool) {
+				return plan.Decision{}, false
+			}
 			p := h.pass(documents(c.to)...)
+			same := p.Addons[0].Action == plan.Deliver && revision.TargetID(p.Addons[0].Target) == revision.TargetID(before.Target)
+			g.Expect(planFor(t, slow).Addons[0].Unchanged).To(Equal(same), "while its templates run")
 			after := h.record.Addons[0]
 			g.Expect(summary(p)).To(Equal(c.want), messages(p))
 			g.Expect(after.Version + " " + after.Kubernetes).To(Equal(c.runs))
