@@ -72,6 +72,7 @@ spec:
                       description: |-
                         found are the other objects that were there before the add-on, and are never deleted with it.
                         Those that a first install adopts leave this list once it is ready.
+                        A Helm release that was there is listed as the Secret sh.helm.release.v1.NAME.
                       items:
                         type: string
                       type: array

@@ -192,7 +192,7 @@ func (a *addon) step(release v1alpha1.Release) *stop {
 			return stopped
 		}
 		// The agent still retries a failed step that is no longer wanted, and would overwrite an object that has moved here.
-		if slices.ContainsFunc(a.releasesOf(a.Name), func(d Delivered) bool { return d.Fault == NotApplied && !d.Going && !hasStep(a.Assignment, d.Step) }) {
+		if slices.ContainsFunc(a.releasesOf(a.Name), func(d Delivered) bool { return d.Fault == NotApplied && !d.Going && !staysInFleet(a.Assignment, d) }) {
 			return progressing("waits for Fleet to let go of a step that it no longer has")
 		}
 		if stopped := a.put(release.Step); stopped != nil {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
-	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // goDirect puts a bootstrap add-on on the cluster without Fleet: before any agent has checked in, because under Rancher
@@ -49,12 +48,18 @@ func (a *addon) goDirect() *stop {
 	return stopped
 }
 
-// spareNewcomers protects others' objects that have the name of one deleted directly: Helm has yet to drop that, and would take them.
+// spareNewcomers protects an object that someone has made in the place of one that a rescue deleted.
+// Helm still lists the old one, and would delete the new one when the agent is back.
 func (a *addon) spareNewcomers() {
-	if a.status.Direct == a.id && a.Workload.Problem == nil {
-		leaving := inventory.ParseAll(a.Leaving)
-		live, _ := a.live(leaving) // the next pass looks again
-		_ = a.annotate(seq.Filter(leaving, func(ref inventory.Ref) bool { o := live[slices.Index(leaving, ref)]; return o != nil && !a.owns(o) }), keep)
+	if a.status.Direct != a.id || a.Workload.Problem != nil {
+		return
+	}
+	leaving := inventory.ParseAll(a.Leaving)
+	live, _ := a.live(leaving) // the next pass looks again
+	for i, object := range live {
+		if object != nil && !a.owns(object) && !kept(object) {
+			_ = a.annotate(leaving[i:i+1], keep)
+		}
 	}
 }
 

@@ -106,7 +106,7 @@ func (p *pass) dropStrays() {
 			stray = true
 		case a.Paused:
 		default:
-			stray = d.Misplaced || len(a.Releases) > 0 && !hasStep(a, d.Step)
+			stray = d.Misplaced || len(a.Releases) > 0 && !staysInFleet(a, d)
 		}
 		if verb := letGo(d); stray && verb != "" {
 			p.Strays = append(p.Strays, Ask{verb, d})
@@ -115,8 +115,9 @@ func (p *pass) dropStrays() {
 	}
 }
 
-func hasStep(a *v1alpha1.Assignment, step string) bool {
-	return slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool { return r.Step == step })
+// staysInFleet reports whether the record has a release's step. One that is pruned stays until the others are ready, unless it has failed.
+func staysInFleet(a *v1alpha1.Assignment, d Delivered) bool {
+	return slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool { return r.Step == d.Step && (!r.Dropped || d.Fault != NotApplied) })
 }
 
 // letGo is the next thing to ask so that a release leaves Fleet and its objects stay, or nothing while the agent is awaited.

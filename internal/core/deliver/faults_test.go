@@ -98,6 +98,14 @@ func edit(name string, change func(*addon)) func(*world) {
 	return func(w *world) { w.edit(name, change) }
 }
 
+func writesNothing(w *world) {
+	for _, a := range w.pass().Addons {
+		if len(a.Writes) > 0 {
+			w.violate("at rest, %s writes %+v", a.Name, a.Writes)
+		}
+	}
+}
+
 // patient keeps a rollout from timing out while the world comes to rest.
 func patient(w *world) { w.set.Spec.Rollout.Timeout.Duration = 1000 * time.Hour }
 
@@ -161,6 +169,20 @@ func TestWhatWasThereBeforeARevisionIsNeverDeleted(t *testing.T) {
 		name: "it is made while its step waits", running: []addon{app},
 		then: do(halting, edit("app", func(a *addon) { a.extra, a.edition = theirs, broken }), create(theirs), edition("app", "3")),
 		ends: map[string]string{"app": "Blocked AdoptionBlocked broken"}, says: "the cluster already has " + theirs,
+	}, {
+		name: "an earlier step has caused it", running: []addon{web},
+		then: func(t *testing.T, w *world) {
+			const account, custom = "ServiceAccount shared/default", "Widget shared/default"
+			w.give(addon{name: "app", main: "Deployment shared/app, Namespace shared", extra: account + ", " + custom, uninstall: true})
+			for w.round() && w.objects[ref("Namespace shared")] == nil {
+				w.wait(time.Second)
+			}
+			if do(func(w *world) { w.create(account); w.create(custom) })(t, w); !strings.Contains(w.objects[ref(custom)].content, "edition-1") {
+				t.Errorf("the second step was not applied: %+v", w.status.Addons)
+			}
+			w.drop("app")
+		},
+		ends: map[string]string{"web": "Ready Ready 1", "app": "Kept NamespaceInUse"}, deletes: []string{"Deployment shared/app"},
 	}, {
 		name: "a Helm release of the new step's name", running: []addon{app},
 		then: func(t *testing.T, w *world) {
@@ -259,6 +281,17 @@ func TestAnUninstallIsCalledOffWhileNothingIsDeleted(t *testing.T) {
 			ends: map[string]string{"app": "Kept NotSelected 1"},
 		},
 		{
+			name: "the same, and it is put back paused", running: []addon{app},
+			then: func(t *testing.T, w *world) {
+				for w.drop("app"); w.bundles[0].keep; w.wait(10 * time.Second) {
+					w.round()
+				}
+				w.noChart = "app"
+				do(give(addon{name: "app", main: app.main, paused: true}), writesNothing)(t, w)
+			},
+			ends: map[string]string{"app": "Paused Paused 1"},
+		},
+		{
 			name: "it is not put back, and the agent cannot get the chart", running: []addon{withNamespace}, then: do(suffer(trouble{noChart: "app"}), drop("app")),
 			ends: map[string]string{}, deletes: []string{"Deployment shared/app", "Namespace shared"},
 		},
@@ -353,6 +386,24 @@ func TestOneAddonsTroubleStaysWithIt(t *testing.T) {
 		then: do(suffer(trouble{slowTemplates: cni}), becomes(shape{otherCIDR: true})),
 		ends: map[string]string{cni: "Waiting Progressing 1"},
 	}, {
+		name: "a slow template with nothing new holds no other add-on's change", running: []addon{{name: "app", main: app.main + ", ConfigMap default/old"}, web},
+		then: do(suffer(trouble{slowTemplates: "web"}), give(addon{name: "app", main: app.main, edition: "2"})),
+		ends: map[string]string{"app": "Ready Ready 2", "web": "Ready Ready 1"}, deletes: []string{"ConfigMap default/old"},
+	}, {
+		name: "nor its rollback", running: []addon{app, web},
+		then: do(suffer(trouble{slowTemplates: "web"}), give(addon{name: "app", main: app.main + ", ConfigMap default/new", edition: broken})),
+		ends: map[string]string{"app": "Blocked RolloutHalted 1", "web": "Ready Ready 1"}, deletes: []string{"ConfigMap default/new"},
+	}, {
+		name: "a step that failed is let go first, also if it is pruned", running: []addon{web},
+		then: func(t *testing.T, w *world) {
+			do(give(addon{name: "app", main: "ConfigMap default/app", extra: "Deployment default/app, ConfigMap shared/one", once: true}),
+				give(addon{name: "app", main: "Deployment default/app, Namespace shared", edition: "2", prune: true, once: true}))(t, w)
+			if content := w.objects[ref(app.main)].content; !strings.Contains(content, "edition-2") {
+				t.Errorf("the failed step has overwritten it: %s", content)
+			}
+		},
+		ends: map[string]string{"app": "Ready Ready", "web": "Ready Ready 1"}, deletes: []string{"ConfigMap default/app"},
+	}, {
 		name: "a step that failed is let go before its object moves", running: []addon{web},
 		then: do(give(addon{name: "app", main: "ConfigMap default/app", extra: "Deployment default/app, ConfigMap shared/one"}), func(w *world) {
 			w.give(addon{name: "app", main: "Deployment default/app, Namespace shared", edition: "2"})
@@ -365,7 +416,7 @@ func TestOneAddonsTroubleStaysWithIt(t *testing.T) {
 	}, {
 		name: "someone takes the name of what a rescue has deleted", running: []addon{network},
 		then: do(suffer(trouble{noChart: cni}), halting, edition(cni, broken), edit(cni, func(a *addon) { a.main, a.edition, a.prune = "DaemonSet default/node", "2", true }),
-			create("Deployment default/typha"), suffer(trouble{})),
+			create("Deployment default/typha"), writesNothing, suffer(trouble{})),
 		ends: map[string]string{cni: "Ready Ready 2"}, deletes: []string{"Deployment default/typha"},
 	}, {
 		name: "a slow render", running: []addon{app, web}, then: do(patient, suffer(trouble{slowRender: "app"}), both),

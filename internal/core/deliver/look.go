@@ -17,8 +17,10 @@ import (
 
 // findings are what is already on a cluster where an add-on is about to go.
 type findings struct {
-	// foreign are not fitout's. Namespaces are listed apart, because they are shared without asking.
-	foreign, namespaces, rivals, histories []inventory.Ref
+	// foreign are not fitout's. shared are those that are used without asking, and never deleted.
+	foreign, shared, rivals []inventory.Ref
+	// histories are others' Helm releases that have the name of one of the add-on's.
+	histories []inventory.Ref
 	// immutable names each foreign object that cannot be changed into the add-on's, with the field.
 	immutable []string
 	// protect are the add-on's own leftovers, and what is in a Helm release that the record does not know of.
@@ -42,14 +44,14 @@ func (a *addon) look(replacement Replacement, recreated []inventory.Ref) *stop {
 		return stopped
 	}
 	// What a first install adopts becomes its own once it is ready, so until then only the record protects that.
-	strangers := found.namespaces
+	strangers := found.shared
 	if a.Installed {
 		strangers = append(strangers, found.foreign...)
 	}
 	if stopped := a.annotate(strangers, map[string]string{inventory.PolicyAnnotation: inventory.Keep, inventory.FoundAnnotation: "true"}); stopped != nil {
 		return stopped
 	}
-	for _, namespace := range found.namespaces {
+	for _, namespace := range seq.Filter(found.shared, inventory.Ref.IsNamespace) {
 		if !slices.Contains(a.FoundNamespaces, namespace.Name) {
 			a.FoundNamespaces = append(a.FoundNamespaces, namespace.Name)
 		}
@@ -101,8 +103,8 @@ func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
 			if len(a.Releases) > 0 && !onItsWayOut && recorded.holder(object.Ref) == "" {
 				found.protect = append(found.protect, object.Ref)
 			}
-		case object.IsNamespace():
-			found.namespaces = append(found.namespaces, object.Ref)
+		case object.IsNamespace(), recorded.holder(object.Ref) != "" && release.Step != a.rendering[0].Step && mayBeAByproduct(object.Ref):
+			found.shared = append(found.shared, object.Ref)
 		case object.IsCRD() && known && release.Chart != nil:
 			// Nothing marks the CRDs that a crds folder or an operator has made, and a later chart may ship them, as Calico's does.
 		default:
@@ -113,6 +115,12 @@ func (a *addon) findObjects(arriving []render.Object, found *findings) *stop {
 		}
 	}
 	return nil
+}
+
+// mayBeAByproduct reports whether an earlier step can have caused an object: through its operator, or by making a Namespace.
+func mayBeAByproduct(ref inventory.Ref) bool {
+	_, builtin := ref.BuiltinScope()
+	return !builtin || inEveryNamespace(ref.APIVersion+" "+ref.Kind, ref.Name)
 }
 
 // immutableChanges names an object with the fields that keep it from being changed in place, or is empty.
@@ -158,7 +166,7 @@ func (a *addon) findReleases(found *findings) (stopped *stop) {
 			if stays.holder(ref) != "" {
 				continue
 			}
-			if found.protect = append(found.protect, ref); live[i] != nil && !a.owns(live[i]) && live[i].GetAnnotations()[inventory.PolicyAnnotation] != inventory.Keep {
+			if found.protect = append(found.protect, ref); live[i] != nil && !a.owns(live[i]) && !kept(live[i]) {
 				found.rivals = append(found.rivals, ref)
 			}
 		}

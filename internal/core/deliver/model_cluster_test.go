@@ -73,6 +73,9 @@ func ref(name string) inventory.Ref {
 	if strings.HasPrefix(name, "Deployment") || strings.HasPrefix(name, "DaemonSet") {
 		return inventory.Parse("apps/v1 " + name)
 	}
+	if strings.HasPrefix(name, "Widget") {
+		return inventory.Parse("example.com/v1 " + name)
+	}
 	return inventory.Parse("v1 " + name)
 }
 

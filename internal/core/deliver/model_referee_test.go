@@ -27,12 +27,12 @@ type referee struct {
 	permits map[string]permit
 	// rollbacks counts the changes that were taken back.
 	rollbacks int
-	// reverted says that the user has taken a change back in the middle of its rollout.
-	reverted bool
 }
 
 type permit struct {
 	uninstall, prune bool
+	// wentBack says that a change was taken back, by a rollback or by the user in the middle of its rollout.
+	wentBack bool
 	// versions are its contents that may still be on their way to the cluster.
 	versions []version
 }
@@ -53,7 +53,7 @@ func (w *world) grantConsent() {
 	}
 	for _, a := range w.addons {
 		p := w.permits[a.name]
-		w.permits[a.name] = permit{p.uninstall || a.uninstall, p.prune || a.prune, append(p.versions, version{a, w.shape})}
+		w.permits[a.name] = permit{p.uninstall || a.uninstall, p.prune || a.prune, p.wentBack, append(p.versions, version{a, w.shape})}
 	}
 	// An uninstall cannot be called off once the agent has been told to go ahead.
 	for _, history := range w.helm {
@@ -80,7 +80,7 @@ func (w *world) checkDeletion(r inventory.Ref, o *object) {
 	case o.foreign:
 		w.violate("someone else's %s is deleted", r.Describe())
 	case o.consent, w.given(o.addon) == nil && p.uninstall, slices.ContainsFunc(p.versions, drops):
-	case !o.proven && (w.rollbacks > 0 || w.reverted) && !r.IsNamespace() && !r.IsVolume():
+	case !o.proven && p.wentBack && !r.IsNamespace() && !r.IsVolume():
 	default:
 		w.violate("%s of %s is deleted without consent", r.Describe(), o.addon)
 	}
@@ -93,7 +93,10 @@ func (w *world) recorded(record v1alpha1.ClusterAddonsSpec) {
 		if rolledBack(&a) && !rolledBack(was) {
 			w.rollbacks++
 		}
-		w.reverted = w.reverted || a.Trial != nil && a.Trial.Fix && a.Previous != nil && revision.TargetID(*a.Previous) == revision.TargetID(a.Target)
+		if p := w.permits[a.Name]; rolledBack(&a) || a.Trial != nil && a.Trial.Fix && a.Previous != nil && revision.TargetID(*a.Previous) == revision.TargetID(a.Target) {
+			p.wentBack = true
+			w.permits[a.Name] = p
+		}
 		// What a first install has adopted is the add-on's own from then on.
 		for r, o := range w.objects {
 			adopted := a.Installed && (was == nil || !was.Installed) && o.addon == a.Name && !r.IsNamespace() && o.annotations[inventory.FoundAnnotation] == ""
@@ -137,7 +140,7 @@ func (w *world) atRest() {
 		if status := w.status.Addon(a.name); status == nil || status.State != v1alpha1.StateReady || a.once {
 			continue
 		}
-		w.permits[a.name] = permit{a.uninstall, a.prune, []version{{a, w.shape}}}
+		w.permits[a.name] = permit{a.uninstall, a.prune, false, []version{{a, w.shape}}}
 		for _, r := range a.objects(w.shape, stepNames...) {
 			if o := w.objects[r]; o != nil {
 				o.consent, o.proven = false, true
@@ -184,7 +187,7 @@ func (w *world) restAsForetold() *diff.Report {
 		}
 	}
 	// The rest of an earlier change that is stuck may go in too, which is not this edit's doing, and a diff with errors is not whole.
-	// Deletions must show even then.
+	// Deletions must show even then, but for those that an earlier diff has shown.
 	stuck := slices.ContainsFunc(w.status.Addons, func(s v1alpha1.AddonStatus) bool {
 		return s.Health == v1alpha1.StateFailed || s.Health == v1alpha1.StatePaused || s.Reason == v1alpha1.ReasonConflict
 	}) || slices.ContainsFunc(w.bundles, func(b *bundle) bool { return !b.Applied }) || len(report.Errors) > 0

@@ -104,12 +104,14 @@ func (a *addon) occupants(namespace string, addons []string) (names []string, st
 	return names, stopped
 }
 
+func inEveryNamespace(kind, name string) bool {
+	return kind == "v1 ServiceAccount" && name == "default" || kind == "v1 ConfigMap" && name == "kube-root-ca.crt"
+}
+
 // isLitter reports whether an object is Kubernetes' own, or goes anyway with the add-on or with its owners.
 func (a *addon) isLitter(object metav1.PartialObjectMetadata) bool {
 	switch kind := object.APIVersion + " " + object.Kind; {
-	case object.DeletionTimestamp != nil, kind == "v1 Endpoints":
-		return true
-	case kind == "v1 ServiceAccount" && object.Name == "default", kind == "v1 ConfigMap" && object.Name == "kube-root-ca.crt":
+	case object.DeletionTimestamp != nil, kind == "v1 Endpoints", inEveryNamespace(kind, object.Name):
 		return true
 	case kind == "v1 Secret" && object.Labels["owner"] == "helm":
 		return slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool {

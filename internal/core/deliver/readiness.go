@@ -27,6 +27,8 @@ func (a *addon) stepReady(d Delivered) *stop {
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonSourceUnavailable, "step %s: the agent cannot get the chart: %s", d.Step, d.Message)
 	case d.agentFailed():
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "step %s: the agent cannot apply it: %s", d.Step, d.Message)
+	case d.Retrying:
+		return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonApplying, "step %s: the Fleet agent tries again after: %s", d.Step, d.Message)
 	case !d.Applied:
 		return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonApplying, "step %s: waits for the Fleet agent to apply %s", d.Step, d.Object.Describe())
 	}

@@ -146,11 +146,15 @@ func (a *addon) withdraw(release v1alpha1.Release, byHelm bool) *stop {
 	return nil
 }
 
-// forceKeep stands in for a Keep that cannot be applied. Without its history, Helm can uninstall nothing of a release.
+// forceKeep calls an uninstall off when the agent cannot apply that. It deletes Helm's history, without which Helm uninstalls nothing.
 func (a *addon) forceKeep() {
 	for i, d := range a.delivered {
 		if d.Addon == a.Name && d.Target == Kept && d.Fault != NoFault && !d.Going && !d.Stray {
-			a.delivered[i].Applied = a.wasFound(historyRef(d.Namespace, d.Name)) || a.do(Forget{Release: v1alpha1.Release{Namespace: d.Namespace, Name: d.Name}}) == nil
+			had, stopped := a.inHelm(d.Namespace, d.Name)
+			if len(had) > 0 {
+				stopped = a.forgetHistory(v1alpha1.Release{Namespace: d.Namespace, Name: d.Name})
+			}
+			a.delivered[i].Applied = stopped == nil
 		}
 	}
 }
@@ -203,7 +207,11 @@ func (a *addon) deletable(refs []inventory.Ref) ([]inventory.Ref, *stop) {
 
 // mayDelete reports whether an object is this add-on's, and nothing protects it.
 func (a *addon) mayDelete(object *unstructured.Unstructured) bool {
-	return a.owns(object) && object.GetAnnotations()[inventory.PolicyAnnotation] != inventory.Keep
+	return a.owns(object) && !kept(object)
+}
+
+func kept(object *unstructured.Unstructured) bool {
+	return object.GetAnnotations()[inventory.PolicyAnnotation] == inventory.Keep
 }
 
 func (a *addon) delete(refs []inventory.Ref) *stop {
@@ -217,12 +225,18 @@ func (a *addon) delete(refs []inventory.Ref) *stop {
 // forget removes what Helm and fitout have stored on the cluster about a release that Fleet has let go of.
 // A later install would otherwise be an upgrade from it.
 func (a *addon) forget(addon string, release v1alpha1.Release) *stop {
-	if others, _ := a.othersClaims(false); others.holder(releaseRef(release.Namespace, release.Name)) == "" && !a.wasFound(historyRef(release.Namespace, release.Name)) {
-		if stopped := a.do(Forget{Release: release}); stopped != nil {
-			return stopped
-		}
+	if stopped := a.forgetHistory(release); stopped != nil {
+		return stopped
 	}
 	return a.do(DropValues{Addon: addon, Step: release.Step})
+}
+
+// forgetHistory leaves the history of a release that was there first, or that another add-on has taken up.
+func (a *addon) forgetHistory(release v1alpha1.Release) *stop {
+	if others, _ := a.othersClaims(false); others.holder(releaseRef(release.Namespace, release.Name)) != "" || a.wasFound(historyRef(release.Namespace, release.Name)) {
+		return nil
+	}
+	return a.do(Forget{Release: release})
 }
 
 // historyRef stands in the record for the Secrets in which Helm keeps a release.

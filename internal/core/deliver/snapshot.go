@@ -131,6 +131,8 @@ type Delivered struct {
 type Report struct {
 	Applied, Ready bool
 	Fault          Fault
+	// Retrying says that the agent has met an error which is no fault of the release, and which usually passes.
+	Retrying bool
 	// Message explains the fault, or else what is not ready.
 	Message string
 	Drifted []string

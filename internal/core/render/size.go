@@ -54,7 +54,7 @@ func (r *Renderer) checkSize(release Release) error {
 func storedSize(release Release) (int, error) {
 	var manifests strings.Builder
 	for _, object := range release.Objects {
-		if object.IsCRD() && release.Chart.HasCRDFolder() {
+		if object.IsCRD() && release.Chart.hasCRDFolder() {
 			continue // those are in the files alone
 		}
 		text, err := manifest.ToYAML(object.JSON)
@@ -81,7 +81,7 @@ func storedSize(release Release) (int, error) {
 	return base64.StdEncoding.EncodedLen(packed.Len()), err
 }
 
-// HasCRDFolder reports whether there is a chart, with CRDs that Helm only creates and keeps no record of.
-func (c *Chart) HasCRDFolder() bool {
+// hasCRDFolder reports whether there is a chart, with CRDs that Helm only creates and keeps no record of.
+func (c *Chart) hasCRDFolder() bool {
 	return c != nil && slices.ContainsFunc(slices.Collect(maps.Keys(c.Files)), func(name string) bool { return strings.Contains("/"+name, "/crds/") })
 }

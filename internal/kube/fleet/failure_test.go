@@ -25,7 +25,9 @@ func TestFailuresAreToldApart(t *testing.T) {
 		`contents.fleet.cattle.io "s-bf7e90" not found`: deliver.NoFault,
 		"": deliver.NoFault,
 	} {
-		NewWithT(t).Expect(reportOn(Written{Kind: KindHelmOp}, Deployment{Failure: message}, true).Fault).To(Equal(want), message)
+		report := reportOn(Written{Kind: KindHelmOp}, Deployment{Failure: message}, true)
+		NewWithT(t).Expect(report.Fault).To(Equal(want), message)
+		NewWithT(t).Expect(report.Retrying).To(Equal(want == deliver.NoFault && message != ""), message)
 	}
 }
 

@@ -89,7 +89,8 @@ func reportOn(o Written, d Deployment, reported bool) deliver.Report {
 		report.Fault, report.Message = deliver.FleetLacksChart, o.Refused
 	case !reported && o.Refused != "":
 		report.Fault, report.Message = deliver.NotAccepted, o.Refused
-	case contentMissing.MatchString(d.Failure): // the agent tries again
+	case contentMissing.MatchString(d.Failure):
+		report.Retrying = true
 	case isUnfinishedInstall(d.Failure):
 		report.Fault = deliver.Interrupted
 	case o.Kind != KindBundle && isDownloadFailure(d.Failure):
