@@ -103,7 +103,7 @@ func (s *Server) flags() []string {
 		"--service-account-key-file=" + s.path("tls.key"), "--service-account-signing-key-file=" + s.path("tls.key"),
 		"--token-auth-file=" + s.path("tokens.csv"), "--authorization-mode=RBAC",
 		"--audit-policy-file=" + s.path("audit.yaml"), "--audit-log-path=" + s.auditPath(),
-		// A mark is an offset into the audit log, so it must never rotate.
+		// Writes reads one file, so the log must never rotate.
 		"--audit-log-maxsize=1000000",
 		"--allow-privileged", "--disable-admission-plugins=ServiceAccount",
 		"--enable-priority-and-fairness=false", "--profiling=false",

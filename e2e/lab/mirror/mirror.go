@@ -6,11 +6,14 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/fitout-dev/fitout/internal/test/sourcetest"
 )
 
 // Server serves a folder, with an index.yaml made from the chart archives in it.
@@ -44,7 +47,16 @@ func Start(dir string) (*Server, error) {
 
 // Reindex picks up the charts that were added or removed since Start.
 func (s *Server) Reindex() error {
-	text, err := indexOf(s.dir, s.URL)
+	names, _ := fs.Glob(os.DirFS(s.dir), "*.tgz") // fails only for a malformed pattern
+	archives := map[string][]byte{}
+	for _, name := range names {
+		archive, err := fs.ReadFile(os.DirFS(s.dir), name)
+		if err != nil {
+			return err
+		}
+		archives[s.URL+"/"+url.PathEscape(name)] = archive
+	}
+	text, err := sourcetest.Index(archives)
 	if err != nil {
 		return fmt.Errorf("index %s: %w", s.dir, err)
 	}

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +14,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"sigs.k8s.io/yaml"
 )
 
 // Package returns the .tgz of a chart made of files, whose paths are relative to the chart's root.
@@ -40,6 +40,24 @@ func Package(t testing.TB, name, version string, files map[string]string) []byte
 	return out.Bytes()
 }
 
+// Index returns the index.yaml for archives, given by their URL. Helm's own type would add kubectl to the module's dependencies.
+func Index(archives map[string][]byte) ([]byte, error) {
+	type entry struct {
+		*chart.Metadata
+		URLs   []string `json:"urls"`
+		Digest string   `json:"digest"`
+	}
+	entries := map[string][]entry{}
+	for _, url := range slices.Sorted(maps.Keys(archives)) {
+		loaded, err := loader.LoadArchive(bytes.NewReader(archives[url]))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", url, err)
+		}
+		entries[loaded.Name()] = append(entries[loaded.Name()], entry{loaded.Metadata, []string{url}, hexDigest(archives[url])})
+	}
+	return yaml.Marshal(map[string]any{"apiVersion": "v1", "entries": entries})
+}
+
 func metadataOf(t testing.TB, archive []byte) *chart.Metadata {
 	t.Helper()
 	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
@@ -49,7 +67,4 @@ func metadataOf(t testing.TB, archive []byte) *chart.Metadata {
 	return loaded.Metadata
 }
 
-func hexDigest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
+func hexDigest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

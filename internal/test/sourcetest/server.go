@@ -12,8 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"helm.sh/helm/v3/pkg/chart"
 )
 
 // Options say how a server is protected. The zero value is plain HTTP, open to all.
@@ -48,19 +46,15 @@ const bearerToken = "sourcetest-token"
 func NewRepository(t testing.TB, options Options, archives ...[]byte) *Server {
 	t.Helper()
 	s := start(t, options)
-	type entry struct {
-		*chart.Metadata
-		Digest string   `json:"digest"`
-		URLs   []string `json:"urls"`
-	}
-	entries := map[string][]entry{}
+	named := map[string][]byte{}
 	for _, archive := range archives {
 		metadata := metadataOf(t, archive)
 		name := metadata.Name + "-" + metadata.Version + ".tgz"
-		entries[metadata.Name] = append(entries[metadata.Name], entry{metadata, hexDigest(archive), []string{name}})
+		named[name] = archive
 		s.Put(name, archive)
 	}
-	s.Put("index.yaml", mustJSON(t, map[string]any{"apiVersion": "v1", "entries": entries}))
+	index, _ := Index(named) // metadataOf has read each archive
+	s.Put("index.yaml", index)
 	return s
 }
 
