@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -138,14 +137,14 @@ func newManager(config *rest.Config, options Options) (ctrl.Manager, error) {
 	}
 	return ctrl.NewManager(config, ctrl.Options{
 		Scheme: scheme, Cache: caching,
-		Controller:             ctrlconfig.Controller{SkipNameValidation: ptr.To(true)}, // so that Run can be called again
+		Controller:             ctrlconfig.Controller{SkipNameValidation: new(true)}, // so that Run can be called again
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress, PprofBindAddress: options.ProfilerAddress,
 		LeaderElection: options.LeaderElect, LeaderElectionID: options.lease(), LeaderElectionNamespace: options.LeaderElectNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 &options.LeaseDuration,
-		RenewDeadline:                 ptr.To(options.LeaseDuration * 2 / 3),
-		RetryPeriod:                   ptr.To(options.LeaseDuration * 2 / 15),
+		RenewDeadline:                 new(options.LeaseDuration * 2 / 3),
+		RetryPeriod:                   new(options.LeaseDuration * 2 / 15),
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -118,7 +117,7 @@ func (e *entry) record(err error) {
 		return
 	}
 	if e.status.Revision != e.revision.Name || e.status.ChangedAt == nil {
-		e.status.Revision, e.status.ChangedAt = e.revision.Name, ptr.To(metav1.Now().Rfc3339Copy())
+		e.status.Revision, e.status.ChangedAt = e.revision.Name, new(metav1.Now().Rfc3339Copy())
 	}
 	if carried := revision.BuiltinID(e.status.Name); e.revision.Builtin != "" && e.revision.Builtin != carried {
 		e.status.OfferedBuiltin = carried

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -53,7 +52,7 @@ func (p *pass) save(ctx context.Context, spec v1alpha1.ClusterAddonsSpec) error 
 	// With no finalizer and no blockOwnerDeletion, deleting a Cluster never waits for fitout.
 	if metav1.GetControllerOf(record) == nil {
 		record.OwnerReferences = append(record.OwnerReferences, metav1.OwnerReference{
-			APIVersion: p.Clusters.APIVersion(), Kind: "Cluster", Name: p.key.Name, UID: p.snapshot.Cluster.UID, Controller: ptr.To(true),
+			APIVersion: p.Clusters.APIVersion(), Kind: "Cluster", Name: p.key.Name, UID: p.snapshot.Cluster.UID, Controller: new(true),
 		})
 	}
 	metav1.SetMetaDataLabel(&record.ObjectMeta, v1alpha1.ClusterNameLabel, p.key.Name)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
@@ -34,7 +32,7 @@ func (p *pass) supply(ctx context.Context, s *deliver.Snapshot, needs deliver.Ne
 			}
 			return result.Decision, result.by == p
 		}
-		s.Plan = ptr.To(p.Planner.For(ctx, *in))
+		s.Plan = new(p.Planner.For(ctx, *in))
 	}
 	jobs := map[string]*job[deliver.Answer[[]render.Release]]{}
 	for _, need := range needs.Renders {

@@ -10,7 +10,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/e2e/lab/tools"
@@ -23,7 +22,7 @@ type webhookServer struct {
 	ca      []byte
 }
 
-func (w webhookServer) url(path string) *string { return ptr.To("https://" + address(w.port) + path) }
+func (w webhookServer) url(path string) *string { return new("https://" + address(w.port) + path) }
 
 func (l *Lab) startCAPI(ctx context.Context) (err error) {
 	l.say("starting Cluster API's manager")

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
@@ -112,7 +111,7 @@ func revisionKey(target v1alpha1.Target) types.NamespacedName {
 func (c *comparison) foresee(ctx context.Context, view cluster.View) {
 	s := c.To.Snapshot(c.to, view, *c.record.DeepCopy(), c.status)
 	s.Revisions = c.revisions
-	s.Plan = ptr.To(c.previewer.Planner.For(ctx, *s.PlanInput(s.Record)))
+	s.Plan = new(c.previewer.Planner.For(ctx, *s.PlanInput(s.Record)))
 	for i := range s.Record.Addons {
 		a := &s.Record.Addons[i]
 		if d := s.Plan.Addon(a.Name); d == nil || d.Action == plan.Skip || d.Controls != a.Controls || d.Now != nil || d.Action == plan.Deliver && c.moves(*d) {

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -88,7 +87,7 @@ func (w *World) Revisions(record v1alpha1.ClusterAddonsSpec) map[types.Namespace
 // Supply plans and renders what a Decision asks for.
 func (p *Previewer) Supply(ctx context.Context, s *deliver.Snapshot, needs deliver.Needs) {
 	if needs.Plan != nil {
-		s.Plan = ptr.To(p.Planner.For(ctx, *needs.Plan))
+		s.Plan = new(p.Planner.For(ctx, *needs.Plan))
 	}
 	for _, need := range needs.Renders {
 		releases, err := p.Renderer.Addon(ctx, need.Revision, need.Target)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/plan"
@@ -61,7 +60,7 @@ func (p *pass) reportFailure() {
 	p.summarize(&problem)
 }
 
-func (p *pass) timestamp() *metav1.Time { return ptr.To(metav1.NewTime(p.Now).Rfc3339Copy()) }
+func (p *pass) timestamp() *metav1.Time { return new(metav1.NewTime(p.Now).Rfc3339Copy()) }
 
 func say(status *v1alpha1.AddonStatus, what *stop) {
 	status.State, status.Reason, status.WaitsFor = what.State, string(what.Reason), what.waitsFor

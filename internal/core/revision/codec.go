@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
@@ -62,7 +61,7 @@ func Encode(r *Revision) ([]*corev1.Secret, error) {
 				Labels:    map[string]string{v1alpha1.RevisionLabel: r.Name, v1alpha1.AddonLabel: r.Entry.Name, MoveLabel: ""},
 			},
 			Type:      SecretType,
-			Immutable: ptr.To(true),
+			Immutable: new(true),
 			Data:      map[string][]byte{contentKey: part, partsKey: []byte(strconv.Itoa(len(parts)))},
 		}
 	}

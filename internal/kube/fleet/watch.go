@@ -23,7 +23,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
 
 	"github.com/fitout-dev/fitout/internal/core/seq"
 )
@@ -196,7 +195,7 @@ func (w *watched[T]) patch(ctx context.Context, namespace, name string, patchTyp
 	}
 	options := metav1.PatchOptions{FieldManager: FieldManager}
 	if patchType == types.ApplyPatchType {
-		options.Force = ptr.To(true)
+		options.Force = new(true)
 	}
 	written, err := w.in(namespace).Patch(ctx, name, patchType, body, options)
 	if err == nil {
