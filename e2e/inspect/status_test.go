@@ -56,6 +56,7 @@ func breakThings(r *rig.Rig, w *world) {
 	w.breaking.Store(true)
 	r.Apply("prod", in("prod", set("web", "{name: web, version: v2.1.0, values: {level: 2}}", canaryFirst)))
 
+	r.AwaitCheckIn("prod/silent")
 	expect(r, 0, "", "status prod/silent --wait --timeout 4m")
 	w.silenced.Store(true)
 	patch := fmt.Appendf(nil, `{"status": {"agent": {"lastSeen": %q}}}`, time.Now().Add(-3*time.Hour).UTC().Format(time.RFC3339))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
+	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
 // Key reads NAMESPACE/NAME, or a NAME with no namespace.
@@ -125,22 +126,7 @@ func (r *Rig) Patch(server *lab.Server, object client.Object, patch string) {
 
 // Field returns a field as JSON. The path is dotted, with list positions as numbers; a field that is absent is "null".
 func Field(object *unstructured.Unstructured, path string) string {
-	var value any = object.Object
-	for part := range strings.SplitSeq(path, ".") {
-		switch typed := value.(type) {
-		case map[string]any:
-			value = typed[part]
-		case []any:
-			value = nil
-			for i, item := range typed {
-				if fmt.Sprint(i) == part {
-					value = item
-				}
-			}
-		default:
-			value = nil
-		}
-	}
+	value, _ := tree.Lookup(object.Object, path)
 	text, _ := json.Marshal(value) // it was decoded from JSON
 	return string(text)
 }

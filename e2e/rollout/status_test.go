@@ -45,6 +45,7 @@ func silentAgent(t *testing.T, w world) {
 	const cluster, set = "silent/one", "silent/quiet"
 	w.addSimulated(rig.Cluster{Key: cluster})
 	w.Apply("silent", addon("quiet", "", workload("Deployment", "quiet"))+addonSet("quiet", everyCluster, "addons: [{name: quiet}]"))
+	w.AwaitCheckIn(cluster)
 	before := w.awaitComplete(set, 1).Revision
 	lastSeen := func(at time.Time) string {
 		text := at.UTC().Format(time.RFC3339)
