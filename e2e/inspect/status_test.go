@@ -10,9 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
@@ -56,11 +53,9 @@ func breakThings(r *rig.Rig, w *world) {
 	w.breaking.Store(true)
 	r.Apply("prod", in("prod", set("web", "{name: web, version: v2.1.0, values: {level: 2}}", canaryFirst)))
 
-	r.AwaitCheckIn("prod/silent")
 	expect(r, 0, "", "status prod/silent --wait --timeout 4m")
 	w.silenced.Store(true)
-	patch := fmt.Appendf(nil, `{"status": {"agent": {"lastSeen": %q}}}`, time.Now().Add(-3*time.Hour).UTC().Format(time.RFC3339))
-	r.Must(r.Management.Client.Status().Patch(r.T.Context(), rig.Object(rig.FleetAPI, "Cluster", "prod/silent"), client.RawPatch(types.MergePatchType, patch)))
+	r.SetLastSeen("prod/silent", time.Now().Add(-3*time.Hour))
 }
 
 func statusNamesCauses(t *testing.T, r *rig.Rig, w *world) {

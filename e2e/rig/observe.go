@@ -85,16 +85,6 @@ func (r *Rig) AwaitReason(cluster, addon, reason string) v1alpha1.AddonStatus {
 	return r.AwaitAddon(cluster, addon, reason, func(s v1alpha1.AddonStatus) bool { return s.Reason == reason })
 }
 
-// AwaitCheckIn waits for a Fleet Cluster's first check-in. Until then Fleet's import or the agent would overwrite what a test sets there.
-func (r *Rig) AwaitCheckIn(cluster string) {
-	r.Eventually("the agent of "+cluster+" to check in", func(context.Context) error {
-		if agent := Field(r.Get(r.Management, FleetAPI, "Cluster", cluster), "status.agent"); !strings.Contains(agent, `"lastSeen":"`) {
-			return fmt.Errorf("Fleet has %s", agent)
-		}
-		return nil
-	})
-}
-
 // AwaitGone waits until an object does not exist.
 func (r *Rig) AwaitGone(server *lab.Server, object *unstructured.Unstructured) {
 	r.T.Helper()

@@ -45,16 +45,9 @@ func silentAgent(t *testing.T, w world) {
 	const cluster, set = "silent/one", "silent/quiet"
 	w.addSimulated(rig.Cluster{Key: cluster})
 	w.Apply("silent", addon("quiet", "", workload("Deployment", "quiet"))+addonSet("quiet", everyCluster, "addons: [{name: quiet}]"))
-	w.AwaitCheckIn(cluster)
 	before := w.awaitComplete(set, 1).Revision
-	lastSeen := func(at time.Time) string {
-		text := at.UTC().Format(time.RFC3339)
-		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"agent":{"lastSeen":%q}}}`, text))
-		w.Must(w.Management.Client.Status().Patch(t.Context(), rig.Object(rig.FleetAPI, "Cluster", cluster), patch))
-		return text
-	}
 	w.silenced.Store(true)
-	since := lastSeen(time.Now().Add(-2 * time.Hour))
+	since := w.SetLastSeen(cluster, time.Now().Add(-2 * time.Hour))
 	if status := w.AwaitReason(cluster, "quiet", v1alpha1.ReasonAgentSilent); status.State != v1alpha1.StateUnknown || !strings.Contains(status.Message, since) {
 		t.Errorf("want Unknown since %s: %+v", since, status)
 	}
@@ -66,7 +59,7 @@ func silentAgent(t *testing.T, w world) {
 		t.Errorf("a silent cluster was moved to %s", got)
 	}
 	w.silenced.Store(false)
-	lastSeen(time.Now())
+	w.SetLastSeen(cluster, time.Now())
 	w.awaitComplete(set, 1)
 }
 
