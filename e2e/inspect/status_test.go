@@ -39,6 +39,8 @@ func breakThings(r *rig.Rig, w *world) {
 		set("base", "{name: dns}", ""), set("web", "{name: web}", canaryFirst), set("chart", "{name: store}", ""), set("typo", "{name: typo}", ""),
 		set("chain", "{name: api}, {name: cache}, {name: db}", ""), set("taken", "{name: taken}", "")))
 	r.AddCluster(cluster("prod/no-kubeconfig", "base"), nil)
+	// With no kubeconfig here Fleet does not import it. An import can end late, and then forgets the agent's last check-in.
+	r.Apply("prod", "{apiVersion: "+rig.FleetAPI+", kind: Cluster, metadata: {name: silent}, spec: {}}")
 	for _, c := range []rig.Cluster{
 		cluster("prod/fine", "base"), cluster("prod/silent", "base"), cluster("prod/canary", "base", "web", "canary"), cluster("prod/halted", "base", "web"),
 		cluster("prod/chart", "chart"), cluster("prod/template", "typo"), cluster("prod/dependency", "chain"), cluster("prod/adoption", "taken"), cluster("prod/bare"),

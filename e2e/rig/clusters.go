@@ -128,15 +128,13 @@ func (r *Rig) Patch(server *lab.Server, object client.Object, patch string) {
 	r.Must(server.Client.Patch(r.T.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
-// SetLastSeen sets the last check-in of a Fleet Cluster's agent, and returns it as text. The end of an import resets that, and
-// a pass of Fleet's that began earlier writes the old one back. So this also spoils a count, and waits for the pass that mends it.
+// SetLastSeen sets the last check-in of a Fleet Cluster that Fleet does not import, and returns it as text. A pass of Fleet's
+// that began earlier writes the old one back. So this also spoils a count, and waits for the pass that mends it.
 func (r *Rig) SetLastSeen(cluster string, at time.Time) string {
 	text := at.UTC().Format(time.RFC3339)
 	patch := fmt.Appendf(nil, `{"status": {"agent": {"lastSeen": %q}, "display": {"readyBundles": "?"}}}`, text)
 	r.Eventually("Fleet to keep the check-in of "+cluster, func(ctx context.Context) error {
 		switch c := r.Get(r.Management, FleetAPI, "Cluster", cluster); {
-		case Field(c, "spec.kubeConfigSecret") != "null" && Field(c, "status.agentDeployedGeneration") == "null":
-			return errors.New("its import has not ended")
 		case Field(c, "status.agent.lastSeen") != strconv.Quote(text):
 			return cmp.Or(r.Management.Client.Status().Patch(ctx, c, client.RawPatch(types.MergePatchType, patch)), errors.New("it has another"))
 		case Field(c, "status.display.readyBundles") == `"?"`:

@@ -47,7 +47,7 @@ func silentAgent(t *testing.T, w world) {
 	w.Apply("silent", addon("quiet", "", workload("Deployment", "quiet"))+addonSet("quiet", everyCluster, "addons: [{name: quiet}]"))
 	before := w.awaitComplete(set, 1).Revision
 	w.silenced.Store(true)
-	since := w.SetLastSeen(cluster, time.Now().Add(-2 * time.Hour))
+	since := w.SetLastSeen(cluster, time.Now().Add(-2*time.Hour))
 	if status := w.AwaitReason(cluster, "quiet", v1alpha1.ReasonAgentSilent); status.State != v1alpha1.StateUnknown || !strings.Contains(status.Message, since) {
 		t.Errorf("want Unknown since %s: %+v", since, status)
 	}
