@@ -11,10 +11,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/status"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 )
@@ -97,9 +99,5 @@ func clusterNames(ctx context.Context, c client.Client, namespace string) []stri
 	if err != nil {
 		clusters, _ = capi.ReadClusters(ctx, c, client.InNamespace(namespace)) // the names are only hints
 	}
-	names := make([]string, len(clusters))
-	for i, one := range clusters {
-		names[i] = one.Namespace + "/" + one.Name
-	}
-	return names
+	return seq.Map(clusters, func(one *clusterv1.Cluster) string { return one.Namespace + "/" + one.Name })
 }

@@ -158,8 +158,7 @@ func (f *fleetObject) check() {
 	if err == nil {
 		_, err = input.Read([]string{"-"}, bytes.NewReader(text))
 	}
-	var problems input.Problems
-	if errors.As(err, &problems) {
+	if problems, ok := errors.AsType[input.Problems](err); ok {
 		for _, problem := range problems {
 			f.abandon("the %s would be invalid: %s: %s", problem.Object.Kind, problem.Field, problem.Message)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -48,10 +49,7 @@ func (d *draft) pack() []part {
 	if !d.fits(all) {
 		groups = d.split(all, sources)
 	}
-	var parts []part
-	for _, group := range groups {
-		parts = append(parts, part{spec: specOf(group)})
-	}
+	parts := seq.Map(groups, func(group []v1alpha1.ManifestSource) part { return part{spec: specOf(group)} })
 	d.tell(`it owns its ConfigMaps and Secrets, and the Addon needs them; retire it with "fitout migrate", or delete it with --cascade=orphan`)
 	return parts
 }

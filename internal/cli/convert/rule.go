@@ -67,10 +67,7 @@ func expressionsOf(selector *metav1.LabelSelector) []expression {
 	if selector == nil {
 		return nil
 	}
-	var all []expression
-	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
-		all = append(all, in(key, selector.MatchLabels[key]))
-	}
+	all := seq.Map(slices.Sorted(maps.Keys(selector.MatchLabels)), func(key string) expression { return in(key, selector.MatchLabels[key]) })
 	return append(all, selector.MatchExpressions...)
 }
 

@@ -68,8 +68,8 @@ func textProblem(file string, err error) Problem {
 }
 
 func isLimit(err error) bool {
-	var mistake *manifest.Error
-	return errors.As(err, &mistake) && mistake.Limit
+	mistake, ok := errors.AsType[*manifest.Error](err)
+	return ok && mistake.Limit
 }
 
 // report gathers the problems and warnings of a run.

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // View is all that add-ons may know about a cluster.
@@ -116,10 +118,7 @@ func (p *parts) clusterData() map[string]any {
 	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&c.Spec)
 	if topology := fields(spec).at("topology"); topology != nil {
 		maps.Copy(labels, map[string]any{clusterv1.ClusterNameLabel: c.Name, clusterv1.ClusterTopologyOwnedLabel: ""})
-		var variables []any
-		for _, v := range p.variables {
-			variables = append(variables, map[string]any{"name": v.name, "value": v.value})
-		}
+		variables := seq.Map(p.variables, func(v variable) any { return map[string]any{"name": v.name, "value": v.value} })
 		if len(variables) > 0 {
 			topology["variables"] = variables
 		}

@@ -27,11 +27,9 @@ type Replacement struct {
 
 // Recorded lists rendered releases as the record has them.
 func Recorded(rendered []render.Release) []v1alpha1.Release {
-	var releases []v1alpha1.Release
-	for _, release := range rendered {
-		releases = append(releases, v1alpha1.Release{Step: release.Step, Name: release.Name, Namespace: release.Namespace, Objects: release.Inventory()})
-	}
-	return releases
+	return seq.Map(rendered, func(r render.Release) v1alpha1.Release {
+		return v1alpha1.Release{Step: r.Step, Name: r.Name, Namespace: r.Namespace, Objects: r.Inventory()}
+	})
 }
 
 // Replace compares the object lists, and refuses a change that needs the entry's consent.

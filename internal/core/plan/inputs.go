@@ -11,6 +11,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // maxInputBytes keeps a ClusterAddons, which holds up to three targets per add-on, well inside an API object.
@@ -84,11 +85,9 @@ func project(view cluster.View, paths [][]string) (string, *Problem) {
 
 // unsure warns of what the templates read and only the live cluster knows.
 func unsure(view cluster.View, paths [][]string) []string {
-	var warnings []string
-	for _, key := range touched(view.Unsure, paths) {
-		warnings = append(warnings, fmt.Sprintf(".%s may differ on the live cluster: %s", key, view.Unsure[key]))
-	}
-	return warnings
+	return seq.Map(touched(view.Unsure, paths), func(key string) string {
+		return fmt.Sprintf(".%s may differ on the live cluster: %s", key, view.Unsure[key])
+	})
 }
 
 // touched lists the dotted keys that lie on, above or below any of the paths.

@@ -57,9 +57,7 @@ func classMiss(set *v1alpha1.AddonSet, c *clusterv1.Cluster) string {
 	class, hasClass := cluster.ClassOf(c)
 	var names []string
 	for _, wanted := range set.Spec.Clusters.Classes {
-		if wanted.Namespace == "" {
-			wanted.Namespace = set.Namespace
-		}
+		wanted.Namespace = cmp.Or(wanted.Namespace, set.Namespace)
 		if hasClass && wanted.Name == class.Name && wanted.Namespace == class.Namespace {
 			return ""
 		}

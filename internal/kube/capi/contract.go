@@ -15,6 +15,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/contract"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 const crdResource = "customresourcedefinitions.apiextensions.k8s.io"
@@ -55,10 +57,7 @@ func versionOf(crd *apiextensionsv1.CustomResourceDefinition) (string, error) {
 	}
 	slices.SortFunc(served, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
 	core := clusterv1.GroupVersion.Group
-	var preferences [][]string
-	for _, contractVersion := range coreVersions {
-		preferences = append(preferences, strings.Split(crd.Labels[core+"/"+contractVersion], "_"))
-	}
+	preferences := seq.Map(coreVersions, func(contract string) []string { return strings.Split(crd.Labels[core+"/"+contract], "_") })
 	if crd.Spec.Group == core {
 		preferences = append(preferences, coreVersions)
 	} else if strings.HasSuffix(crd.Spec.Group, "."+core) {
