@@ -281,6 +281,17 @@ func TestAnUninstallIsCalledOffWhileNothingIsDeleted(t *testing.T) {
 			ends: map[string]string{"app": "Kept NotSelected 1"},
 		},
 		{
+			name: "the same, and another add-on is about to take its release up", running: []addon{app, web},
+			then: func(t *testing.T, w *world) {
+				for w.drop("app"); w.bundles[0].keep; w.wait(10 * time.Second) {
+					w.round()
+				}
+				w.noChart, w.record.Addon("web").Releases[0].Name = "app", w.bundles[0].Name
+				do(give(addon{name: "app", main: app.main}), drop("app"))(t, w)
+			},
+			ends: map[string]string{"app": "Kept NotSelected 1", "web": "Ready Ready 1"},
+		},
+		{
 			name: "the same, and it is put back paused", running: []addon{app},
 			then: func(t *testing.T, w *world) {
 				for w.drop("app"); w.bundles[0].keep; w.wait(10 * time.Second) {

@@ -150,11 +150,10 @@ func (a *addon) withdraw(release v1alpha1.Release, byHelm bool) *stop {
 func (a *addon) forceKeep() {
 	for i, d := range a.delivered {
 		if d.Addon == a.Name && d.Target == Kept && d.Fault != NoFault && !d.Going && !d.Stray {
+			// It goes even if another add-on is taking the release up: until that is applied, Helm would still uninstall it.
 			had, stopped := a.inHelm(d.Namespace, d.Name)
-			if len(had) > 0 {
-				stopped = a.forgetHistory(v1alpha1.Release{Namespace: d.Namespace, Name: d.Name})
-			}
-			a.delivered[i].Applied = stopped == nil
+			a.delivered[i].Applied = a.wasFound(historyRef(d.Namespace, d.Name)) ||
+				stopped == nil && (len(had) == 0 || a.do(Forget{Release: v1alpha1.Release{Namespace: d.Namespace, Name: d.Name}}) == nil)
 		}
 	}
 }
@@ -225,18 +224,12 @@ func (a *addon) delete(refs []inventory.Ref) *stop {
 // forget removes what Helm and fitout have stored on the cluster about a release that Fleet has let go of.
 // A later install would otherwise be an upgrade from it.
 func (a *addon) forget(addon string, release v1alpha1.Release) *stop {
-	if stopped := a.forgetHistory(release); stopped != nil {
-		return stopped
+	if others, _ := a.othersClaims(false); others.holder(releaseRef(release.Namespace, release.Name)) == "" && !a.wasFound(historyRef(release.Namespace, release.Name)) {
+		if stopped := a.do(Forget{Release: release}); stopped != nil {
+			return stopped
+		}
 	}
 	return a.do(DropValues{Addon: addon, Step: release.Step})
-}
-
-// forgetHistory leaves the history of a release that was there first, or that another add-on has taken up.
-func (a *addon) forgetHistory(release v1alpha1.Release) *stop {
-	if others, _ := a.othersClaims(false); others.holder(releaseRef(release.Namespace, release.Name)) != "" || a.wasFound(historyRef(release.Namespace, release.Name)) {
-		return nil
-	}
-	return a.do(Forget{Release: release})
 }
 
 // historyRef stands in the record for the Secrets in which Helm keeps a release.
