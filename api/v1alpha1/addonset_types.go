@@ -269,12 +269,12 @@ type RolloutFailure struct {
 	At metav1.Time `json:"at"`
 }
 
-// Addon returns the status of that add-on. It is empty if there is none yet.
-func (s *AddonSetStatus) Addon(name string) EntryStatus {
-	for _, entry := range s.Addons {
-		if entry.Name == name {
-			return entry
+// Addon returns the status of that add-on, or nil.
+func (s *AddonSetStatus) Addon(name string) *EntryStatus {
+	for i := range s.Addons {
+		if s.Addons[i].Name == name {
+			return &s.Addons[i]
 		}
 	}
-	return EntryStatus{}
+	return nil
 }

@@ -1,6 +1,7 @@
 package addonset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -126,8 +127,7 @@ func (e *entry) record(err error) {
 
 // knownStatus is an entry's last status. After a move or a restore there is none, and the clusters' records stand in.
 func knownStatus(set *v1alpha1.AddonSet, addon string, clusters map[string]*member) v1alpha1.EntryStatus {
-	status := *new(set.Status.Addon(addon)).DeepCopy()
-	status.Name = addon
+	status := *cmp.Or(set.Status.Addon(addon).DeepCopy(), &v1alpha1.EntryStatus{Name: addon})
 	if status.LastGoodRevision == "" {
 		var targets []v1alpha1.Target
 		for _, m := range clusters {

@@ -130,7 +130,7 @@ func clusterTroubles(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, cl
 // announce records an event for each transition of a rollout.
 func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetStatus) {
 	for _, now := range set.Status.Addons {
-		was := before.Addon(now.Name)
+		was := cmp.Or(before.Addon(now.Name), &v1alpha1.EntryStatus{})
 		// A rollout that only follows a change of the clusters, and not a new revision, gets no event unless it halts or pauses.
 		ofRevision := now.Revision != was.LastGoodRevision
 		switch {

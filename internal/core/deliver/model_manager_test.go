@@ -136,8 +136,8 @@ func (w *world) edited() {
 }
 
 func (w *world) entryStatus(name string) v1alpha1.EntryStatus {
-	if i := slices.IndexFunc(w.set.Status.Addons, func(s v1alpha1.EntryStatus) bool { return s.Name == name }); i >= 0 {
-		return w.set.Status.Addons[i]
+	if status := w.set.Status.Addon(name); status != nil {
+		return *status
 	}
 	return v1alpha1.EntryStatus{Name: name}
 }

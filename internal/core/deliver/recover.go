@@ -42,7 +42,7 @@ func (p *pass) recoverAddon(name string) v1alpha1.Assignment {
 		a.Hash = noHash
 	}
 	for _, d := range releases {
-		if !staysInFleet(&a, d) {
+		if !slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool { return r.Step == d.Step }) {
 			a.Releases = append(a.Releases, v1alpha1.Release{Step: d.Step, Name: d.Name, Namespace: d.Namespace})
 		}
 	}

@@ -19,11 +19,11 @@ func Current(a *v1alpha1.Assignment, set *v1alpha1.AddonSet, entry v1alpha1.Entr
 	if a.Controls != controls {
 		return false
 	}
-	if entry.SyncPolicy == v1alpha1.SyncOnce && a.Installed {
+	if installedOnce(entry, a) {
 		return true
 	}
 	status := set.Status.Addon(entry.Name)
-	return problem == nil && status.Name != "" && status.Error == "" && revision.Base(status.Revision) == revision.Base(a.Revision) &&
+	return problem == nil && status != nil && status.Error == "" && revision.Base(status.Revision) == revision.Base(a.Revision) &&
 		a.Pinned == (own.version != "") && (own.version == "" || own.version == a.Version) && slices.EqualFunc(own.values, a.Overrides, sameJSON)
 }
 

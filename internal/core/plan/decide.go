@@ -41,16 +41,23 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 
 // unchanged reports whether a revision leads to the recorded target. It runs no template.
 func (p *Planner) unchanged(in Input, entry v1alpha1.Entry, rev *revision.Revision) bool {
-	recorded, d := in.Recorded.Addon(entry.Name), Decision{Action: Deliver, Revision: rev, Controls: entry.Controls}
-	if recorded == nil || recorded.Removal != "" {
+	recorded := in.Recorded.Addon(entry.Name)
+	switch {
+	case recorded == nil || recorded.Removal != "":
+		return false
+	case installedOnce(entry, recorded):
+		return true
+	case rev == nil || revision.Base(rev.Name) != revision.Base(recorded.Revision):
 		return false
 	}
-	if once := entry.SyncPolicy == v1alpha1.SyncOnce && recorded.Installed; once || rev == nil || revision.Base(rev.Name) != revision.Base(recorded.Revision) {
-		return once
-	}
+	d := Decision{Action: Deliver, Revision: rev, Controls: entry.Controls}
 	used, err := p.readsOf(rev)
 	return err == nil && p.aim(in, used, recorded, &d) == nil && changedPodCIDRs(d, recorded) == nil &&
 		revision.TargetID(d.Target) == revision.TargetID(recorded.Target)
+}
+
+func installedOnce(entry v1alpha1.Entry, recorded *v1alpha1.Assignment) bool {
+	return entry.SyncPolicy == v1alpha1.SyncOnce && recorded != nil && recorded.Installed
 }
 
 // choose finds the entry's targets. It runs tenants' templates, so it can be slow.
@@ -67,7 +74,7 @@ func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.
 		recorded = recorded.DeepCopy()
 		recorded.Target = *d.Recovered
 	}
-	once := entry.SyncPolicy == v1alpha1.SyncOnce && recorded != nil && recorded.Installed
+	once := installedOnce(entry, recorded)
 	if problem := changedPodCIDRs(d, recorded); problem != nil && !once {
 		d.Fail(problem)
 		return d

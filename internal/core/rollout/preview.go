@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"cmp"
+
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
@@ -15,7 +17,7 @@ func Admitted(set *v1alpha1.AddonSet, a v1alpha1.Assignment, change v1alpha1.Que
 		set = &v1alpha1.AddonSet{}
 	}
 	r := &round{}
-	r.Input.Status = set.Status.Addon(a.Name)
+	r.Input.Status = *cmp.Or(set.Status.Addon(a.Name), &v1alpha1.EntryStatus{})
 	status := &v1alpha1.AddonStatus{Target: revision.TargetID(a.Target), Queued: &change}
 	if healthy {
 		status.Health = v1alpha1.StateReady

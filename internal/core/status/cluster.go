@@ -139,8 +139,10 @@ func (r *reading) addon(status v1alpha1.AddonStatus) Addon {
 	if queued := status.Queued; queued != nil && queued.Target != nil && queued.Target.Version != status.Version {
 		addon.QueuedVersion = queued.Target.Version
 	}
-	if set := r.sets[status.Set]; set != nil && set.Status.Addon(status.Name).Name != "" {
-		r.joinRollout(&addon, set, set.Status.Addon(status.Name))
+	if set := r.sets[status.Set]; set != nil {
+		if entry := set.Status.Addon(status.Name); entry != nil {
+			r.joinRollout(&addon, set, *entry)
+		}
 	}
 	return addon
 }

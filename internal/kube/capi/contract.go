@@ -57,7 +57,7 @@ func versionOf(crd *apiextensionsv1.CustomResourceDefinition) (string, error) {
 	}
 	slices.SortFunc(served, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
 	core := clusterv1.GroupVersion.Group
-	preferences := seq.Map(coreVersions, func(contract string) []string { return strings.Split(crd.Labels[core+"/"+contract], "_") })
+	preferences := seq.Map(coreVersions, func(v string) []string { return strings.Split(crd.Labels[core+"/"+v], "_") })
 	if crd.Spec.Group == core {
 		preferences = append(preferences, coreVersions)
 	} else if strings.HasSuffix(crd.Spec.Group, "."+core) {
