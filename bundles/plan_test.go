@@ -60,6 +60,43 @@ func TestCalicoNeedsAPodCIDR(t *testing.T) {
 	g.Expect(got["aws-ccm"].Action).To(Equal("Deliver"))
 }
 
+func TestOpenShiftKeepsItsOwn(t *testing.T) {
+	for _, s := range []shape{
+		{controlPlane: "ROSAControlPlane"}, {controlPlane: "AROControlPlane"}, {annotations: v1alpha1.FactPrefix + "openshift: 'true'"},
+		{controlPlane: "OpenshiftAssistedControlPlane", spec: "machineTemplate: {infrastructureRef: {kind: M, name: m}}"},
+	} {
+		got := plan(t, s.String()+set(allFour))
+		NewWithT(t).Expect([]string{got["olm"].Action, got["calico"].Action}).To(HaveEach("Skip"), "%#v", s)
+	}
+}
+
+func TestCalicoNeedsKubeadmsPodSubnet(t *testing.T) {
+	g := NewWithT(t)
+	const annotation = v1alpha1.FactPrefix + "pod-cidrs"
+	calico := func(s shape) decision {
+		s.infra = "DockerCluster"
+		return plan(t, s.String()+set("[{name: calico}]"))["calico"]
+	}
+	g.Expect(calico(shape{cidrs: "null"}).Reason).To(And(ContainSubstring("podSubnet"), Not(ContainSubstring(annotation))))
+	g.Expect(calico(shape{cidrs: "null", controlPlane: "RKE2ControlPlane", spec: "serverConfig: {cni: none}"}).Reason).To(ContainSubstring(annotation))
+	for s, subnet := range map[shape]string{
+		{cidrs: "null"}:                       "not set",
+		{cidrs: "[10.2.0.0/17]"}:              "10.2.0.0/17",
+		{cidrs: "[10.0.0.0/15, 'fd00::/56']"}: "10.0.0.0/15,fd00::/56",
+		{cidrs: "[10.0.0.0/14]"}:              "",
+		{cidrs: "[10.1.0.0/16, 10.2.0.0/16]"}: "",
+		{cidrs: "null", spec: "kubeadmConfigSpec: {clusterConfiguration: {networking: {podSubnet: 10.2.0.0/16}}}"}: "",
+		{cidrs: "null", controlPlane: "RKE2ControlPlane", spec: "serverConfig: {cni: none}"}:                       "",
+	} {
+		want := BeEmpty()
+		if subnet != "" {
+			want = ConsistOf(ContainSubstring("podSubnet is " + subnet + "; put it in spec.clusterNetwork.pods.cidrBlocks"))
+		}
+		s.annotations = annotation + ": 10.2.0.0/16"
+		g.Expect(calico(s)).To(And(HaveField("Action", "Deliver"), HaveField("Warnings", want)))
+	}
+}
+
 func TestCalicoWarnsOfClosedPorts(t *testing.T) {
 	const (
 		open  = `cni: {cniIngressRules: [{protocol: tcp, fromPort: 100, toPort: 6000}, {protocol: "4", fromPort: -1, toPort: 65535}]}`

@@ -69,6 +69,36 @@ func TestCalicoNetworks(t *testing.T) {
 	}
 }
 
+func TestCalicoOnOpenStack(t *testing.T) {
+	g := NewWithT(t)
+	input := string(testdata.Template(t, "platforms/clusters/kubernetes-sigs-cluster-api-provider-openstack--flatcar.yaml", map[string]string{
+		"CLUSTER_NAME": "c", "KUBERNETES_VERSION": "v1.34.1", "CONTROL_PLANE_MACHINE_COUNT": "3", "WORKER_MACHINE_COUNT": "2",
+		"OPENSTACK_CLOUD_CACERT_B64": "YQ==", "OPENSTACK_CLOUD_YAML_B64": "YQ==",
+	}))
+	g.Expect(render(t, input+set("[{name: calico}]")).field(t, installation, "spec.calicoNetwork")).
+		To(MatchJSON(`{"bgp": "Enabled", "ipPools": [{"cidr": "192.168.0.0/16", "encapsulation": "IPIP", "natOutgoing": "Enabled"}]}`))
+	g.Expect(plan(t, input+set("[{name: calico}]"))["calico"].Warnings).To(ConsistOf(
+		And(HavePrefix("Calico needs tcp 5473 (Typha) between nodes; add"), ContainSubstring("allNodesSecurityGroupRules"), Not(ContainSubstring("AWS")))))
+	vxlan := set("[{name: calico, values: {installation: {calicoNetwork: {ipPools: [{cidr: 192.168.0.0/16, encapsulation: VXLAN}]}}}}]")
+	g.Expect(plan(t, input+vxlan)["calico"].Warnings).To(ConsistOf(ContainSubstring("udp 4789"), ContainSubstring("encapsulation=ipip")))
+}
+
+func TestEBSFindsTheKubelet(t *testing.T) {
+	for s, want := range map[shape]string{
+		{}:                                "/var/lib/kubelet",
+		{controlPlane: "K0sControlPlane"}: "/var/lib/k0s/kubelet",
+		{annotations: "facts.fitout.cluster.x-k8s.io/kubelet-dir: /data/kubelet/"}: "/data/kubelet",
+	} {
+		var paths []string
+		for _, volume := range render(t, s.String()+set("[{name: aws-ebs-csi}]")).pod(t, "DaemonSet/ebs-csi-node").Volumes {
+			if volume.HostPath != nil && strings.Contains(volume.HostPath.Path, "kubelet") {
+				paths = append(paths, volume.HostPath.Path)
+			}
+		}
+		NewWithT(t).Expect(paths).To(And(HaveLen(3), HaveEach(HavePrefix(want))))
+	}
+}
+
 func TestEveryCalicoVersion(t *testing.T) {
 	for version, operatorTag := range map[string]string{"v3.29.3": "v1.36.7", "v3.29.7": "v1.36.16", "v3.31.7": "v1.40.15", "v3.32.1": "v1.42.3"} {
 		t.Run(version, func(t *testing.T) {

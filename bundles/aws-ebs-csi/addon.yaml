@@ -33,6 +33,8 @@ spec:
     # Before Kubernetes 1.35 the API server drops the field, which would read as drift.
     nodeAllocatableUpdatePeriodSeconds: 0
   valuesTemplate: |
+    node:
+      kubeletPath: {{ toJson .Facts.KubeletDir }}
     controller:
       region: {{ toJson .Facts.Region }}
       {{- if not .Facts.Hosted }}

@@ -19,6 +19,8 @@ spec:
     fitout cannot tell whether {{ .Facts.Distribution }} brings its own CNI; if it does not, annotate the Cluster with facts.fitout.cluster.x-k8s.io/cni=none
     {{- else if .Facts.CNI -}}
     {{ .Facts.Distribution | default "the cluster" }} brings its own CNI: {{ .Facts.CNI }}
+    {{- else if and .Facts.OpenShift (not .Facts.Hosted) -}}
+    the cluster is OpenShift, whose installer brings the network
     {{- end -}}
   warn: |
     {{- $network := dig "installation" "calicoNetwork" (dict) .Values | default (dict) }}
@@ -40,7 +42,35 @@ spec:
       {{- if not $open }}{{ $closed = append $closed $name }}{{ end }}
     {{- end }}
     {{- if $closed -}}
-    Calico needs {{ join ", " $closed }} between nodes; add that to spec.network.cni.cniIngressRules of the AWSCluster or its template, and list the rules in use too, as the field replaces the defaults
+    Calico needs {{ join ", " $closed }} between nodes;
+      {{- if eq .Facts.Infrastructure "aws" }} add that to spec.network.cni.cniIngressRules of the AWSCluster or its template, and list the rules in use too, as the field replaces the defaults
+      {{- else if eq .Facts.Infrastructure "openstack" }} add ingress rules with remoteManagedGroups [controlplane, worker] to spec.managedSecurityGroups.allNodesSecurityGroupRules (clusterNodesSecurityGroupRules in v1beta2) of the OpenStackCluster or its template
+      {{- else }} open that, and add it to the Cluster's annotation facts.fitout.cluster.x-k8s.io/cni-ingress-rules
+      {{- end }}
+      {{- if and (has "udp 4789 (VXLAN)" $closed) (eq .Facts.Encapsulation "ipip") (not (has "ipv6" .Facts.IPFamilies)) }}
+    IP-in-IP is open, but a running network keeps its mode; to switch, which interrupts pods' traffic, annotate the Cluster with facts.fitout.cluster.x-k8s.io/encapsulation=ipip and set no mode in the values
+      {{- end }}
+    {{- end }}
+    {{- /* The operator makes its first pool only inside kubeadm's podSubnet, which no annotation reaches. */}}
+    {{- if eq .Facts.Distribution "kubeadm" }}
+      {{- $subnets := dig "spec" "kubeadmConfigSpec" "clusterConfiguration" "networking" "podSubnet" "" .ControlPlane | splitList "," | compact }}
+      {{- $subnets = $subnets | default (dig "spec" "clusterNetwork" "pods" "cidrBlocks" (list) .Cluster) }}
+      {{- $pools := list }}
+      {{- range dig "ipPools" (list) $network }}{{ $pools = append $pools (dig "cidr" "" .) }}{{ end }}
+      {{- /* An IPv4 CIDR is inside another if its bits begin with the other's. IPv6 is compared only by family. */}}
+      {{- $bits := dict }}
+      {{- range $cidr := concat $subnets $pools }}
+        {{- $text := "" }}
+        {{- range splitList "/" $cidr | first | splitList "." }}{{ $text = printf "%s%08b" $text (atoi .) }}{{ end }}
+        {{- $_ := set $bits $cidr (ternary "6" (print "4" (trunc (splitList "/" $cidr | last | atoi) $text)) (contains ":" $cidr)) }}
+      {{- end }}
+      {{- range $pool := $pools }}
+        {{- $inside := false }}
+        {{- range $subnets }}{{ $inside = or $inside (hasPrefix (get $bits .) (get $bits $pool)) }}{{ end }}
+        {{- if not $inside }}
+    Calico's operator will not make {{ $pool }} its first pool, as kubeadm's podSubnet is {{ join "," $subnets | default "not set" }}; put it in spec.clusterNetwork.pods.cidrBlocks of the Cluster and, if the control plane already runs, in networking.podSubnet of its ConfigMap kube-system/kubeadm-config
+        {{- end }}
+      {{- end }}
     {{- end -}}
   healthChecks:
     - {apiVersion: apps/v1, kind: DaemonSet, namespace: calico-system, name: calico-node}
@@ -73,9 +103,14 @@ spec:
     whisker: {enabled: false}
   valuesTemplate: |
     {{- if not .Facts.PodCIDRs }}
-      {{- fail "the cluster has no pod CIDR; set spec.clusterNetwork.pods.cidrBlocks on the Cluster, or its annotation facts.fitout.cluster.x-k8s.io/pod-cidrs" }}
+      {{- $more := ", or its annotation facts.fitout.cluster.x-k8s.io/pod-cidrs" }}
+      {{- if has .Facts.Distribution (list "kubeadm" "kamaji") }}
+        {{- $more = " and, if the control plane already runs, the same as networking.podSubnet in its ConfigMap kube-system/kubeadm-config" }}
+      {{- end }}
+      {{- fail (print "the cluster has no pod CIDR; set spec.clusterNetwork.pods.cidrBlocks on the Cluster" $more) }}
     {{- end }}
-    {{- $ipip := and (eq .Facts.Infrastructure "aws") (not (contains ":" (join "," .Facts.PodCIDRs))) }}
+    {{- $mode := .Facts.Encapsulation | default (ternary "ipip" "vxlan" (eq .Facts.Infrastructure "aws")) }}
+    {{- $ipip := and (eq $mode "ipip") (not (contains ":" (join "," .Facts.PodCIDRs))) }}
     installation:
       calicoNetwork:
         bgp: {{ ternary "Enabled" "Disabled" $ipip | toJson }}

@@ -11,6 +11,10 @@ spec:
   versions:
     - {version: v0.46.0}
     - {version: v0.28.0}
+  skip: |
+    {{- if .Facts.OpenShift -}}
+    the cluster is OpenShift, which brings its own OLM
+    {{- end -}}
   ignoreDrift:
     # OLM rewrites its own ClusterServiceVersion.
     - apiVersion: operators.coreos.com/v1alpha1

@@ -48,15 +48,19 @@ var distributions = map[string]distribution{
 	"GCPManagedControlPlane":      {name: "gke", infrastructure: "gcp", hosted: true, cni: "gke", ccm: "gke"},
 }
 
+var openShiftKinds = []string{"ROSAControlPlane", "AROControlPlane", "OpenshiftAssistedControlPlane"}
+
 func nameOfKind(kind, suffix string) string {
 	return strings.ToLower(cmp.Or(strings.TrimSuffix(kind, suffix), kind))
 }
 
 func (v *View) findControlPlane(p *parts) {
 	cp, f := p.controlPlane, &v.Facts
-	if !v.need(cp.kindOnly(), "Distribution", "Hosted", "SharedNodes", "CNI", "CCM", "ManagedAddons") {
+	if !v.need(cp.kindOnly(), "Distribution", "Hosted", "SharedNodes", "CNI", "CCM", "ManagedAddons", "OpenShift") {
 		return
 	}
+	// HyperShift's kind is HostedControlPlane, and so is that of a provider of plain Kubernetes.
+	f.OpenShift = slices.Contains(openShiftKinds, cp.kind) || strings.HasSuffix(p.cluster.Spec.ControlPlaneRef.APIGroup, ".openshift.io")
 	d, known := distributions[cp.kind]
 	f.Distribution, f.Hosted, f.SharedNodes, f.CNI, f.CCM = d.name, d.hosted, d.shared, d.cni, d.ccm
 	f.ManagedAddons = append(f.ManagedAddons, d.managedAddons...)

@@ -41,6 +41,13 @@ type Facts struct {
 	// CNIIngressRules is the traffic that the cloud lets through between nodes.
 	// Where no filter is known, it is one rule of AnyProtocol.
 	CNIIngressRules []IngressRule
+	// Encapsulation is "ipip" where the cloud lets BGP and IP-in-IP through but not VXLAN.
+	// Elsewhere, and always on AWS, it is empty and the add-on chooses. An annotation may also make it "vxlan".
+	Encapsulation string
+	// KubeletDir is the kubelet's root folder on the nodes.
+	KubeletDir string
+	// OpenShift says that the cluster is a form of OpenShift.
+	OpenShift bool
 	// Ignition says that at least one node pool boots with Ignition.
 	Ignition bool
 	// IgnitionVersion is the version of the pools that boot with Ignition, such as "3.4", or Mixed.

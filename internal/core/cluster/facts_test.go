@@ -92,6 +92,64 @@ func TestIngressRules(t *testing.T) {
 	}
 }
 
+func TestOpenStackIngressRules(t *testing.T) {
+	const (
+		both   = "direction: ingress, remoteManagedGroups: [controlplane, worker]"
+		calico = `{protocol: tcp, portRangeMin: 179, portRangeMax: 179, ` + both + `}, {protocol: "4", ` + both + `}`
+		vxlan  = "protocol: udp, portRangeMin: 4789, portRangeMax: 4789, "
+		ipip   = "[{4 0 65535} {tcp 179 179}] ipip"
+		open   = "[{all 0 65535}] "
+	)
+	groups := func(text string) string { return "managedSecurityGroups: {" + text + "}" }
+	all := func(rules string) string { return groups("allNodesSecurityGroupRules: [" + rules + "]") }
+	for _, tt := range []struct{ controlPlane, spec, want string }{
+		{"Kubeadm", "", open},
+		{"Kubeadm", groups(""), "[] "},
+		{"Kubeadm", groups("allowAllInClusterTraffic: true"), open},
+		{"Kubeadm", groups("") + ", disablePortSecurity: true", open},
+		{"Kubeadm", groups("") + ", managedNetwork: {enablePortSecurity: false}", open},
+		{"Kubeadm", all(calico), ipip},
+		{"Kubeadm", groups("clusterNodesSecurityGroupRules: [" + calico + "]"), ipip},
+		{"Kubeadm", all(calico + ", {" + vxlan + both + "}"), "[{4 0 65535} {tcp 179 179} {udp 4789 4789}] "},
+		{"Kubeadm", all(calico + ", {" + vxlan + "direction: egress}, {" + vxlan + both + ", etherType: IPv6}"), ipip},
+		{"Kubeadm", all(calico + ", {" + vxlan + "direction: ingress, remoteManagedGroups: [worker, bastion]}"), ipip},
+		{"Kubeadm", all(calico + ", {direction: ingress, remoteIPPrefix: 10.6.0.0/24}"), open},
+		{"Kubeadm", all("{protocol: TCP, " + both + "}, {protocol: ipip, " + both + "}"), "[{4 0 65535} {tcp 0 65535}] ipip"},
+		{"Kubeadm", groups("workerNodesSecurityGroupRules: [" + calico + "]"), "[] "},
+		{"Kamaji", groups("workerNodesSecurityGroupRules: [" + calico + "]"), ipip},
+		{"Kubeadm", groups("workerNodesSecurityGroupRules: [" + calico + "], controlPlaneNodesSecurityGroupRules: [{" + both + "}]"), ipip},
+	} {
+		facts := describe(t, plainCluster(tt.controlPlane+"ControlPlane", "OpenStackCluster", ""), provider("OpenStackCluster", "c", "spec: {"+tt.spec+"}")).Facts
+		if got := fmt.Sprint(facts.CNIIngressRules, " ", facts.Encapsulation); got != tt.want {
+			t.Errorf("%s: got %s, want %s", tt.spec, got, tt.want)
+		}
+	}
+	wantFacts(t, describe(t, plainCluster("KubeadmControlPlane", "OpenStackCluster", "")), "CNIIngressRules=? Encapsulation=?")
+}
+
+func TestKubeletDir(t *testing.T) {
+	for _, tt := range []struct{ kind, own, workers, want string }{
+		{"Kubeadm", "", "", "/var/lib/kubelet"},
+		{"MicroK8s", "", "", "/var/snap/microk8s/common/var/lib/kubelet"},
+		{"K0s", "--enable-worker", "", "/var/lib/k0s/kubelet"},
+		{"K0smotron", "", "", "/var/lib/k0s/kubelet"},
+		{"K0smotron", "", "--data-dir, /data/", "/data/kubelet"},
+		{"K0s", "--data-dir=/other", `--data-dir=/data, '--kubelet-root-dir="/var/lib/kubelet"'`, "/var/lib/kubelet"},
+		{"K0s", "--enable-worker", "--kubelet-root-dir /var/lib/kubelet", "?"},
+	} {
+		kind := tt.kind + "ControlPlane"
+		wantFacts(t, describe(t, plainCluster(kind, "AWSCluster", ""), provider(kind, "c", "spec: {k0sConfigSpec: {args: ["+tt.own+"]}}"),
+			workers("MachineDeployment", "a", "K0sWorkerConfigTemplate", "AWSMachineTemplate"),
+			provider("K0sWorkerConfigTemplate", "a", "spec: {template: {spec: {args: ["+tt.workers+"]}}}")), "KubeletDir="+tt.want)
+	}
+}
+
+func TestOpenShift(t *testing.T) {
+	hosted := plainCluster("HostedControlPlane", "AWSCluster", "")
+	wantFacts(t, describe(t, hosted), "OpenShift=false")
+	wantFacts(t, describe(t, strings.Replace(hosted, "test.cluster.x-k8s.io", "hypershift.openshift.io", 1)), "OpenShift=true")
+}
+
 func workers(kind, name, bootstrap, machine string) string {
 	return fmt.Sprintf("apiVersion: cluster.x-k8s.io/v1beta2\nkind: %s\nmetadata: {name: %s}\nspec: {clusterName: c, template: {spec: {bootstrap: {configRef: %s}, infrastructureRef: %s}}}",
 		kind, name, ref(bootstrap, name), ref(machine, name))
@@ -194,7 +252,7 @@ func TestMalformedOverrideHoldsItsFact(t *testing.T) {
 	for _, tt := range [][3]string{
 		{"infrastructure", "", "Infrastructure"}, {"infrastructure", "a: b", "Infrastructure"}, {"shared-nodes", "yes", "SharedNodes"},
 		{"pod-cidrs", "10.0.0.0/33", "PodCIDRs"}, {"ip-families", "ipv4,ipv4", "IPFamilies"}, {"kubernetes-minor", "34", "KubernetesMinor"},
-		{"cni-ingress-rules", "tcp:99999", "CNIIngressRules"},
+		{"cni-ingress-rules", "tcp:99999", "CNIIngressRules"}, {"encapsulation", "geneve", "Encapsulation"}, {"kubelet-dir", "var/lib", "KubeletDir"},
 	} {
 		view := annotated(t, map[string]string{tt[0]: tt[1]})
 		wantText(t, view.Unknown["Facts."+tt[2]], tt[0]+" is invalid")

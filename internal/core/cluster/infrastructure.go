@@ -28,10 +28,28 @@ func (v *View) findInfrastructure(p *parts) {
 	}
 
 	switch {
-	case p.infra.kind != "AWSCluster" || d.infrastructure != "":
+	case p.infra.kind != "AWSCluster" && p.infra.kind != "OpenStackCluster" || d.infrastructure != "":
 		v.Facts.CNIIngressRules = allOpen()
-	case v.need(p.infra, "CNIIngressRules"):
+	case !v.need(p.infra, "CNIIngressRules"):
+	case p.infra.object.get("metadata", "annotations", clusterv1.ManagedByAnnotation) != nil:
+		v.Facts.CNIIngressRules = allOpen() // the provider makes no groups
+	case p.infra.kind == "AWSCluster":
 		v.Facts.CNIIngressRules = awsIngressRules(p.infra.object)
+	default:
+		v.Facts.CNIIngressRules = openStackIngressRules(p.infra.spec(), v.Facts.Hosted)
+	}
+}
+
+// findEncapsulation follows the ingress rules, overridden or not. On AWS it is fixed, so a network there needs no AWSCluster.
+func (v *View) findEncapsulation() {
+	const key, rulesKey = "Facts.Encapsulation", "Facts.CNIIngressRules"
+	if v.Facts.Infrastructure == "aws" {
+		return
+	}
+	v.note(key, part{unknown: v.Unknown[rulesKey], unsure: v.Unsure[rulesKey]})
+	rules := v.Facts.CNIIngressRules
+	if v.Unknown[key] == "" && allows(rules, newRule("tcp", 179, 179)) && allows(rules, newRule("4", 0, 0)) && !allows(rules, newRule("udp", 4789, 4789)) {
+		v.Facts.Encapsulation = "ipip"
 	}
 }
 
@@ -53,7 +71,7 @@ func allOpen() []IngressRule { return []IngressRule{newRule(AnyProtocol, 0, maxP
 func awsIngressRules(awsCluster fields) []IngressRule {
 	network := awsCluster.at("spec", "network")
 	// The provider leaves security groups that it did not make as they are.
-	if len(network.at("securityGroupOverrides")) > 0 || awsCluster.get("metadata", "annotations", clusterv1.ManagedByAnnotation) != nil {
+	if len(network.at("securityGroupOverrides")) > 0 {
 		return allOpen()
 	}
 	if network.at("cni") == nil {

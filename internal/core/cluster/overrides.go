@@ -33,6 +33,9 @@ var overrides = [...]override{
 	{"CCM", "ccm", sets(parseName, func(f *Facts) *string { return &f.CCM })},
 	{"ManagedAddons", "managed-addons", sets(parseNames, func(f *Facts) *[]string { return &f.ManagedAddons })},
 	{"CNIIngressRules", "cni-ingress-rules", sets(commaSeparated(parseRule), func(f *Facts) *[]IngressRule { return &f.CNIIngressRules })},
+	{"Encapsulation", "encapsulation", sets(parseEncapsulation, func(f *Facts) *string { return &f.Encapsulation })},
+	{"KubeletDir", "kubelet-dir", sets(parseDir, func(f *Facts) *string { return &f.KubeletDir })},
+	{"OpenShift", "openshift", sets(parseBool, func(f *Facts) *bool { return &f.OpenShift })},
 	{"Ignition", "ignition", sets(parseBool, func(f *Facts) *bool { return &f.Ignition })},
 	{"IgnitionVersion", "ignition-version", sets(parseWord, func(f *Facts) *string { return &f.IgnitionVersion })},
 	{"OS", "os", sets(parseName, func(f *Facts) *string { return &f.OS })},
@@ -66,9 +69,12 @@ func (v *View) applyOverrides() {
 	var known []string
 	for _, o := range overrides {
 		known = append(known, o.name)
-		// The families follow from the CIDRs, whose annotations have been applied by now.
-		if o.fact == "IPFamilies" {
+		// These follow from other facts, whose annotations have been applied by now.
+		switch o.fact {
+		case "IPFamilies":
 			v.findIPFamilies()
+		case "Encapsulation":
+			v.findEncapsulation()
 		}
 		value, ok := v.Cluster.Annotations[v1alpha1.FactPrefix+o.name]
 		if !ok {
@@ -149,6 +155,13 @@ func parseFamilies(text string) ([]string, error) {
 		return families, nil
 	}
 	return nil, fmt.Errorf("%q is not ipv4, ipv6 or both with a comma between", text)
+}
+
+func parseEncapsulation(text string) (string, error) {
+	if mode := strings.ToLower(text); mode == "ipip" || mode == "vxlan" || mode == "none" {
+		return unless("none", mode), nil
+	}
+	return "", fmt.Errorf("%q is neither ipip nor vxlan", text)
 }
 
 func parseRule(rule string) (IngressRule, error) {

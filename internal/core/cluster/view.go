@@ -72,6 +72,7 @@ func (p *parts) view() View {
 	v.findControlPlane(p)
 	v.findInfrastructure(p)
 	v.findNodes(p)
+	v.findKubeletDir(p)
 	v.applyOverrides()
 	facts, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&v.Facts) // Facts has only JSON's types
 	v.Data = map[string]any{

@@ -63,17 +63,22 @@ func installedOnce(entry v1alpha1.Entry, recorded *v1alpha1.Assignment) bool {
 // choose finds the entry's targets. It runs tenants' templates, so it can be slow.
 func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.Entry, problem *Problem) Decision {
 	recorded := in.Recorded.Addon(entry.Name)
+	var rev *revision.Revision
+	if problem == nil {
+		rev = set.Entries[entry.Name].Revision
+	}
+	recovered := p.recovered(ctx, in, recorded, rev)
+	if recovered != nil {
+		recorded = recorded.DeepCopy()
+		recorded.Target = *recovered
+	}
 	var d Decision
 	if problem != nil {
 		d.Fail(problem)
 	} else {
-		d = p.against(ctx, in, set.Entries[entry.Name].Revision, recorded)
+		d = p.against(ctx, in, rev, recorded)
 	}
-	d.Name, d.Controls = entry.Name, entry.Controls
-	if d.Recovered = p.recovered(ctx, in, recorded, d); d.Recovered != nil {
-		recorded = recorded.DeepCopy()
-		recorded.Target = *d.Recovered
-	}
+	d.Name, d.Controls, d.Recovered = entry.Name, entry.Controls, recovered
 	once := installedOnce(entry, recorded)
 	if problem := changedPodCIDRs(d, recorded); problem != nil && !once {
 		d.Fail(problem)
@@ -92,16 +97,18 @@ func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.
 }
 
 // recovered returns the target with the recorded hash, if the cluster's inputs still lead to it.
-func (p *Planner) recovered(ctx context.Context, in Input, recorded *v1alpha1.Assignment, wanted Decision) *v1alpha1.Target {
+func (p *Planner) recovered(ctx context.Context, in Input, recorded *v1alpha1.Assignment, wanted *revision.Revision) *v1alpha1.Target {
 	if recorded == nil || recorded.Hash == "" {
 		return nil
 	}
-	for _, rev := range []*revision.Revision{in.Running[recorded.Name], wanted.Revision} {
+	for _, rev := range []*revision.Revision{in.Running[recorded.Name], wanted} {
 		if rev == nil {
 			continue
 		}
-		if d := p.against(ctx, in, rev, recorded); d.Action == Deliver && revision.TargetID(d.Target) == recorded.Hash {
-			return &d.Target
+		for _, guess := range guesses(*recorded) {
+			if d := p.against(ctx, in, rev, &guess); d.Action == Deliver && revision.TargetID(d.Target) == recorded.Hash {
+				return &d.Target
+			}
 		}
 	}
 	return nil
@@ -213,7 +220,7 @@ func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *De
 		}
 		d.Target.PodCIDRs = append([]string(nil), facts.PodCIDRs...)
 	}
-	d.Target.Inputs, problem = project(in.View, used.render)
+	d.Target.Inputs, problem = project(steady(in.View, rev, used, recorded), used.render)
 	return problem
 }
 

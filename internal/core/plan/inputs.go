@@ -19,7 +19,11 @@ const maxInputBytes = 64 << 10
 
 // reads are the parts of a cluster that a revision's templates read. Only those are recorded,
 // so that scaling a cluster or annotating it changes no add-on.
-type reads struct{ skip, warn, render [][]string }
+type reads struct {
+	skip, warn, render [][]string
+	// named are the laterFacts that the render's templates mention.
+	named []string
+}
 
 func (p *Planner) readsOf(rev *revision.Revision) (reads, error) {
 	return p.reads.Get(revision.Base(rev.Name), func() (reads, error) {
@@ -33,7 +37,9 @@ func (p *Planner) readsOf(rev *revision.Revision) (reads, error) {
 			if err != nil && firstErr == nil {
 				firstErr = fmt.Errorf("%s: %w", field, err)
 			}
-			*into = append(*into, paths...)
+			if *into = append(*into, paths...); into == &used.render {
+				used.named = append(used.named, laterFactsIn(template)...)
+			}
 		}
 		add(&used.skip, "the Addon's skip", rev.Addon.Skip)
 		add(&used.warn, "the Addon's warn", rev.Addon.Warn)
