@@ -8,6 +8,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/words"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
@@ -34,6 +35,30 @@ func (f facts) handsOff() obstacle {
 	return obstacle{}
 }
 
+// badAnnotation keeps a Fleet Cluster from being created with settings that were not meant. One that exists keeps its own.
+func (f facts) badAnnotation() obstacle {
+	if err := cluster.CheckAgentAnnotations(f.cluster); err != nil {
+		return stuck("%s", words.Line(err.Error()))
+	}
+	return obstacle{}
+}
+
+// agentFor chooses the agent's settings once, because Fleet restarts it for a change. A guess is made good until it checks in.
+func agentFor(own *fleet.Cluster, moved *cluster.Agent, describe func() cluster.View) cluster.Agent {
+	chosen := moved
+	if own != nil {
+		chosen = &own.Agent
+	}
+	if chosen != nil && !chosen.Guessed || own != nil && !own.AgentLastSeen.IsZero() {
+		return *chosen
+	}
+	needed := describe().NeededAgent()
+	if chosen != nil && needed.Guessed {
+		return *chosen
+	}
+	return needed
+}
+
 // answer says whether a cluster is registered, and if not, why. last is the obstacle of the controller's last pass, if any.
 func answer(f facts, p place, last obstacle) fleet.Registration {
 	result := fleet.Registration{Target: p.target, AgentScope: p.agentScope}
@@ -45,13 +70,16 @@ func answer(f facts, p place, last obstacle) fleet.Registration {
 	case found == nil && f.kubeconfigVersion == "":
 		why = cmp.Or(f.handsOff(), waiting("waiting for Secret %s/%s, which the control plane provider writes", f.cluster.Namespace, workload.KubeconfigSecret(f.cluster.Name)))
 	case found == nil:
-		why = cmp.Or(f.handsOff(), last, waiting("fitout is creating Fleet Cluster %s", name))
+		why = cmp.Or(f.handsOff(), f.badAnnotation(), last, waiting("fitout is creating Fleet Cluster %s", name))
 	case found.Deleting:
 		why = waiting("Fleet Cluster %s is being deleted; if that lasts, check that Fleet's controller runs", name)
 	case p.mode == ModeStandalone && found.Origin.UID != f.cluster.UID:
 		why = cmp.Or(f.handsOff(), last, waiting("Fleet Cluster %s was made for an earlier Cluster of this name; fitout is replacing it or taking it up", name))
 	default:
 		result.AgentScope, result.AgentLastSeen, result.AgentProblem = found.AgentNamespace, found.AgentLastSeen, found.AgentProblem
+		if p.mode == ModeStandalone {
+			result.AgentProblem = cmp.Or(f.badAnnotation().message, result.AgentProblem)
+		}
 		if p.mode == ModeStandalone && found.KubeconfigSecret == "" {
 			result.AgentProblem = cmp.Or(last.message, result.AgentProblem)
 		}

@@ -2,6 +2,7 @@ package registration
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
@@ -22,6 +24,8 @@ import (
 const (
 	guardLabel  = v1alpha1.Prefix + "move-guard"
 	identityKey = "identity"
+	// agentKey ends in the identity, so that a new Cluster which takes up an old guard inherits nothing.
+	agentKey = "agent-"
 	// blockMoveAnnotation makes clusterctl wait, after it has paused the Clusters, until the annotation is gone.
 	blockMoveAnnotation = "clusterctl.cluster.x-k8s.io/block-move"
 )
@@ -34,6 +38,8 @@ type guard struct {
 	blocking bool
 	// owned says that this very Cluster owns it. A restore from a backup leaves it ownerless.
 	owned, ownerless bool
+	// agent is what the Fleet Cluster had when a move could last begin, if any.
+	agent *cluster.Agent
 }
 
 func guardKey(c *clusterv1.Cluster) types.NamespacedName {
@@ -50,15 +56,19 @@ func readGuard(ctx context.Context, from client.Reader, c *clusterv1.Cluster) (*
 		return nil, nil
 	}
 	_, blocking := object.Annotations[blockMoveAnnotation]
-	return &guard{
+	g := &guard{
 		identity: object.Data[identityKey], blocking: blocking, ownerless: len(object.OwnerReferences) == 0,
 		owned: slices.ContainsFunc(object.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == c.UID }),
-	}, nil
+	}
+	if json.Unmarshal([]byte(object.Data[agentKey+g.identity]), &g.agent) != nil {
+		g.agent = nil
+	}
+	return g, nil
 }
 
 // raiseGuard must come before the Cluster owns its Fleet Cluster.
 func (r *reconciler) raiseGuard(ctx context.Context, c *clusterv1.Cluster, current *guard, identity string) error {
-	if current != nil && *current == (guard{identity: identity, blocking: true, owned: true}) {
+	if current != nil && current.identity == identity && current.blocking && current.owned {
 		return nil
 	}
 	key := guardKey(c)
@@ -73,11 +83,17 @@ func (r *reconciler) raiseGuard(ctx context.Context, c *clusterv1.Cluster, curre
 	return nil
 }
 
-// lowerGuard lets a move go on. The ConfigMap stays, because clusterctl fails on an object that vanishes.
-func (r *reconciler) lowerGuard(ctx context.Context, c *clusterv1.Cluster) error {
+// lowerGuard lets a move go on, and take the agent's settings along. The ConfigMap stays, because clusterctl fails on an object that vanishes.
+func (r *reconciler) lowerGuard(ctx context.Context, c *clusterv1.Cluster, identity string, own *fleet.Cluster) error {
 	key := guardKey(c)
 	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, blockMoveAnnotation))
+	change := map[string]any{"metadata": map[string]any{"annotations": map[string]any{blockMoveAnnotation: nil}}}
+	if own != nil && !isFormer(c, own, identity) {
+		agent, _ := json.Marshal(own.Agent) // plain fields always encode
+		change["data"] = map[string]string{agentKey + identity: string(agent)}
+	}
+	body, _ := json.Marshal(change)
+	patch := client.RawPatch(types.MergePatchType, body)
 	if err := r.writer.Patch(ctx, object, patch, client.FieldOwner(fleet.FieldManager)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("write ConfigMap %s: %w", key, err)
 	}

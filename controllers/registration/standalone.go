@@ -8,6 +8,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -21,14 +22,14 @@ func (r *reconciler) syncOwn(ctx context.Context, f facts, own *fleet.Cluster, n
 		if own == nil || own.Origin.UID != c.UID {
 			return nil
 		}
-		_, err := r.claim(ctx, c, own)
+		_, _, err := r.claim(ctx, c, own)
 		return err
 	}
 	secret, err := r.kubeconfigFor(ctx, f, own, n)
-	if err != nil || own == nil && secret == "" {
+	if err != nil || own == nil && (secret == "" || f.badAnnotation().stuck) {
 		return err
 	}
-	identity, err := r.claim(ctx, c, own)
+	identity, moved, err := r.claim(ctx, c, own)
 	if err != nil {
 		return err
 	}
@@ -39,6 +40,7 @@ func (r *reconciler) syncOwn(ctx context.Context, f facts, own *fleet.Cluster, n
 	intent := r.intent(ctx, c, target)
 	intent.Standalone = &fleet.Standalone{
 		Owner: ownerReference(c, r.clusters.APIVersion()), Identity: identity, KubeconfigSecret: secret, Shard: target.Shard,
+		Agent: agentFor(own, moved, func() cluster.View { return r.clusters.Describe(ctx, c) }).AsStated(c),
 	}
 	return r.fleet.Apply(ctx, own, intent)
 }
@@ -59,7 +61,8 @@ func (r *reconciler) kubeconfigFor(ctx context.Context, f facts, own *fleet.Clus
 }
 
 // claim raises the guard, makes the Cluster own its Fleet Cluster if that is an orphan, and returns its identity.
-func (r *reconciler) claim(ctx context.Context, c *clusterv1.Cluster, own *fleet.Cluster) (string, error) {
+// It also returns the agent's settings that came with a move, if any.
+func (r *reconciler) claim(ctx context.Context, c *clusterv1.Cluster, own *fleet.Cluster) (identity string, moved *cluster.Agent, err error) {
 	alreadyOwned := own != nil && own.Origin.UID == c.UID && own.OwnedBy(c.UID)
 	from := r.guards
 	if !alreadyOwned {
@@ -67,19 +70,21 @@ func (r *reconciler) claim(ctx context.Context, c *clusterv1.Cluster, own *fleet
 	}
 	g, err := readGuard(ctx, from, c)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	identity := identityOf(c, own, g)
+	if identity = identityOf(c, own, g); g != nil && g.identity == identity {
+		moved = g.agent
+	}
 	if c.DeletionTimestamp == nil {
 		err = r.raiseGuard(ctx, c, g, identity)
 	}
 	if err != nil || alreadyOwned {
-		return identity, err
+		return identity, moved, err
 	}
 	if err := r.confirm(ctx, c); err != nil || own == nil || isFormer(c, own, identity) {
-		return identity, err
+		return identity, moved, err
 	}
-	return identity, r.fleet.Own(ctx, *own, ownerReference(c, r.clusters.APIVersion()))
+	return identity, moved, r.fleet.Own(ctx, *own, ownerReference(c, r.clusters.APIVersion()))
 }
 
 // confirm fails if the cached Cluster has since been replaced, or paused for a move that did not see the guard.
@@ -108,5 +113,5 @@ func (r *reconciler) allowMove(ctx context.Context, c *clusterv1.Cluster, own *f
 	if err := r.fleet.Orphan(ctx, c.Namespace, standaloneTarget(c).Name, c.UID); err != nil || !blocking {
 		return err
 	}
-	return r.lowerGuard(ctx, c)
+	return r.lowerGuard(ctx, c, g.identity, own)
 }

@@ -66,7 +66,7 @@ func worldOn(t *testing.T, server *lab.Server) *world {
 	source, err := os.ReadFile("options.go")
 	w.Expect(err).NotTo(HaveOccurred())
 	// The first rule is for capi.Source.
-	rules := "{apiGroups: [apiextensions.k8s.io, cluster.x-k8s.io, infrastructure.cluster.x-k8s.io], resources: ['*'], verbs: [get, list, watch]}"
+	rules := "{apiGroups: [apiextensions.k8s.io, cluster.x-k8s.io, infrastructure.cluster.x-k8s.io, controlplane.cluster.x-k8s.io], resources: ['*'], verbs: [get, list, watch]}"
 	for _, marker := range regexp.MustCompile(`rbac:groups=(.*),resources=(.*),verbs=(.*)`).FindAllStringSubmatch(string(source), -1) {
 		rules += strings.ReplaceAll(fmt.Sprintf(", {apiGroups: [%s], resources: [%s], verbs: [%s]}", marker[1], marker[2], marker[3]), ";", ", ")
 	}

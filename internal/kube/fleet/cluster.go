@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -46,6 +47,8 @@ type Cluster struct {
 	ID, RancherName, Shard string
 	KubeconfigSecret       string
 	AgentNamespace         string
+	// Agent is what fitout has set for the agent.
+	Agent cluster.Agent
 	// Home is the namespace that Fleet has made for the cluster's BundleDeployments.
 	Home string
 	// AgentLastSeen is zero until an agent has checked in.
@@ -96,11 +99,12 @@ func summarizeCluster(object *liveCluster) Cluster {
 			Class:  types.NamespacedName{Namespace: classNamespace, Name: className},
 			Mapped: written(mapClassAnnotation) != "",
 		},
-		fields: fields,
+		Agent: agentOf(object, fields), fields: fields,
 	}
 	// If someone has cleared the annotations, the agent's settings still show that fitout created it.
 	// Without this it would count as someone else's, and the next apply would remove those settings.
-	if (c.Origin.UID == "" || c.Origin.Name == "") && fields.states[field{inSpec, "hostNetwork"}].mine && len(c.Owners) > 0 {
+	hasSettings := c.Agent.HostNetwork || fields.states[field{inSpec, "agentTolerations"}].mine
+	if (c.Origin.UID == "" || c.Origin.Name == "") && hasSettings && len(c.Owners) > 0 {
 		c.Origin.Name, c.Origin.UID = c.Owners[0].Name, c.Owners[0].UID
 	}
 	return c

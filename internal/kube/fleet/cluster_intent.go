@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/digest"
-	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // The keys of spec.templateValues, as CAAPF names them.
@@ -57,19 +57,7 @@ type Standalone struct {
 	// KubeconfigSecret is empty while Fleet must not read it.
 	KubeconfigSecret string
 	Shard            string
-}
-
-// bootstrapTaints can be on every node of a cluster that has no workers, network or cloud controller yet.
-var bootstrapTaints = []string{
-	"node.kubernetes.io/not-ready",
-	"node.kubernetes.io/network-unavailable",
-	"node.cloudprovider.kubernetes.io/uninitialized",
-	"node.cluster.x-k8s.io/uninitialized",
-	"node.cilium.io/agent-not-ready",
-	"node-role.kubernetes.io/control-plane",
-	"node-role.kubernetes.io/master",
-	"node-role.kubernetes.io/etcd",
-	"CriticalAddonsOnly",
+	Agent            cluster.Agent
 }
 
 func isCopied(label string) bool {
@@ -111,21 +99,9 @@ func (i ClusterIntent) fields() map[field]any {
 		text(inAnnotations, originUIDAnnotation, string(own.Owner.UID))
 		text(inAnnotations, originIdentityAnnotation, own.Identity)
 		text(inSpec, "kubeConfigSecret", own.KubeconfigSecret)
-		addBootstrapAgent(fields)
+		addAgent(fields, own.Agent)
 	}
 	return fields
-}
-
-// addBootstrapAgent lets the agent start before the add-ons that it is to deliver.
-func addBootstrapAgent(fields map[field]any) {
-	tolerations := seq.Map(bootstrapTaints, func(taint string) any { return map[string]any{"key": taint, "operator": "Exists"} })
-	fields[field{inSpec, "hostNetwork"}] = true
-	fields[field{inSpec, "agentTolerations"}] = tolerations
-	// On the host's network the default ports, 8080 and 8081, are often taken.
-	fields[field{inSpec, "agentEnvVars"}] = []any{
-		map[string]any{"name": "FLEET_AGENT_METRICS_BIND_ADDRESS", "value": ":18080"},
-		map[string]any{"name": "FLEET_AGENT_PROBE_BIND_ADDRESS", "value": ":18081"},
-	}
 }
 
 // Satisfies reports whether writing the intent would change neither a value nor who owns one.

@@ -156,3 +156,22 @@ func TestClusterClassNamesThatAreLongStayValidAndDistinct(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAgentOfTheFirstReleaseIsNotRewritten(t *testing.T) {
+	const released = `{hostNetwork: true, agentEnvVars: [{name: FLEET_AGENT_METRICS_BIND_ADDRESS, value: ":18080"}, {name: FLEET_AGENT_PROBE_BIND_ADDRESS, value: ":18081"}]}`
+	for _, mine := range [][]string{{"hostNetwork", "agentEnvVars"}, {"hostNetwork"}, {"agentEnvVars"}} {
+		live := readAs[liveCluster](t, managedCluster(t, `"f:spec": {"f:`+strings.Join(mine, `": {}, "f:`)+`": {}}`, "x", ""))
+		if err := yaml.Unmarshal([]byte(released), &live.Spec); err != nil {
+			t.Fatal(err)
+		}
+		body, err := ClusterIntent{Standalone: &Standalone{Agent: summarizeCluster(live).Agent}}.configuration(live)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, key := range mine {
+			if diff := cmp.Diff(live.Spec[key], body.Object["spec"].(map[string]any)[key]); diff != "" {
+				t.Errorf("%s, when fitout owns %v:\n%s", key, mine, diff)
+			}
+		}
+	}
+}
