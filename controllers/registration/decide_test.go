@@ -41,6 +41,8 @@ func TestLocateAndAnswer(t *testing.T) {
 		rancher     = func(f *facts) { f.installed.Rancher = true }
 		caapf       = func(f *facts) { f.installed.CAAPF = true }
 		autoImport  = func(f *facts) { f.namespaceLabels = map[string]string{fleet.AutoImportLabel: "true"} }
+		rke         = func(f *facts) { f.installed.Rancher, f.cluster.Spec.ControlPlaneRef.Kind = true, "RKEControlPlane" }
+		ranchers    = func(f *facts) { f.beside[0].RancherName = "c-m-1" }
 		inWorkspace = func(f *facts) {
 			f.inWorkspace = &fleet.Cluster{Name: "c-1", RancherName: "c-1", AgentLastSeen: time.Unix(1, 0)}
 		}
@@ -85,6 +87,15 @@ func TestLocateAndAnswer(t *testing.T) {
 		"not Rancher's":             {"", []change{imported("ws", false), inWorkspace, func(f *facts) { f.inWorkspace.RancherName = "" }}, "rancher ws/c-1 waiting", "ws/c-1"},
 		"standalone beside Rancher": {ModeStandalone, []change{rancher}, "standalone prod/a waiting", "is creating"},
 		"standalone but imported":   {ModeStandalone, []change{imported("ws", false)}, "rancher ws/c-1 waiting", "ws/c-1"},
+
+		"provisioned":                {"", []change{rke, byName, ranchers}, "rancher prod/a registered", ""},
+		"provisioned, by flag":       {ModeRancher, []change{rke, byName, ranchers}, "rancher prod/a registered", ""},
+		"provisioned, beside CAAPF":  {"", []change{rke, caapf, byName, ranchers}, "rancher prod/a registered", ""},
+		"provisioned, not yet":       {ModeStandalone, []change{rke, autoImport}, "rancher / waiting", "provisions"},
+		"named as an imported one":   {"", []change{rke, byName, func(f *facts) { f.beside[0].RancherName = "a" }}, "rancher / waiting", "provisions"},
+		"named as a provisioned one": {"", []change{rancher, byName, ranchers}, "rancher / stuck", "will not import"},
+		"another's in its workspace": {"", []change{rke, byName, ranchers, func(f *facts) { f.made, f.madeInWorkspace = &fleet.Import{Name: "c-m-2"}, &f.beside[0] }}, "rancher / waiting", "provisions"},
+		"provisioned and imported":   {"", []change{rke, byName, ranchers, imported("ws", false), inWorkspace}, "rancher ws/c-1 registered", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := facts{cluster: newCluster(), installed: fleet.Installed{Fleet: true}, kubeconfigVersion: "1"}

@@ -58,6 +58,35 @@ func TestRancher(t *testing.T) {
 		w.registered("prod/a")
 	})).To(BeEmpty())
 
+	t.Log("a label that Turtles and Rancher have copied goes from both copies, also if the manager was down")
+	w.patch(capiCluster, "tenant/a", "metadata: {labels: {tier: gold, team: blue}}")
+	w.soon(fleetCluster, "fleet-default/c-bbbbb", "metadata", "labels").Should(HaveKey("tier"))
+	w.stop()
+	const copied = "metadata: {labels: {env: dev, tier: gold, team: theirs, by: hand}}"
+	w.patch(rancherCluster, "/c-bbbbb", copied)
+	w.patch(fleetCluster, "fleet-default/c-bbbbb", "metadata: {labels: {env: null}}")
+	w.patch(fleetCluster, "fleet-default/c-bbbbb", copied)
+	w.patch(capiCluster, "tenant/a", "metadata: {labels: {env: null, tier: null, team: null}}")
+	w.start(registration.Options{})
+	w.soon(fleetCluster, "fleet-default/c-bbbbb", "metadata", "labels").Should(Equal(map[string]any{fleet.RancherNameLabel: "c-bbbbb", "team": "theirs", "by": "hand"}))
+	w.Expect(w.read(rancherCluster, "/c-bbbbb", "metadata", "labels")).To(And(HaveLen(4), HaveKey("team"), HaveKey("by")))
+
+	t.Log("a cluster that Rancher provisions, in its own namespace and then in another workspace")
+	const provisioned = "metadata: {labels: {" + fleet.RancherNameLabel + ": c-m-1}}"
+	w.addCluster("fleet-default/rke", "spec: {controlPlaneRef: {apiGroup: rke.cattle.io, kind: RKEControlPlane, name: rke}}")
+	w.unregistered("fleet-default/rke", false, "provisions this cluster")
+	w.apply(fleetCluster, "fleet-default/rke", provisioned)
+	target := fleet.Target{Namespace: "fleet-default", Name: "rke", LabelKey: fleet.RancherNameLabel, LabelValue: "c-m-1"}
+	w.Expect(w.registered("fleet-default/rke").Target).To(Equal(target))
+	w.apply(fleetCluster, "other/rke", provisioned)
+	w.remove(fleetCluster, "fleet-default/rke")
+	w.unregistered("fleet-default/rke", false, "provisions this cluster")
+	w.apply(rancherCluster, "/c-m-1", `spec: {fleetWorkspaceName: other}, metadata: {annotations: {provisioning.cattle.io/administrated: "true",
+objectset.rio.cattle.io/owner-name: rke, objectset.rio.cattle.io/owner-namespace: fleet-default}}`)
+	target.Namespace = "other"
+	w.Expect(w.registered("fleet-default/rke").Target).To(Equal(target))
+	w.notifies("fleet-default/rke", func() { w.patch(fleetCluster, "other/rke", checkIn) })
+
 	t.Log("a change of workspace")
 	w.importCluster("prod/a", "c-aaaaa", "team")
 	w.remove(fleetCluster, "fleet-default/c-aaaaa")

@@ -18,8 +18,11 @@ type facts struct {
 	installed fleet.Installed
 	beside    []fleet.Cluster
 	// imported is its management Cluster in Rancher, and inWorkspace the Fleet Cluster where that leads.
-	imported        *fleet.Import
-	inWorkspace     *fleet.Cluster
+	imported    *fleet.Import
+	inWorkspace *fleet.Cluster
+	// made and madeInWorkspace are the same for a cluster that Rancher provisions.
+	made            *fleet.Import
+	madeInWorkspace *fleet.Cluster
 	namespaceLabels map[string]string
 	// kubeconfigVersion is empty while the kubeconfig Secret is absent.
 	kubeconfigVersion string
@@ -83,6 +86,8 @@ func locate(mode string, f facts) place {
 		p = existing(f, foreign)
 	case own != nil:
 		p = place{mode: ModeStandalone, target: standaloneTarget(f.cluster), found: own}
+	case f.isProvisioned():
+		p = provisioned(f)
 	case mode == ModeExisting:
 		p = existing(f, nil)
 	case f.imported != nil && (f.imported.Workspace != "" || !f.imported.ExternallyManaged):
@@ -160,6 +165,9 @@ func (f facts) rancherCluster() *fleet.Cluster {
 // underRancher expects no agent scope: Rancher sets spec.agentNamespace only for its own local cluster.
 func underRancher(f facts) place {
 	p := place{mode: ModeRancher, found: f.rancherCluster()}
+	if p.found == nil && f.isProvisioned() {
+		return provisioned(f)
+	}
 	imported := f.imported
 	switch {
 	case imported == nil:
@@ -176,6 +184,27 @@ func underRancher(f facts) place {
 		if p.found == nil {
 			p.obstacle = waiting("waiting for Rancher to create Fleet Cluster %s/%s, which it does once its agent has connected; that needs the cluster's network", imported.Workspace, imported.Name)
 		}
+	}
+	return p
+}
+
+func (f facts) isProvisioned() bool { return f.cluster.Spec.ControlPlaneRef.Kind == "RKEControlPlane" }
+
+// provisioned finds a cluster that Rancher made itself. Its Fleet Cluster has its name, and is beside it unless it was moved
+// to another workspace. One that has its management Cluster's name is an imported cluster's.
+func provisioned(f facts) place {
+	p := place{mode: ModeRancher, found: f.first(func(c fleet.Cluster) bool {
+		return c.Name == f.cluster.Name && c.RancherName != "" && c.RancherName != c.Name
+	})}
+	if f.made != nil {
+		if p.found = f.madeInWorkspace; p.found != nil && p.found.RancherName != f.made.Name {
+			p.found = nil
+		}
+	}
+	if p.found == nil {
+		p.obstacle = waiting("waiting for Rancher, which provisions this cluster, to create Fleet Cluster %s; it does so once its agent has connected, and that needs the cluster's network", f.cluster.Name)
+	} else {
+		p.target = fleet.Target{Namespace: p.found.Namespace, Name: p.found.Name, LabelKey: fleet.RancherNameLabel, LabelValue: p.found.RancherName}
 	}
 	return p
 }

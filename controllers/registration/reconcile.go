@@ -106,7 +106,13 @@ func (r *reconciler) syncForeign(ctx context.Context, f facts, p place) error {
 		if p.mode == ModeRancher {
 			intent.ID = ""
 		}
-		return r.fleet.Apply(ctx, p.found, intent)
+		var err error
+		if p.found == f.rancherCluster() {
+			if err = r.fleet.DropLabels(ctx, *p.found, intent); err != nil {
+				intent.Values[fleet.ValuesCluster] = nil // the next pass needs the old labels
+			}
+		}
+		return errors.Join(err, r.fleet.Apply(ctx, p.found, intent))
 	case hasForgedID(p):
 		// A forged ID is corrected even for a cluster that is paused or has opted out of registration.
 		return r.fleet.CorrectID(ctx, *p.found, p.target.LabelValue)

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
@@ -120,7 +121,12 @@ func (r *Registry) observe(ctx context.Context, c *clusterv1.Cluster) (facts, er
 		return facts{}, err
 	}
 	key := client.ObjectKeyFromObject(c)
-	f := facts{cluster: c, installed: r.fleet.Installed(), beside: r.fleet.Beside(key), imported: currentImport(r.fleet.Imports(key))}
+	f := facts{cluster: c, installed: r.fleet.Installed(), beside: r.fleet.Beside(key)}
+	imports := r.fleet.Imports(key)
+	f.imported = currentImport(seq.Filter(imports, func(i fleet.Import) bool { return !i.Provisioned }))
+	if f.made = currentImport(seq.Filter(imports, func(i fleet.Import) bool { return i.Provisioned })); f.made != nil {
+		f.madeInWorkspace = r.fleet.Get(f.made.Workspace, c.Name)
+	}
 	if f.imported != nil {
 		f.inWorkspace = r.fleet.Get(f.imported.Workspace, f.imported.Name)
 	}

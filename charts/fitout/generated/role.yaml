@@ -152,5 +152,7 @@ rules:
   resources:
   - clusters
   verbs:
+  - get
   - list
+  - patch
   - watch

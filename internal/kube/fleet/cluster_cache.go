@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"time"
@@ -46,7 +47,7 @@ func NewClusters(config *rest.Config) (*Clusters, error) {
 	return &Clusters{
 		connection: api,
 		clusters:   newWatched(api, GroupVersion.WithResource(fleetapi.ClusterResourceNamePlural), "", summarizeCluster, Cluster.indexKeys),
-		imports:    newWatched(api, imports, turtlesOwnerLabel, summarizeImport, func(i Import) []string { return []string{i.Cluster.String()} }),
+		imports:    newWatched(api, imports, "", summarizeImport, func(i Import) []string { return []string{i.Cluster.String()} }),
 		caapf:      newWatched(api, configs, "", (*caapfConfig).agentNamespace, nil),
 		shared:     map[string]*watched[sharedState]{kindGroup: shared("clustergroups"), kindMapping: shared("bundlenamespacemappings")},
 	}, nil
@@ -85,7 +86,7 @@ func (c *Clusters) Beside(cluster types.NamespacedName) []Cluster {
 	return c.clusters.find(cluster.String())
 }
 
-// Imports lists the management Clusters whose labels name a CAPI Cluster.
+// Imports lists the management Clusters that name a CAPI Cluster.
 func (c *Clusters) Imports(cluster types.NamespacedName) []Import {
 	return c.imports.find(cluster.String())
 }
@@ -120,7 +121,7 @@ func (c *Clusters) concerned(versions ...*Cluster) sets.Set[types.NamespacedName
 			continue
 		}
 		keys.Insert(cluster.candidates()...)
-		if imported, ok := c.imports.get("", cluster.Name); ok {
+		if imported, ok := c.imports.get("", cmp.Or(cluster.RancherName, cluster.Name)); ok {
 			keys.Insert(imported.Cluster)
 		}
 	}

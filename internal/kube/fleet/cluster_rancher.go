@@ -2,11 +2,16 @@ package fleet
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"maps"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -22,11 +27,17 @@ const (
 	turtlesOwnerLabel          = "cluster-api.cattle.io/capi-cluster-owner"
 	turtlesOwnerNamespaceLabel = "cluster-api.cattle.io/capi-cluster-owner-ns"
 
+	// administratedAnnotation is true on the management Cluster of a cluster that Rancher provisions,
+	// and the owner annotations name its provisioning Cluster.
+	administratedAnnotation  = "provisioning.cattle.io/administrated"
+	ownerNameAnnotation      = "objectset.rio.cattle.io/owner-name"
+	ownerNamespaceAnnotation = "objectset.rio.cattle.io/owner-namespace"
+
 	caapfConfigName   = "fleet-addon-config"
 	caapfFieldManager = "addon-provider-fleet"
 )
 
-// Import is the management Cluster that Turtles made in Rancher for a CAPI Cluster.
+// Import is the management Cluster that Rancher has for a CAPI Cluster.
 type Import struct {
 	Name     string
 	Cluster  types.NamespacedName
@@ -36,6 +47,8 @@ type Import struct {
 	Workspace string
 	// ExternallyManaged says that Rancher will not choose one.
 	ExternallyManaged bool
+	// Provisioned says that Rancher made it and the CAPI Cluster. Otherwise Turtles made it.
+	Provisioned bool
 }
 
 // managementCluster is what is read of Rancher's own Cluster.
@@ -47,13 +60,61 @@ type managementCluster struct {
 }
 
 func summarizeImport(object *managementCluster) Import {
-	labels, external := object.GetLabels(), object.GetAnnotations()[ExternallyManagedAnnotation]
-	return Import{
+	labels, annotations := object.Labels, object.Annotations
+	external := annotations[ExternallyManagedAnnotation]
+	result := Import{
 		Name:    object.GetName(),
 		Cluster: types.NamespacedName{Namespace: labels[turtlesOwnerNamespaceLabel], Name: labels[turtlesOwnerLabel]},
 		Created: object.GetCreationTimestamp().Time, Deleting: object.GetDeletionTimestamp() != nil,
 		Workspace: object.Spec.Workspace, ExternallyManaged: external != "" && !strings.EqualFold(external, "false"),
 	}
+	if result.Cluster.Name == "" && annotations[administratedAnnotation] == "true" {
+		result.Provisioned, result.Cluster = true, types.NamespacedName{Namespace: annotations[ownerNamespaceAnnotation], Name: annotations[ownerNameAnnotation]}
+	}
+	return result
+}
+
+// DropLabels removes, from a Fleet Cluster of Rancher's and from its management Cluster, the labels that have left the CAPI Cluster.
+// Turtles copies labels to the latter and never removes one, and Rancher would put it back from there.
+// The template values tell which labels the Cluster had, so this must succeed before they are updated.
+func (c *Clusters) DropLabels(ctx context.Context, current Cluster, intent ClusterIntent) error {
+	if intent.Values[ValuesCluster] == nil || current.fields.theirValues || current.Satisfies(intent) {
+		return nil
+	}
+	live, err := c.live(ctx, current.Namespace, current.Name)
+	if err != nil {
+		return err
+	}
+	had, _, _ := unstructured.NestedStringMap(live.section(inValues), ValuesCluster, "metadata", "labels")
+	has, _, _ := unstructured.NestedStringMap(intent.Values, ValuesCluster, "metadata", "labels")
+	maps.DeleteFunc(had, func(key, _ string) bool { _, stays := has[key]; return stays || !isCopied(key) })
+	if len(had) == 0 {
+		return nil
+	}
+	management, err := c.imports.in("").Get(ctx, current.RancherName, metav1.GetOptions{})
+	if err == nil {
+		if patch := withoutLabels(management.Labels, had); patch != nil {
+			err = c.imports.patch(ctx, "", management.Name, types.MergePatchType, patch)
+		}
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("remove labels from Rancher's cluster %s: %w", current.RancherName, err)
+	}
+	return c.edit(ctx, current.Namespace, current.Name, func(live *liveCluster) map[string]any { return withoutLabels(live.Labels, had) })
+}
+
+// withoutLabels is a merge patch, or nil. A label with another value was set by someone else, and stays.
+func withoutLabels(labels, unwanted map[string]string) map[string]any {
+	removed := map[string]any{}
+	for key, value := range unwanted {
+		if now, has := labels[key]; has && now == value {
+			removed[key] = nil
+		}
+	}
+	if len(removed) == 0 {
+		return nil
+	}
+	return map[string]any{"metadata": map[string]any{"labels": removed}}
 }
 
 // caapfConfig is what is read of CAAPF's FleetAddonConfig.
