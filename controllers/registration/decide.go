@@ -77,6 +77,7 @@ func answer(f facts, p place, last obstacle) fleet.Registration {
 		why = cmp.Or(f.handsOff(), last, waiting("Fleet Cluster %s was made for an earlier Cluster of this name; fitout is replacing it or taking it up", name))
 	default:
 		result.AgentScope, result.AgentLastSeen, result.AgentProblem = found.AgentNamespace, found.AgentLastSeen, found.AgentProblem
+		result.Hold = found.Hold
 		if p.mode == ModeStandalone {
 			result.AgentProblem = cmp.Or(f.badAnnotation().message, result.AgentProblem)
 		}

@@ -45,6 +45,7 @@ spec:
 	if !t.Run("a cluster with no network gets one, and Fleet adopts it", func(t *testing.T) { bootstrap(t, r.In(t), w) }) {
 		return
 	}
+	t.Run("a paused Fleet Cluster says so, and catches up", func(t *testing.T) { pausedInFleet(r.In(t), w) })
 	t.Run("a tenant's copy gets nothing", func(t *testing.T) { impostors(t, r.In(t)) })
 	w.StopAgent()
 	t.Run("Turtles' own Fleet files deploy without CAAPF", func(t *testing.T) { turtlesFiles(t, r.In(t)) })
@@ -90,6 +91,20 @@ func bootstrap(t *testing.T, r *rig.Rig, w *lab.Workload) {
 	if !meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionDrifted) {
 		t.Errorf("drift after the adoption: %+v", meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDrifted))
 	}
+}
+
+func pausedInFleet(r *rig.Rig, w *lab.Workload) {
+	r.Patch(r.Management, rig.Object(rig.FleetAPI, "Cluster", workspace+"/c-eu111"), `{"spec":{"paused":true}}`)
+	r.Apply("prod", `---
+{apiVersion: fitout.cluster.x-k8s.io/v1alpha1, kind: Addon, metadata: {name: late}, spec: {steps: [{name: main, manifests: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: late, namespace: default}}"}]}]}}
+---
+{apiVersion: fitout.cluster.x-k8s.io/v1alpha1, kind: AddonSet, metadata: {name: late}, spec: {clusters: {selector: {matchLabels: {addons: fitout}}}, addons: [{name: late}]}}`)
+	r.AwaitAddon(eu, "late", "held by Fleet", func(s v1alpha1.AddonStatus) bool {
+		return s.State == v1alpha1.StatePaused && strings.Contains(s.Message, "Fleet Cluster "+workspace+"/c-eu111 is paused")
+	})
+	r.Patch(r.Management, rig.Object(rig.FleetAPI, "Cluster", workspace+"/c-eu111"), `{"spec":{"paused":false}}`)
+	r.AwaitState(eu, v1alpha1.StateReady, "late", "calico")
+	r.Get(w.Server, "v1", "ConfigMap", "default/late")
 }
 
 func impostors(t *testing.T, r *rig.Rig) {

@@ -47,6 +47,7 @@ func (p *pass) deliver(assignment *v1alpha1.Assignment) *addon {
 		}
 	}
 	a.outcome = *cmp.Or(a.run(), &stop{State: v1alpha1.StateReady, Problem: plan.Problem{Reason: v1alpha1.ReasonReady}})
+	a.restartTrial()
 	a.outcome.Message, a.outcome.Next = render.Redact(a.rev, a.outcome.Message), render.Redact(a.rev, a.outcome.Next)
 	p.Addons = append(p.Addons, Addon{
 		Name: a.Name, State: a.outcome.State, Problem: a.outcome.Problem, Writes: a.writes, Releases: a.rendering, Deletes: a.deletes,
@@ -64,11 +65,15 @@ func (a *addon) run() *stop {
 	if stopped := a.awaitTurn(); stopped != nil {
 		return stopped
 	}
+	held := a.held()
 	if a.Removal == v1alpha1.RemovalUninstalling {
+		if held != nil {
+			return held
+		}
 		return a.uninstall()
 	}
 	if stopped := a.callOffUninstall(); stopped != nil {
-		return stopped
+		return cmp.Or(held, stopped)
 	}
 	if a.Paused {
 		if a.setPaused(true); !a.begun() {
@@ -78,6 +83,9 @@ func (a *addon) run() *stop {
 	}
 	if lost != nil {
 		return a.failed(plan.Problemf(v1alpha1.ReasonRevisionMissing, "%v; what runs is left alone until the revision is restored or a newer one is rolled out", lost))
+	}
+	if held != nil {
+		return a.awaitFleet(held)
 	}
 	if stopped := a.stepAside(); stopped != nil {
 		return stopped

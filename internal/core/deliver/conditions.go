@@ -53,6 +53,10 @@ func (p *pass) summarize(failure *plan.Problem) {
 		}
 		drifted = append(drifted, addon.Drifted...)
 	}
+	pause := words.Some(paused)
+	if held := p.held(); held != nil && pause != "" {
+		pause += "; " + held.Cause()
+	}
 	status.Summary = fmt.Sprintf("%d/%d", ready, wanted)
 	first := func(states ...v1alpha1.State) (reason, message string) {
 		if i := slices.IndexFunc(status.Addons, func(a v1alpha1.AddonStatus) bool { return slices.Contains(states, a.State) }); i >= 0 {
@@ -73,13 +77,13 @@ func (p *pass) summarize(failure *plan.Problem) {
 	case waiting != "":
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionFalse, waitingReason, waiting)
 	case len(paused) > 0:
-		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionUnknown, v1alpha1.ReasonPaused, "paused: "+words.Some(paused))
+		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionUnknown, v1alpha1.ReasonPaused, "paused: "+pause)
 	default:
 		conditions.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonReady, "")
 	}
 	conditions.Flag(v1alpha1.ConditionStalled, stalledReason, stalled)
 	conditions.Flag(v1alpha1.ConditionReconciling, waitingReason, waiting)
-	conditions.Flag(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, words.Some(paused))
+	conditions.Flag(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, pause)
 	conditions.Flag(v1alpha1.ConditionDrifted, "Modified", words.Some(drifted))
 }
 

@@ -157,7 +157,9 @@ func (w *world) agent() {
 	if w.agentDown {
 		return
 	}
-	w.agentSeen = w.now
+	if w.agentSeen = w.now; w.hold != deliver.NoHold {
+		return
+	}
 	for _, b := range w.bundles {
 		before := b.Report
 		mended := !slices.ContainsFunc(b.content.Objects, func(o render.Object) bool { return !w.hasNamespaceOf(o.Ref) })

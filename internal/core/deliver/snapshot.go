@@ -84,6 +84,7 @@ type Fleet struct {
 	// AgentLastSeen is zero until an agent has checked in, and AgentProblem is Fleet's reason for that, if it gives one.
 	AgentLastSeen time.Time
 	AgentProblem  string
+	Hold          Hold
 	Releases      []Delivered
 	Layout
 }

@@ -136,6 +136,7 @@ func (p *pass) showQueue(a *v1alpha1.Assignment, status *v1alpha1.AddonStatus, l
 	}
 	status.Queued = &change
 	switch trial := a.Trial; {
+	case status.State == v1alpha1.StatePaused && p.held() != nil:
 	case change.Uninstall:
 		say(status, stopf(v1alpha1.StateRemoving, v1alpha1.ReasonQueued, "no set gives it any more; its uninstall waits for the rollout of AddonSet %s", a.Set))
 	case status.State != v1alpha1.StateReady:

@@ -60,8 +60,10 @@ func Decide(in Input) Outcome {
 	slices.SortFunc(r.members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Cluster, b.Cluster)) })
 	r.goodSeen = r.any(r.runsLastGood)
 	for _, m := range r.members {
-		if !m.Frozen {
+		if !m.Frozen || m.pausedInFleet { // or an uninstall that was called off would go ahead when Fleet does
 			r.spare(m)
+		}
+		if !m.Frozen {
 			r.forgive(m)
 			r.endTrial(m)
 		}

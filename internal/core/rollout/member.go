@@ -40,11 +40,16 @@ type member struct {
 	follows  bool
 	// undecided says that the cluster has yet to be planned against the current revision.
 	undecided bool
+	// pausedInFleet says that it is Frozen only because its Fleet Cluster is paused or off its Schedule.
+	pausedInFleet bool
 }
 
 func study(m Member) *member {
 	a := m.Assignment
 	s := &member{Member: m, id: revision.TargetID(a.Target), follows: m.Follows(a.Target)}
+	if !m.Frozen && m.Status != nil && m.Status.Health == v1alpha1.StatePaused {
+		s.Frozen, s.pausedInFleet = true, true
+	}
 	if m.Status == nil || m.Status.Target != s.id {
 		s.undecided = a.Removal == ""
 		return s

@@ -48,6 +48,8 @@ type cluster struct {
 	name, inputs, minor                            string
 	wave                                           int
 	deselected, offline, unreachable, sick, paused bool
+	// held is paused in Fleet.
+	held bool
 	// slow holds the agent back.
 	slow bool
 	// reapplying is an agent that applies what runs again, as after a pause. A stumbling one fails at that.
@@ -173,6 +175,8 @@ func (c *cluster) health() v1alpha1.State {
 	switch {
 	case a.Removal == v1alpha1.RemovalKept:
 		return v1alpha1.StateKept
+	case c.held:
+		return v1alpha1.StatePaused
 	case a.Removal != "":
 		return v1alpha1.StateRemoving
 	case c.offline:

@@ -176,6 +176,30 @@ func TestWaves(t *testing.T) {
 				w.t.Fatalf("%s", w)
 			}
 		},
+		"a cluster that Fleet holds is passed over, and catches up": func(w *world) {
+			w.each(func(c *cluster) { c.held = true }, 0, 1, 2, 3, 4, 5, 6, 7)
+			w.change("good", long)
+			w.want(paused, "ffffffff")
+			w.each(func(c *cluster) { c.held = false }, 1, 2, 3, 4, 5, 6, 7)
+			w.run(long)
+			w.want(complete, "fggggggg")
+			w.clusters[0].held = false
+			w.run(time.Minute)
+			w.want(complete, "gggggggg")
+		},
+		"an uninstall is called off on a cluster that Fleet holds": func(w *world) {
+			c := w.clusters[0]
+			w.removal = v1alpha1.RemovalUninstall
+			w.run(time.Minute)
+			c.slow, c.deselected = true, true
+			w.run(2 * time.Minute)
+			c.held = true
+			w.run(time.Minute)
+			w.removal = v1alpha1.RemovalKeep
+			if w.run(time.Minute); c.assignment().Removal != v1alpha1.RemovalKept {
+				w.t.Fatalf("%s", w)
+			}
+		},
 		"a hold admits nobody": func(w *world) {
 			w.hold = true
 			w.change("good", long)

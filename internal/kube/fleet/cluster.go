@@ -12,6 +12,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -55,6 +56,7 @@ type Cluster struct {
 	AgentLastSeen time.Time
 	// AgentProblem is why Fleet could not install the agent.
 	AgentProblem string
+	Hold         deliver.Hold
 
 	class  ClassUse
 	fields ownership
@@ -72,8 +74,23 @@ func isCAPICluster(owner metav1.OwnerReference) bool {
 // liveCluster is a Fleet Cluster as it is read. Its spec is a map, because fitout shares it key by key with other writers.
 type liveCluster struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              map[string]any         `json:"spec"`
-	Status            fleetapi.ClusterStatus `json:"status"`
+	Spec              map[string]any `json:"spec"`
+	Status            struct {
+		fleetapi.ClusterStatus
+		// Schedules came with Fleet 0.14.
+		Scheduled      bool `json:"scheduled"`
+		ActiveSchedule bool `json:"activeSchedule"`
+	} `json:"status"`
+}
+
+func (c *liveCluster) hold() deliver.Hold {
+	switch {
+	case c.Spec["paused"] == true:
+		return deliver.FleetPaused
+	case c.Status.Scheduled && !c.Status.ActiveSchedule:
+		return deliver.OffSchedule
+	}
+	return deliver.NoHold
 }
 
 func summarizeCluster(object *liveCluster) Cluster {
@@ -99,7 +116,7 @@ func summarizeCluster(object *liveCluster) Cluster {
 			Class:  types.NamespacedName{Namespace: classNamespace, Name: className},
 			Mapped: written(mapClassAnnotation) != "",
 		},
-		Agent: agentOf(object, fields), fields: fields,
+		Agent: agentOf(object, fields), Hold: object.hold(), fields: fields,
 	}
 	// If someone has cleared the annotations, the agent's settings still show that fitout created it.
 	// Without this it would count as someone else's, and the next apply would remove those settings.

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 )
 
 // managedCluster is a Fleet Cluster with the label env and one template value, and these fields owned by fitout and another.
@@ -172,6 +173,19 @@ func TestTheAgentOfTheFirstReleaseIsNotRewritten(t *testing.T) {
 			if diff := cmp.Diff(live.Spec[key], body.Object["spec"].(map[string]any)[key]); diff != "" {
 				t.Errorf("%s, when fitout owns %v:\n%s", key, mine, diff)
 			}
+		}
+	}
+}
+
+func TestClusterHold(t *testing.T) {
+	for text, want := range map[string]deliver.Hold{
+		`{"spec": {"paused": false}}`:                             deliver.NoHold,
+		`{"spec": {"paused": true}}`:                              deliver.FleetPaused,
+		`{"status": {"scheduled": true}}`:                         deliver.OffSchedule,
+		`{"status": {"scheduled": true, "activeSchedule": true}}`: deliver.NoHold,
+	} {
+		if got := summarizeCluster(parse[liveCluster]([]byte(text))).Hold; got != want {
+			t.Errorf("%s: got %v", text, got)
 		}
 	}
 }

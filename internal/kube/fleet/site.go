@@ -58,7 +58,7 @@ func (s Site) ValuesOwner(addon, step string) string { return ObjectName(s.Clust
 // Observe returns what the cache has of the cluster.
 func (s Site) Observe() deliver.Fleet {
 	r := s.Registration
-	observed := deliver.Fleet{Unregistered: r.Message, Stuck: r.Stuck, AgentLastSeen: r.AgentLastSeen, AgentProblem: r.AgentProblem, Layout: s}
+	observed := deliver.Fleet{Unregistered: r.Message, Stuck: r.Stuck, AgentLastSeen: r.AgentLastSeen, AgentProblem: r.AgentProblem, Hold: r.Hold, Layout: s}
 	if r.Registered {
 		observed.Cluster = r.Target.Namespace + "/" + r.Target.Name
 	}
@@ -161,4 +161,5 @@ type Registration struct {
 	AgentLastSeen time.Time
 	// AgentProblem is Fleet's reason for not having installed the agent, if it gives one.
 	AgentProblem string
+	Hold         deliver.Hold
 }
