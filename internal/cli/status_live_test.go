@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -117,4 +118,32 @@ Clusters: 1 ready, 1 that no set selects.
 	m.Expect(m.server.Client.Patch(t.Context(), cluster, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"labels":{"env":"prod"}}}`)), client.FieldOwner("kubectl-label"))).To(Succeed())
 	m.run(0, unlabelled, "diff --live --to -")
 	m.run(2, liveSet, "diff --live --to - -n prod --as tenant", "needs to get Secrets in namespace prod")
+	m.switchCAAPFOff()
+}
+
+func (m management) switchCAAPFOff() {
+	const finalizer = "fleet.addons.cluster.x-k8s.io"
+	ctx, c := m.t.Context(), m.server.Client
+	m.Expect(m.server.Apply(ctx, "old", []byte(`---
+{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: a, finalizers: [example.com/other, `+finalizer+`]}, spec: {topology: {classRef: {name: aws}, version: v1.34.0}}}
+---
+{apiVersion: cluster.x-k8s.io/v1beta2, kind: ClusterClass, metadata: {name: aws, finalizers: [`+finalizer+`]},
+ spec: {infrastructure: {templateRef: {apiVersion: a.io/v1, kind: A, name: a}}, controlPlane: {templateRef: {apiVersion: a.io/v1, kind: A, name: a}}}}`))).To(Succeed())
+	m.run(1, "", "status -n old", finalizer+" blocks the deletion of Cluster old/a, ClusterClass old/aws")
+	m.run(1, "", "status old/a", "kubectl patch clusters.cluster.x-k8s.io -n old a", "kubectl patch clusterclasses.cluster.x-k8s.io -n old aws")
+
+	testenv.Install(m.t, m.server, func(context.Context) ([]*lab.CRD, error) {
+		crds := lab.ProviderCRDs("addons.cluster.x-k8s.io/v1alpha1", "FleetAddonConfig")
+		crds[0].Spec.Scope = "Cluster"
+		return crds, nil
+	})
+	m.run(1, "", "status old/a -o json", `"finalizer": "`+finalizer)
+	m.Expect(m.server.Apply(ctx, "old", []byte(`{apiVersion: addons.cluster.x-k8s.io/v1alpha1, kind: FleetAddonConfig, metadata: {name: fleet-addon-config}}`))).To(Succeed())
+	m.Expect(m.run(1, "", "status old/a")).NotTo(ContainSubstring(finalizer))
+
+	cluster := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "cluster.x-k8s.io/v1beta2", Kind: "Cluster"}, ObjectMeta: metav1.ObjectMeta{Namespace: "old", Name: "a"}}
+	m.Expect(c.Delete(ctx, cluster)).To(Succeed())
+	_, patch, _ := strings.Cut(m.run(1, "", "status old/a", "the deletion waits for CAAPF's finalizer"), "--type json -p ")
+	m.Expect(c.Patch(ctx, cluster, client.RawPatch("application/json-patch+json", []byte(strings.Trim(patch, "'\n"))))).To(Succeed())
+	m.Expect(cluster.GetFinalizers()).To(ConsistOf("example.com/other"))
 }

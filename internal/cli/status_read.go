@@ -9,16 +9,19 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/status"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // statusScope is which clusters are asked for. An empty namespace or name is all.
@@ -63,8 +66,31 @@ func (s statusScope) read(ctx context.Context, c client.Client) (snapshot status
 	if err := c.List(ctx, &leases); err != nil && !apierrors.IsForbidden(err) {
 		return snapshot, fmt.Errorf("list Leases: %w", err)
 	}
-	snapshot.Leases, snapshot.Now = leases.Items, time.Now()
+	snapshot.Leases, snapshot.Now, snapshot.Classes = leases.Items, time.Now(), readClasses(ctx, c, snapshot.Clusters)
+	snapshot.NoCAAPF = snapshot.HasCAAPFFinalizer() && fleet.CAAPFIsGone(ctx, c)
 	return snapshot, nil
+}
+
+// readClasses reads the metadata of the classes that the clusters may use. It only adds a warning, so errors are passed over.
+func readClasses(ctx context.Context, c client.Client, clusters []*clusterv1.Cluster) (classes []metav1.ObjectMeta) {
+	namespaces := sets.New[string]()
+	for _, one := range clusters {
+		if class, ok := cluster.ClassOf(one); ok {
+			namespaces.Insert(class.Namespace)
+		}
+	}
+	mapping, err := c.RESTMapper().RESTMapping(clusterv1.GroupVersion.WithKind(clusterv1.ClusterClassKind).GroupKind())
+	if err != nil || len(namespaces) == 0 {
+		return nil
+	}
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(mapping.GroupVersionKind)
+	scope := client.InNamespace("")
+	if len(namespaces) == 1 { // a tenant may see no more
+		scope = client.InNamespace(namespaces.UnsortedList()[0])
+	}
+	_ = c.List(ctx, &list, scope)
+	return seq.Map(list.Items, func(class metav1.PartialObjectMetadata) metav1.ObjectMeta { return class.ObjectMeta })
 }
 
 // readSets reads all sets, since one in the wrong namespace is a common reason for no match, or else those that can reach the clusters.

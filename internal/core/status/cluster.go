@@ -53,6 +53,7 @@ func (r *reading) run() Cluster {
 		}
 	}
 	r.result.State, r.result.Blocker = r.overall()
+	r.result.Leftovers = r.leftovers()
 	r.result.Ready = r.result.State == v1alpha1.StateReady
 	var ready, wanted int
 	for _, addon := range r.result.Addons {
@@ -181,7 +182,7 @@ func (r *reading) overall() (v1alpha1.State, *Blocker) {
 	failure := r.managerFailure()
 	switch {
 	case r.cluster.DeletionTimestamp != nil:
-		return Deleting, &Blocker{Reason: string(Deleting), Message: "the Cluster is being deleted, so its add-ons are no longer followed", Next: "nothing, unless the deletion hangs", Command: r.describeCluster()}
+		return Deleting, r.deleting()
 	case !active && r.barred == nil && failure == nil:
 		return Unselected, r.unselected()
 	case active && cluster.Paused(r.cluster):

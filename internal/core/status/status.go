@@ -9,6 +9,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -25,6 +26,9 @@ type Snapshot struct {
 	// NoNamespaces says that the reader may not see Namespaces, and Hidden are the namespaces whose sets it may not see.
 	NoNamespaces bool
 	Hidden       []string
+	// Classes are the ClusterClasses that the reader may see, and NoCAAPF says that CAAPF is known to be gone.
+	Classes []metav1.ObjectMeta
+	NoCAAPF bool
 	// Leases may hold ones that are not fitout's.
 	Leases []coordinationv1.Lease
 	Now    time.Time
@@ -64,10 +68,11 @@ type Cluster struct {
 	// Stages lead up to the add-ons.
 	Stages []Stage `json:"stages,omitempty"`
 	// Addons are in the order of delivery.
-	Addons   []Addon     `json:"addons"`
-	Warnings []string    `json:"warnings,omitempty"`
-	Sets     []string    `json:"sets"`
-	Misses   []plan.Miss `json:"misses,omitempty"`
+	Addons    []Addon     `json:"addons"`
+	Warnings  []string    `json:"warnings,omitempty"`
+	Sets      []string    `json:"sets"`
+	Misses    []plan.Miss `json:"misses,omitempty"`
+	Leftovers []Leftover  `json:"leftovers,omitempty"`
 }
 
 // Key is NAMESPACE/NAME.

@@ -42,6 +42,7 @@ func (v View) Table(r Report) string {
 		v.writeRows(&b, addonRows(r.Clusters, names))
 	}
 	v.writeCauses(&b, r.Clusters)
+	v.writeLeftovers(&b, r.Clusters)
 	b.WriteString(v.Paint.Paint(style.Bold, r.Summary()))
 	if folded || narrow {
 		b.WriteString("\nEvery row and column: -o wide")
@@ -173,6 +174,19 @@ func (v View) writeRows(b *strings.Builder, rows [][]cell) {
 		b.WriteString("\n")
 	}
 	b.WriteString("\n")
+}
+
+// writeLeftovers names them once, with the way out for the first.
+func (v View) writeLeftovers(b *strings.Builder, clusters []Cluster) {
+	commands := map[string]string{}
+	for _, c := range clusters {
+		for _, leftover := range c.Leftovers {
+			commands[leftover.Object] = leftover.Command
+		}
+	}
+	if objects := slices.Sorted(maps.Keys(commands)); len(objects) > 0 {
+		fmt.Fprintf(b, "%s %s; remove it from each, as in:\n    %s\n\n", v.Paint.Paint(style.Yellow, "Warning:"), leftoverWarning(words.Some(objects)), v.Paint.Paint(style.Cyan, commands[objects[0]]))
+	}
 }
 
 // writeCauses names each first blocker once, in the words of the first cluster that has it.

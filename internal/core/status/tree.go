@@ -94,6 +94,11 @@ func (v View) Tree(c Cluster) string {
 	for _, warning := range c.Warnings {
 		fmt.Fprintf(&b, "\n%s %s\n", v.Paint.Paint(style.Yellow, "Warning:"), style.Printable(warning))
 	}
+	for _, leftover := range c.Leftovers {
+		if c.Blocker == nil || c.Blocker.Command != leftover.Command {
+			fmt.Fprintf(&b, "\n%s %s; remove it:\n         %s\n", v.Paint.Paint(style.Yellow, "Warning:"), leftoverWarning(leftover.Object), v.Paint.Paint(style.Cyan, leftover.Command))
+		}
+	}
 	if blocker := c.Blocker; blocker != nil {
 		fmt.Fprintf(&b, "\n%s %s\n", v.Paint.Paint(style.Bold, "Blocker:"), v.aged(blocker.String()))
 		if len(blocker.Holds) > 0 {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -129,4 +131,11 @@ type caapfConfig struct {
 
 func (c *caapfConfig) agentNamespace() string {
 	return cmp.Or(c.Spec.Cluster.AgentNamespace, "fleet-addon-agent")
+}
+
+// CAAPFIsGone reports whether CAAPF's configuration is absent. A read that fails proves nothing.
+func CAAPFIsGone(ctx context.Context, from client.Reader) bool {
+	config := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "addons.cluster.x-k8s.io/v1alpha1", Kind: "FleetAddonConfig"}}
+	err := from.Get(ctx, client.ObjectKey{Name: caapfConfigName}, config)
+	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
 }
