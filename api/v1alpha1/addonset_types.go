@@ -197,6 +197,8 @@ const (
 	RolloutPaused      RolloutPhase = "Paused"
 	RolloutHalted      RolloutPhase = "Halted"
 	RolloutRolledBack  RolloutPhase = "RolledBack"
+	// RolloutInstalling has first installs under way or failing, and no cluster yet that is ready at the revision.
+	RolloutInstalling RolloutPhase = "Installing"
 )
 
 // EntryStatus is the state of one add-on across a set's clusters.
@@ -214,6 +216,7 @@ type EntryStatus struct {
 	ChangedAt *metav1.Time `json:"changedAt,omitempty"`
 
 	// lastGoodRevision is what new clusters get. It differs from revision during a rollout or a halt.
+	// It is empty until a cluster has been ready, and new clusters then get revision.
 	// +optional
 	LastGoodRevision string `json:"lastGoodRevision,omitempty"`
 

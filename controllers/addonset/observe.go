@@ -131,7 +131,7 @@ func knownStatus(set *v1alpha1.AddonSet, addon string, clusters map[string]*memb
 	if status.LastGoodRevision == "" {
 		var targets []v1alpha1.Target
 		for _, m := range clusters {
-			if assignment := m.record.Spec.Addon(addon); assignment != nil && assignment.Installed {
+			if assignment := m.record.Spec.Addon(addon); rollout.Vouches(status, assignment, m.record.Status.Addon(addon)) {
 				targets = append(targets, rollout.LastGood(assignment))
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/conditions"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -79,7 +80,7 @@ func entryTroubles(entries []v1alpha1.EntryStatus) []trouble {
 			troubles = append(troubles, trouble{true, v1alpha1.ReasonInvalidEntry, e.Name + ": " + e.Error})
 		case e.Failure != nil:
 			troubles = append(troubles, trouble{true, v1alpha1.ReasonRolloutHalted, e.Name + ": " + e.Message})
-		case e.Phase != v1alpha1.RolloutComplete:
+		case rollout.Open(e.Phase): // the clusters say more of a first install
 			troubles = append(troubles, trouble{false, v1alpha1.ReasonProgressing, e.Name + ": " + e.Message})
 		}
 	}
@@ -142,7 +143,7 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutPaused", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
 		case now.Phase == v1alpha1.RolloutProgressing && was.Phase != now.Phase && was.Phase != "" && (ofRevision || was.Phase != v1alpha1.RolloutComplete):
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutProgressing", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
-		case now.Phase == v1alpha1.RolloutComplete && was.Phase != "" &&
+		case now.Phase == v1alpha1.RolloutComplete && was.Phase != "" && now.LastGoodRevision != "" &&
 			(was.LastGoodRevision != now.LastGoodRevision || was.Phase != now.Phase && (ofRevision || was.Phase != v1alpha1.RolloutProgressing)):
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutComplete", "Rollout", "%s",
 				words.Line(fmt.Sprintf("%s: the last good revision is %s. %s", now.Name, now.LastGoodRevision, now.Message)))

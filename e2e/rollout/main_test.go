@@ -52,6 +52,7 @@ func TestRollouts(t *testing.T) {
 	w.together(t, steps{
 		"the simulated clusters install": installApp,
 		"a silent agent":                 silentAgent,
+		"a failed first install":         failedFirstInstall,
 		"a Kubernetes upgrade":           kubernetesUpgrade,
 		"a changed built-in":             changedBuiltin,
 		"history is bounded":             boundedHistory,

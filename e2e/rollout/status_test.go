@@ -63,6 +63,20 @@ func silentAgent(t *testing.T, w world) {
 	w.awaitComplete(set, 1)
 }
 
+func failedFirstInstall(t *testing.T, w world) {
+	const cluster, set = "first/one", "first/fresh"
+	w.addSimulated(rig.Cluster{Key: cluster})
+	w.Apply("first", addon("fresh", "", `{{ if eq .Values.image "one" }}{{ fail "no such image" }}{{ end }}`, workload("Deployment", "fresh"))+
+		addonSet("fresh", everyCluster, "addons: [{name: fresh}]"))
+	entry := w.awaitEntry(set, "failing", func(s v1alpha1.EntryStatus) bool { return strings.Contains(s.Message, "no such image") })
+	if report := w.rollout(1, "status", set); entry.LastGoodRevision != "" || entry.Phase != v1alpha1.RolloutInstalling || !strings.Contains(report, cluster) {
+		t.Errorf("a failed first install is called good: %+v\n%s", entry, report)
+	}
+	w.setImage(set, "fresh", "two")
+	w.awaitComplete(set, 1)
+	w.rollout(0, "status", set)
+}
+
 func kubernetesUpgrade(t *testing.T, w world) {
 	const cluster, set = "upgrade/one", "upgrade/tied"
 	w.addSimulated(rig.Cluster{Key: cluster, Version: "v1.33.1"})
@@ -88,7 +102,7 @@ func kubernetesUpgrade(t *testing.T, w world) {
 func changedBuiltin(t *testing.T, w world) {
 	const set, name = "builtin/storage", "aws-ebs-csi"
 	w.Apply("builtin", addonSet("storage", everyCluster, "addons: [{name: "+name+"}]"))
-	carried := w.awaitComplete(set, 0).Revision
+	carried := w.awaitPhase(set, v1alpha1.RolloutComplete).Revision
 	rev, err := revision.Decode("builtin", carried, func(secretName string) (map[string][]byte, error) {
 		var secret corev1.Secret
 		err := w.Management.Client.Get(t.Context(), rig.Key("builtin/"+secretName), &secret)

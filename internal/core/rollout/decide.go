@@ -47,7 +47,7 @@ type round struct {
 	members []*member
 	// admitted are written last, after the results that made room for them.
 	admitted []*member
-	// goodSeen says that a cluster has been seen to run the last good revision. A new set's is only assumed to be good.
+	// goodSeen says that a cluster has been seen to run the last good revision. An earlier fitout took a new set's for good.
 	goodSeen bool
 }
 

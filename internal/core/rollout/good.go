@@ -27,6 +27,19 @@ func (r *round) established(m *member) bool {
 	return m.Assignment.Previous != nil && r.proven(m.Assignment.Previous.Revision, m.trial().Revision)
 }
 
+// promote calls the set's revision good if a cluster is ready at it. No rollout is left to finish by then.
+func (r *round) promote() {
+	status := &r.Outcome.Status
+	switch {
+	case r.any(func(m *member) bool { return m.follows && m.health == v1alpha1.StateReady }):
+		status.LastGoodRevision = status.Revision
+	case r.any(func(m *member) bool { return m.follows && m.Assignment.Installed }):
+	case status.LastGoodRevision != status.Revision || len(r.members) > 0:
+		// Only a first install can prove it now, so new clusters must not get an earlier one.
+		status.LastGoodRevision = ""
+	}
+}
+
 // withdraw stops calling a revision good that is undone, or that failed before any cluster came to run it.
 // One late cluster's failure does not take it away from those that run it.
 func (r *round) withdraw(undone bool) {
@@ -39,6 +52,7 @@ func (r *round) withdraw(undone bool) {
 			status.LastGoodRevision = a.Previous.Revision
 			return
 		}
+		status.LastGoodRevision = ""
 	}
 }
 
@@ -73,4 +87,13 @@ func LastGood(a *v1alpha1.Assignment) v1alpha1.Target {
 		return *a.Previous
 	}
 	return a.Target
+}
+
+// Vouches reports whether a cluster's LastGood can stand in for the last good revision that an entry lacks.
+// Where the entry's whole status was lost, the cluster's is lost too, and its record must do.
+func Vouches(entry v1alpha1.EntryStatus, a *v1alpha1.Assignment, status *v1alpha1.AddonStatus) bool {
+	if a == nil || !a.Installed {
+		return false
+	}
+	return entry.Revision == "" || a.Trial == nil && status != nil && status.Target == revision.TargetID(a.Target) && status.Health == v1alpha1.StateReady
 }

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -96,6 +97,8 @@ func (w *world) named(name string) *cluster {
 	return w.clusters[slices.IndexFunc(w.clusters, func(c *cluster) bool { return c.name == name })]
 }
 
+func (w *world) forNewClusters() string { return cmp.Or(w.status.LastGoodRevision, w.status.Revision) }
+
 // reconcile is a pass of the cluster's controller. With crash, it writes the spec and not the status.
 func (w *world) reconcile(c *cluster, crash bool) {
 	if c.paused || w.status.Revision == "" {
@@ -103,7 +106,7 @@ func (w *world) reconcile(c *cluster, crash bool) {
 	}
 	var p plan.Plan
 	if !c.deselected {
-		now := c.target(w.status.LastGoodRevision)
+		now := c.target(w.forNewClusters())
 		if a := c.assignment(); a != nil && a.Installed {
 			now = a.Target
 			now.Kubernetes = c.minor
@@ -198,8 +201,12 @@ func (w *world) input() rollout.Input {
 	if in.Status.Revision != w.wish {
 		in.Status.Revision, in.Status.ChangedAt = w.wish, &metav1.Time{Time: w.now}
 	}
+	var installed []v1alpha1.Target
 	for _, c := range w.clusters {
 		if c.member() {
+			if rollout.Vouches(w.status, c.assignment(), c.status) {
+				installed = append(installed, rollout.LastGood(c.assignment()))
+			}
 			in.Members = append(in.Members, rollout.Member{
 				Cluster: c.name, Wave: c.wave, Assignment: c.assignment(), Status: c.status, Frozen: c.paused, Unreachable: c.unreachable,
 				Given: !c.deselected, Keep: w.removal != v1alpha1.RemovalUninstall,
@@ -207,6 +214,7 @@ func (w *world) input() rollout.Input {
 			})
 		}
 	}
+	in.Status.LastGoodRevision = cmp.Or(in.Status.LastGoodRevision, rollout.CommonRevision(installed, "sets"))
 	return in
 }
 

@@ -5,7 +5,13 @@ import (
 	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
+
+// Open reports whether a phase is that of a change which is under way or has stopped. A first install is no change.
+func Open(phase v1alpha1.RolloutPhase) bool {
+	return phase != v1alpha1.RolloutComplete && phase != v1alpha1.RolloutInstalling
+}
 
 // progress reports a rollout that is not halted, and closes one that is over.
 func (r *round) progress() {
@@ -39,9 +45,36 @@ func (r *round) progress() {
 		}
 		good = false
 	}
-	if status.Error == "" && (good || status.LastGoodRevision == "") {
-		status.LastGoodRevision = status.Revision
+	if status.Error != "" || status.Revision == "" {
+		return
 	}
+	if good {
+		r.promote()
+	}
+	if status.Phase == v1alpha1.RolloutComplete {
+		r.reportUnproven()
+	}
+}
+
+// reportUnproven says so if no change is left to admit, but a first install fails or no cluster is ready at the revision.
+func (r *round) reportUnproven() {
+	status := &r.Outcome.Status
+	unproven := status.LastGoodRevision != status.Revision
+	installing := r.those(func(m *member) bool { return !m.Assignment.Installed && !m.leaving() })
+	failing := seq.Filter(installing, func(m *member) bool { return m.health == v1alpha1.StateFailed || m.health == v1alpha1.StateBlocked })
+	if unproven && len(installing) > 0 {
+		status.Phase = v1alpha1.RolloutInstalling
+	}
+	var note string
+	switch {
+	case len(failing) > 0:
+		note = fmt.Sprintf("the first install fails on %s: %s", names(failing), failing[0].Status.Message)
+	case status.Phase == v1alpha1.RolloutInstalling:
+		note = "waits for the first install on " + names(installing)
+	case unproven && status.LastGoodRevision != "":
+		note = "no cluster is ready at this revision, so new ones get the last good one"
+	}
+	status.Message = strings.Trim(status.Message+"; "+note, "; ")
 }
 
 // leftBehind names the clusters that a finished rollout has not reached.

@@ -111,7 +111,7 @@ func accidents(r *referee) map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"create": func(t *rapid.T) {
 			c := w.add(rapid.IntRange(0, 2).Draw(t, "wave"))
-			if w.reconcile(c, false); c.assignment().Revision != w.status.LastGoodRevision {
+			if w.reconcile(c, false); c.assignment().Revision != w.forNewClusters() {
 				t.Fatalf("a new cluster did not get the last good revision at once\n%s", w)
 			}
 		},

@@ -12,8 +12,7 @@ import (
 type referee struct {
 	*world
 	// halted is the cluster whose failure nobody has answered yet.
-	halted   *cluster
-	lastGood string
+	halted *cluster
 }
 
 func (r *referee) must(holds bool, rule string, c *cluster) {
@@ -95,12 +94,9 @@ func (r *referee) checkStatus() {
 	if staying == 0 {
 		r.halted = nil // a halt ends when no cluster is left to protect
 	}
-	if good := r.status.LastGoodRevision; good != r.lastGood && good == r.wish && bad(good) {
-		if r.count(func(c *cluster) bool { return c.assignment().Installed && c.assignment().Revision != good }) > 0 {
-			r.t.Fatalf("a revision that has never been ready is called good while clusters run another\n%s", r.world)
-		}
+	if bad(r.status.LastGoodRevision) {
+		r.t.Fatalf("a revision that has never been ready is called good\n%s", r.world)
 	}
-	r.lastGood = r.status.LastGoodRevision
 }
 
 // rest fails unless the rollout stops writing and stops waiting.
@@ -129,7 +125,7 @@ func (r *referee) allArrived() {
 		a := c.assignment()
 		r.must(revision.TargetID(a.Target) == revision.TargetID(c.target(r.wish)) && a.Trial == nil && c.healthy(), "every cluster arrives at a good revision", c)
 	}
-	if r.status.Phase != v1alpha1.RolloutComplete || r.status.LastGoodRevision != r.wish {
+	if r.status.Phase != v1alpha1.RolloutComplete || r.status.LastGoodRevision != r.wish && r.count((*cluster).healthy) > 0 {
 		r.t.Fatalf("a good revision does not complete\n%s", r.world)
 	}
 }

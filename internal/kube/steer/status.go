@@ -32,7 +32,7 @@ type Addon struct {
 type Cluster struct {
 	Cluster  string `json:"cluster"`
 	Revision string `json:"revision"`
-	// Step is UpToDate, Queued, Changing, Uninstalling, the result of its trial, or Error if the change cannot be planned for it.
+	// Step is UpToDate, Installing, Queued, Changing, Uninstalling, the result of its trial, or Error if the change cannot be planned for it.
 	Step    string         `json:"step"`
 	Health  v1alpha1.State `json:"health"`
 	Message string         `json:"message,omitempty"`
@@ -40,17 +40,23 @@ type Cluster struct {
 
 // The steps of a cluster that the rollout is not acting on.
 const (
-	StepUpToDate = "UpToDate"
-	StepQueued   = "Queued"
-	stepError    = "Error"
+	StepUpToDate   = "UpToDate"
+	StepQueued     = "Queued"
+	stepError      = "Error"
+	stepInstalling = "Installing"
 )
 
-// Complete reports whether every rollout is over, with its revision recorded as the last good one. Clusters may still have to catch up.
+// Complete reports whether every rollout is over, with new clusters getting its revision, and no first install fails.
+// Clusters may still have to catch up.
 func (r Report) Complete() bool {
 	return r.Observed && !slices.ContainsFunc(r.Addons, func(a Addon) bool {
-		return a.Phase != v1alpha1.RolloutComplete || a.Error != "" || a.LastGoodRevision != a.Revision ||
-			slices.ContainsFunc(a.Members, func(c Cluster) bool { return c.Step == stepError })
+		return a.Phase != v1alpha1.RolloutComplete || a.Error != "" || cmp.Or(a.LastGoodRevision, a.Revision) != a.Revision ||
+			slices.ContainsFunc(a.Members, Cluster.stuck)
 	})
+}
+
+func (c Cluster) stuck() bool {
+	return c.Step == stepError || c.Step == stepInstalling && (c.Health == v1alpha1.StateFailed || c.Health == v1alpha1.StateBlocked)
 }
 
 // Status reads the set and its clusters.
@@ -67,8 +73,12 @@ func (s Set) Status(ctx context.Context) (Report, error) {
 	for _, entry := range entries {
 		addon := Addon{EntryStatus: entry, Held: rollout.Held(set.Annotations, entry.Name), Members: []Cluster{}}
 		assignments := s.assignments(records, entry.Name)
-		for _, name := range slices.Sorted(maps.Keys(assignments)) {
-			addon.Members = append(addon.Members, describe(name, assignments[name], records[name].Status.Addon(entry.Name)))
+		for _, name := range slices.Sorted(maps.Keys(records)) {
+			if status := records[name].Status.Addon(entry.Name); assignments[name] != nil {
+				addon.Members = append(addon.Members, describe(name, assignments[name], status))
+			} else if status != nil && status.Held && status.Set == report.Set { // a first install that cannot be planned has no assignment
+				addon.Members = append(addon.Members, Cluster{Cluster: name, Step: stepError, Health: status.State, Message: status.Message})
+			}
 		}
 		report.Addons = append(report.Addons, addon)
 	}
@@ -89,6 +99,8 @@ func describe(name string, a *v1alpha1.Assignment, status *v1alpha1.AddonStatus)
 		c.Step = StepQueued
 	case status.Held:
 		c.Step = stepError
+	case !a.Installed && c.Health != v1alpha1.StateReady:
+		c.Step = stepInstalling
 	}
 	return c
 }

@@ -82,6 +82,7 @@ func TestUndo(t *testing.T) {
 		"the one that is chosen":                 {olm: v1alpha1.RolloutProgressing, addon: "calico", marked: "calico"},
 		"the one under way":                      {olm: v1alpha1.RolloutProgressing, marked: "olm"},
 		"a second undo leaves the others alone":  {olm: v1alpha1.RolloutRolledBack},
+		"a first install is not in the way":      {olm: v1alpha1.RolloutInstalling, marked: "calico"},
 		"a change that has reached no cluster":   {olm: v1alpha1.RolloutPaused, fails: "nothing to undo"},
 		"a mistyped add-on is not taken for all": {olm: v1alpha1.RolloutProgressing, addon: "calco", fails: "has no add-on calco"},
 	} {
@@ -114,5 +115,41 @@ func TestStatus(t *testing.T) {
 	}
 	if _, err := (steer.Set{Client: c, Key: types.NamespacedName{Namespace: "sets", Name: "other"}}).Status(t.Context()); err == nil || !strings.Contains(err.Error(), "no AddonSet sets/other") {
 		t.Errorf("a set that is not there: %v", err)
+	}
+}
+
+func TestStatusOfAFirstInstall(t *testing.T) {
+	for name, test := range map[string]struct {
+		lastGood string
+		// status is that of a second, new cluster.
+		status   v1alpha1.AddonStatus
+		step     string
+		complete bool
+	}{
+		"under way":            {"v1-new", v1alpha1.AddonStatus{Health: v1alpha1.StateWaiting}, "Installing", true},
+		"failed":               {"v1-new", v1alpha1.AddonStatus{Health: v1alpha1.StateFailed}, "Installing", false},
+		"blocked":              {"v1-new", v1alpha1.AddonStatus{Health: v1alpha1.StateBlocked}, "Installing", false},
+		"it cannot be planned": {"v1-new", v1alpha1.AddonStatus{State: v1alpha1.StateFailed, Held: true}, "Error", false},
+		"nobody needs it":      {"", v1alpha1.AddonStatus{State: v1alpha1.StateSkipped}, "", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, set := newSet(t, v1alpha1.EntryStatus{Name: "olm", Phase: v1alpha1.RolloutComplete}), &v1alpha1.AddonSet{}
+			must(t, c.Get(t.Context(), key, set))
+			set.Status.Addons[0].LastGoodRevision = test.lastGood
+			must(t, c.Update(t.Context(), set))
+			record := &v1alpha1.ClusterAddons{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "new"}}
+			test.status.Name, test.status.Set = "olm", key.String()
+			if test.status.Health != "" {
+				record.Spec.Addons = []v1alpha1.Assignment{{Name: "olm", Set: key.String()}}
+				test.status.Target = revision.TargetID(v1alpha1.Target{})
+			}
+			record.Status.Sets, record.Status.Addons = []string{key.String()}, []v1alpha1.AddonStatus{test.status}
+			must(t, c.Create(t.Context(), record))
+			report, err := steer.Set{Client: c, Key: key}.Status(t.Context())
+			must(t, err)
+			if members := append(report.Addons[0].Members, steer.Cluster{}); members[1].Step != test.step || report.Complete() != test.complete {
+				t.Errorf("complete is %t: %+v", report.Complete(), report)
+			}
+		})
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 )
 
-// records returns the ClusterAddons that have an add-on from the set, by cluster.
+// records returns the ClusterAddons that the set selects or that have an add-on from it, by cluster.
 func (s Set) records(ctx context.Context) (map[string]*v1alpha1.ClusterAddons, error) {
 	var list v1alpha1.ClusterAddonsList
 	err := s.Client.List(ctx, &list)
@@ -26,7 +26,7 @@ func (s Set) records(ctx context.Context) (map[string]*v1alpha1.ClusterAddons, e
 	}
 	records := map[string]*v1alpha1.ClusterAddons{}
 	for i := range list.Items {
-		if record := &list.Items[i]; slices.ContainsFunc(record.Spec.Addons, s.gives) {
+		if record := &list.Items[i]; slices.ContainsFunc(record.Spec.Addons, s.gives) || slices.Contains(record.Status.Sets, s.Key.String()) {
 			records[client.ObjectKeyFromObject(record).String()] = record
 		}
 	}
@@ -62,7 +62,7 @@ func (s Set) undo(ctx context.Context, now time.Time) ([]string, error) {
 		return nil, err
 	}
 	// A rollout that is under way, or was taken back, is what is meant: a second undo must not reach for another add-on.
-	if open := slices.DeleteFunc(slices.Clone(entries), func(e v1alpha1.EntryStatus) bool { return e.Phase == v1alpha1.RolloutComplete }); len(open) > 0 {
+	if open := slices.DeleteFunc(slices.Clone(entries), func(e v1alpha1.EntryStatus) bool { return !rollout.Open(e.Phase) }); len(open) > 0 {
 		entries = open
 	}
 	var changes []rollout.Change

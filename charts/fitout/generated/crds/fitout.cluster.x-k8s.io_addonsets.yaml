@@ -533,8 +533,9 @@ spec:
                       - revision
                       type: object
                     lastGoodRevision:
-                      description: lastGoodRevision is what new clusters get. It differs
-                        from revision during a rollout or a halt.
+                      description: |-
+                        lastGoodRevision is what new clusters get. It differs from revision during a rollout or a halt.
+                        It is empty until a cluster has been ready, and new clusters then get revision.
                       type: string
                     message:
                       description: message says what the rollout waits for, or which
