@@ -60,6 +60,7 @@ func TestRollouts(t *testing.T) {
 	w.Must(w.real.StartAgent(t.Context()))
 	w.together(t, steps{
 		"fifty clusters":                   fiftyClusters,
+		"add-ons with no repair install":   installUnrepaired,
 		"uninstall":                        uninstall,
 		"prune":                            prune,
 		"pause":                            pause,
@@ -67,6 +68,7 @@ func TestRollouts(t *testing.T) {
 		"a DaemonSet with no pods":         noPods,
 		"a bad Calico change is not ready": breakCalico,
 	})
+	w.together(t, steps{"a missing workload is not ready": missingWorkloads})
 	w.together(t, steps{"a paused Cluster": pausedCluster})
 	w.together(t, steps{"removing the chart": removeChart})
 	w.together(t, steps{"Calico is rolled back with the agent stopped": rescueCalico})

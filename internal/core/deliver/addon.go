@@ -212,7 +212,10 @@ func (a *addon) step(release v1alpha1.Release) *stop {
 	if stopped := a.restartInstall(release, d); stopped != nil {
 		return stopped
 	}
-	return a.stepReady(d)
+	if stopped := a.stepReady(d); stopped != nil {
+		return stopped
+	}
+	return a.missingWorkloads(release, d)
 }
 
 func (a *addon) awaitRegistration() *stop {

@@ -137,6 +137,9 @@ type Report struct {
 	// Message explains the fault, or else what is not ready.
 	Message string
 	Drifted []string
+	// Missing are objects that do not exist, and MoreMissing says that the agent names only some. Neither affects Ready.
+	Missing     []inventory.Ref
+	MoreMissing bool
 }
 
 // Fault is why a release is not applied.

@@ -80,7 +80,10 @@ func (s Site) Observe() deliver.Fleet {
 
 // reportOn gives Fleet's words a type.
 func reportOn(o Written, d Deployment, reported bool) deliver.Report {
-	report := deliver.Report{Applied: d.Applied, Ready: d.Ready, Message: cmp.Or(d.Failure, d.NotReady)}
+	report := deliver.Report{Applied: d.Applied, Ready: d.Ready, Message: cmp.Or(d.Failure, d.NotReady), MoreMissing: d.Unlisted > 0}
+	if d.Missing != "" {
+		report.Missing = inventory.ParseAll(strings.Split(d.Missing, "\n"))
+	}
 	if d.Drifted != "" {
 		report.Drifted = strings.Split(d.Drifted, "\n")
 	}

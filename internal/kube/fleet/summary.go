@@ -89,6 +89,10 @@ type Deployment struct {
 	NotReady string
 	// Drifted names objects that differ, one per line. Fleet's patches are left out: they can hold a Secret's data.
 	Drifted string
+	// Missing has those of them that do not exist, one per line in the form of a record.
+	Missing string
+	// Unlisted counts the missing objects that are not named: the agent names only the first ten that differ.
+	Unlisted int
 }
 
 func summarizeDeployment(object *fleetapi.BundleDeployment) Deployment {
@@ -115,11 +119,19 @@ func summarizeDeployment(object *fleetapi.BundleDeployment) Deployment {
 		d.NotReady = words.Line(strings.TrimSuffix(name+" is not ready: "+strings.Join(first.Summary.Message, "; "), ": "))
 	}
 	if d.Applied {
-		var drifted []string
+		var drifted, missing []string
+		unlisted := status.ResourceCounts.Missing
 		for _, modified := range status.ModifiedStatus {
-			drifted = append(drifted, inventory.Ref{Kind: modified.Kind, Namespace: modified.Namespace, Name: modified.Name}.Describe())
+			ref := inventory.Ref{APIVersion: modified.APIVersion, Kind: modified.Kind, Namespace: modified.Namespace, Name: modified.Name}
+			drifted = append(drifted, ref.Describe())
+			if modified.Create {
+				unlisted--
+			}
+			if modified.Create && !modified.Exist { // Fleet also calls one missing that has only lost its marks
+				missing = append(missing, ref.String())
+			}
 		}
-		d.Drifted = strings.Join(drifted, "\n")
+		d.Drifted, d.Missing, d.Unlisted = strings.Join(drifted, "\n"), strings.Join(missing, "\n"), max(unlisted, 0)
 	}
 	return d
 }

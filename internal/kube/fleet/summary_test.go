@@ -33,6 +33,9 @@ func TestDeploymentSummaries(t *testing.T) {
 		"not monitored":            {status: applied + "ready: true, " + failed("Monitored"), want: Deployment{Applied: true, NotReady: "it broke"}},
 		"an object is not ready": {status: applied + "nonReadyStatus: [{kind: Pod, namespace: x, name: p, summary: {message: [a, b]}}]",
 			want: Deployment{Applied: true, NotReady: "Pod x/p is not ready: a; b"}},
+		"missing, unmarked and unlisted": {status: applied + "ready: true, resourceCounts: {missing: 5}, modifiedStatus: [" +
+			"{apiVersion: v1, kind: Pod, name: gone, missing: true}, {apiVersion: v1, kind: Pod, name: unmarked, missing: true, exist: true}]",
+			want: Deployment{Applied: true, Ready: true, Drifted: "Pod gone\nPod unmarked", Missing: "v1 Pod gone", Unlisted: 3}},
 		"drift, without its patch": {status: applied + "ready: true, modifiedStatus: [{kind: Secret, namespace: x, name: s, patch: hidden}, {kind: Node, name: m}]",
 			want: Deployment{Applied: true, Ready: true, Drifted: "Secret x/s\nNode m"}},
 	} {
