@@ -486,6 +486,13 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                 type: object
+              serviceAccount:
+                description: |-
+                  serviceAccount is whom Fleet's agent installs the add-ons as: a ServiceAccount in the agent's namespace on each cluster.
+                  It does not limit what fitout itself does through the Cluster's kubeconfig.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
             required:
             - clusters
             type: object

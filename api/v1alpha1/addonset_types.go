@@ -55,6 +55,13 @@ type AddonSetSpec struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*/?$`
 	ImageRegistry string `json:"imageRegistry,omitempty"`
 
+	// serviceAccount is whom Fleet's agent installs the add-ons as: a ServiceAccount in the agent's namespace on each cluster.
+	// It does not limit what fitout itself does through the Cluster's kubeconfig.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	ServiceAccount string `json:"serviceAccount,omitempty"`
+
 	// rollout paces changes. Left out, one cluster goes first, then 25% at a time, and the first failure halts.
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`

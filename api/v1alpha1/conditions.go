@@ -38,6 +38,7 @@ const (
 	ReasonAdoptionBlocked      = "AdoptionBlocked"
 	ReasonResourceSetActive    = "ResourceSetActive"
 	ReasonWriteFailed          = "WriteFailed"
+	ReasonPolicyRefused        = "PolicyRefused"
 	ReasonApplying             = "Applying"
 	ReasonApplyFailed          = "ApplyFailed"
 	ReasonUnhealthy            = "Unhealthy"

@@ -53,6 +53,7 @@ func TestRollouts(t *testing.T) {
 		"the simulated clusters install": installApp,
 		"a silent agent":                 silentAgent,
 		"a failed first install":         failedFirstInstall,
+		"a Fleet Policy":                 policy,
 		"a Kubernetes upgrade":           kubernetesUpgrade,
 		"a changed built-in":             changedBuiltin,
 		"history is bounded":             boundedHistory,

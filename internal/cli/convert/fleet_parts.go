@@ -13,6 +13,7 @@ import (
 func (f *fleetObject) buildParts(all targeting) {
 	deploying := slices.DeleteFunc(slices.Clone(all.targets), func(t target) bool { return t.excludes })
 	exact := f.selectClusters(all, deploying)
+	f.readServiceAccount(deploying)
 	overrides, byOverrides := f.overridesOf(deploying)
 	kindOf := func(t target) string { return shapeOf(t.options, byOverrides) }
 	var kinds []string
@@ -38,6 +39,17 @@ func (f *fleetObject) buildParts(all targeting) {
 	} else if !exact {
 		f.tell("no one selector says what its targets do, so the AddonSet selects more clusters and the Addon's skip leaves those out; a label of their own is simpler")
 	}
+}
+
+// readServiceAccount holds the entry back if the targets differ, or some cluster would get it with another's rights.
+func (f *fleetObject) readServiceAccount(deploying []target) {
+	accounts := withAll(nil, seq.Map(deploying, func(t target) string { return t.options.ServiceAccount })...)
+	if len(accounts) == 1 {
+		f.set.ServiceAccount = accounts[0]
+		return
+	}
+	f.set.ServiceAccount = f.spec.ServiceAccount
+	f.hold("the targets' serviceAccount is left out: an AddonSet has one for all its clusters; write a set for each")
 }
 
 // selectClusters sets the set's selection, and reports whether that is exactly the clusters that Fleet deploys to.
@@ -90,7 +102,7 @@ func skipUnless(all targeting, wanted func(target) bool) string {
 
 // shapeOf returns a key that is equal for targets which can share one Addon and one entry.
 func shapeOf(options fleetOptions, anyVersion bool) string {
-	options.Helm.Values, options.Helm.TemplateValues, options.KeepResources = nil, nil, false
+	options.Helm.Values, options.Helm.TemplateValues, options.KeepResources, options.ServiceAccount = nil, nil, false, ""
 	if anyVersion {
 		options.Helm.Version = ""
 	}

@@ -35,6 +35,7 @@ type fleetSpec struct {
 type fleetOptions struct {
 	DefaultNamespace string                    `json:"defaultNamespace"`
 	Namespace        string                    `json:"namespace"`
+	ServiceAccount   string                    `json:"serviceAccount"`
 	Helm             fleetHelm                 `json:"helm"`
 	KeepResources    bool                      `json:"keepResources"`
 	Kustomize        fleetapi.KustomizeOptions `json:"kustomize"`
@@ -80,6 +81,7 @@ type fleetRollout struct {
 func (o fleetOptions) customized(by fleetOptions) fleetOptions {
 	o.DefaultNamespace = cmp.Or(by.DefaultNamespace, o.DefaultNamespace)
 	o.Namespace = cmp.Or(by.Namespace, o.Namespace)
+	o.ServiceAccount = cmp.Or(by.ServiceAccount, o.ServiceAccount)
 	o.KeepResources = o.KeepResources || by.KeepResources
 	o.Kustomize.Dir = cmp.Or(by.Kustomize.Dir, o.Kustomize.Dir)
 	o.YAML.Overlays = slices.Concat(o.YAML.Overlays, by.YAML.Overlays)

@@ -166,6 +166,7 @@ func settingNotes(before, after *revision.Revision) []string {
 	return slices.Concat(
 		setting("driftPolicy", cmp.Or(before.Entry.DriftPolicy, v1alpha1.DriftCorrect), cmp.Or(after.Entry.DriftPolicy, v1alpha1.DriftCorrect)),
 		setting("chartDelivery", cmp.Or(before.Entry.ChartDelivery, v1alpha1.ChartReference), cmp.Or(after.Entry.ChartDelivery, v1alpha1.ChartReference)),
+		setting("serviceAccount", cmp.Or(before.ServiceAccount, "(none)"), cmp.Or(after.ServiceAccount, "(none)")),
 		setting("bootstrap", before.Addon.Bootstrap, after.Addon.Bootstrap),
 		setting("dependsOn", list(before.Addon.DependsOn), list(after.Addon.DependsOn)),
 		setting("healthChecks", checks(before), checks(after)),

@@ -145,10 +145,12 @@ type Report struct {
 // Fault is why a release is not applied.
 type Fault int
 
-// The faults. The first two are Fleet's, and the others its agent's.
+// The faults. The first three are Fleet's, and the others its agent's.
 const (
 	NoFault Fault = iota
 	NotAccepted
+	// AccountRefused is a Fleet Policy that wants a ServiceAccount, or another one.
+	AccountRefused
 	FleetLacksChart
 	AgentLacksChart
 	NotApplied

@@ -12,12 +12,13 @@ import (
 const bundleLost, bundleLate = 10 * time.Second, 2 * time.Minute
 
 // restoreBundle has Fleet derive a chart's Bundle again. Fleet does not notice when someone deletes that.
+// Nor does it look again at a Bundle that it has refused when the Policy changes.
 func (a *addon) restoreBundle(d Delivered) {
-	if !d.Lost {
+	if !d.Lost && d.Fault != AccountRefused {
 		return
 	}
 	patience := bundleLate
-	if a.Installed {
+	if a.Installed && d.Lost {
 		patience = bundleLost
 	}
 	if since, _ := a.since("lost " + d.Step); !a.until(since.Add(patience)) {

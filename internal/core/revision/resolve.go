@@ -45,7 +45,7 @@ func TextOf(configMap *corev1.ConfigMap) map[string]string {
 // Resolve freezes one entry of a set. If frozen holds a built-in, that one is used and not this binary's,
 // so that upgrading fitout moves nothing.
 func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, frozen *Revision) (*Revision, error) {
-	content := Content{Entry: withoutControls(entry), ImageRegistry: strings.TrimSuffix(set.Spec.ImageRegistry, "/")}
+	content := Content{Entry: withoutControls(entry), ImageRegistry: strings.TrimSuffix(set.Spec.ImageRegistry, "/"), ServiceAccount: set.Spec.ServiceAccount}
 	switch own := library.Addons()[entry.Name]; {
 	case own != nil:
 		content.Addon = *own.DeepCopy()

@@ -24,6 +24,8 @@ type Content struct {
 	ImageRegistry string                       `json:"imageRegistry,omitempty"`
 	ConfigMaps    map[string]map[string]string `json:"configMaps,omitempty"`
 	Secrets       map[string]map[string][]byte `json:"secrets,omitempty"`
+	// ServiceAccount is part of the revision so that a wrong one is tried on one cluster first.
+	ServiceAccount string `json:"serviceAccount,omitempty"`
 }
 
 // Revision is named Content. It is shared between goroutines and never changed.

@@ -137,6 +137,7 @@ func skeleton(request Request, release render.Release) *Object {
 		Spec: Spec{
 			DefaultNamespace:    release.Namespace,
 			KeepResources:       true,
+			ServiceAccount:      rev.ServiceAccount,
 			ForceSyncGeneration: request.Redeploy,
 			Helm:                Helm{ReleaseName: release.Name, TakeOwnership: true, DisablePreProcess: true, DisableDNS: true},
 			Diff:                ignoredDrift(rev.Addon.IgnoreDrift, release),

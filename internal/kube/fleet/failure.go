@@ -14,6 +14,9 @@ var download = regexp.MustCompile(`failed to read helm repo|/index\.yaml|helm ch
 // contentMissing is no fault of a release. When only its options change, Fleet deletes its Content and then stores that again.
 var contentMissing = regexp.MustCompile(`^contents\.fleet\.cattle\.io "[^"]+" not found$`)
 
+// accountRefusal matches a Policy's refusal of a ServiceAccount, which is its group, or of the lack of one.
+var accountRefusal = regexp.MustCompile(`^(?:serviceAccount is required by Policy|disallowed serviceAccount ([^ :]*):)`)
+
 // isDownloadFailure reports whether Fleet could not get a chart, which says nothing about the chart.
 func isDownloadFailure(message string) bool { return download.MatchString(message) }
 

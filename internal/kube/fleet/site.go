@@ -88,6 +88,8 @@ func reportOn(o Written, d Deployment, reported bool) deliver.Report {
 		report.Drifted = strings.Split(d.Drifted, "\n")
 	}
 	switch {
+	case !reported && accountRefusal.MatchString(o.Refused):
+		report.Fault, report.Message = deliver.AccountRefused, o.Refused
 	case !reported && isDownloadFailure(o.Refused):
 		report.Fault, report.Message = deliver.FleetLacksChart, o.Refused
 	case !reported && o.Refused != "":

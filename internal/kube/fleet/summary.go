@@ -60,17 +60,35 @@ func summarizeWritten(object *liveObject) Written {
 		Revision: labels[v1alpha1.RevisionLabel], Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
 		Release: spec.Helm.ReleaseName, ReleaseNamespace: spec.DefaultNamespace,
 		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.DeletionTimestamp != nil,
-		Refused: words.Line(failure(object.Status.Conditions, fleetapi.HelmAppAcceptedCondition)),
+		Refused: words.Line(refusal(object)),
 	}
 	if written.Derived {
 		return written
 	}
 	hash, _ := spec.digest()
-	written.Edited, written.Paused = hash != object.Annotations[specAnnotation], spec.Paused
+	if hash != annotations[specAnnotation] && spec.ServiceAccount != "" {
+		// Where the set names none, someone else may: fitout could not take theirs away, and would write for ever.
+		spec.ServiceAccount = ""
+		hash, _ = spec.digest()
+	}
+	written.Edited, written.Paused = hash != annotations[specAnnotation], spec.Paused
 	if len(spec.Helm.ValuesFrom) > 0 {
 		written.ValuesSecret = spec.Helm.ValuesFrom[0].SecretKeyRef.Name
 	}
 	return written
+}
+
+// refusal is why Fleet does not pass an object on. A Bundle has no Accepted condition, so a Policy's word is in Ready.
+// All else there is left out: it sums up the agent's report, patches and all.
+func refusal(object *liveObject) string {
+	message := failure(object.Status.Conditions, fleetapi.HelmAppAcceptedCondition)
+	if ready := failure(object.Status.Conditions, string(fleetapi.Ready)); message == "" && accountRefusal.MatchString(ready) {
+		message = ready
+	}
+	if match := accountRefusal.FindStringSubmatch(message); match != nil && object.Spec.ServiceAccount != "" && match[1] != object.Spec.ServiceAccount {
+		return "" // Fleet has yet to see the present account
+	}
+	return message
 }
 
 // Deployment is what the agent reports about one of fitout's Fleet objects.

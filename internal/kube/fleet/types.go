@@ -52,6 +52,7 @@ type Spec struct {
 	Helm                Helm                      `json:"helm"`
 	Targets             []TargetSpec              `json:"targets"`
 	Resources           []fleetapi.BundleResource `json:"resources,omitempty"`
+	ServiceAccount      string                    `json:"serviceAccount,omitempty"`
 }
 
 // CorrectDrift makes the agent repair edits and deletions.
