@@ -23,6 +23,7 @@ func TestBeforeAnyAgent(t *testing.T) {
 	for name, run := range map[string]func(w *world, namespace string){
 		"direct":     directInstall,
 		"adoption":   adoption,
+		"autopilot":  autopilot,
 		"rivals":     rivalsAndImmutables,
 		"overlap":    overlap,
 		"kubeconfig": kubeconfigs,

@@ -163,6 +163,10 @@ type Target struct {
 	// +listType=atomic
 	PodCIDRs []string `json:"podCIDRs,omitempty"`
 
+	// systemNamespace takes a built-in's releases on a cluster that forbids kube-system.
+	// +optional
+	SystemNamespace string `json:"systemNamespace,omitempty"`
+
 	// hash identifies a target whose inputs were lost with the ClusterAddons. Such a target runs on, but cannot be rendered.
 	// +optional
 	Hash string `json:"hash,omitempty"`

@@ -76,7 +76,11 @@ func (p *pass) write(ctx context.Context, addon string, write deliver.Write) (*p
 	case deliver.Forget:
 		err = p.workload.Forget(ctx, w.Release, w.Interrupted)
 	case deliver.DropValues:
-		err = p.workload.DropValues(ctx, p.site.ValuesOwner(w.Addon, w.Step), w.Keep)
+		namespace, problem := plan.SystemNamespace(p.snapshot.View)
+		if problem != nil {
+			return problem, nil
+		}
+		err = p.workload.DropValues(ctx, namespace, p.site.ValuesOwner(w.Addon, w.Step), w.Keep)
 	default:
 		return nil, fmt.Errorf("fitout has no way to carry out a %T; report this as a bug", write)
 	}
@@ -93,7 +97,10 @@ func (p *pass) put(ctx context.Context, addon string, put deliver.Put) (*plan.Pr
 		if p.workload == nil {
 			return p.snapshot.Workload.Problem, nil
 		}
-		if err := p.workload.PutValues(ctx, p.site.ValuesOwner(addon, put.Release.Step), built.Secret, built.Key, built.Values); err != nil {
+		if _, problem := plan.SystemNamespace(p.snapshot.View); problem != nil {
+			return problem, nil
+		}
+		if err := p.workload.PutValues(ctx, put.ValuesNamespace, p.site.ValuesOwner(addon, put.Release.Step), built.Secret, built.Key, built.Values); err != nil {
 			return p.onWorkload(err), nil
 		}
 	}

@@ -282,7 +282,8 @@ func (a *addon) put(step string) *stop {
 		}
 	}
 	redeploy := exists && old.Target != a.id && !old.Applied && (a.Installed || old.agentFailed())
-	if stopped := a.do(Put{Release: release, Revision: a.rev, Target: a.Target, Once: a.once(), Redeploy: redeploy}); stopped != nil {
+	valuesNamespace, _ := a.View.SystemNamespace() // storing values fails while it is unknown
+	if stopped := a.do(Put{Release: release, Revision: a.rev, Target: a.Target, Once: a.once(), Redeploy: redeploy, ValuesNamespace: valuesNamespace}); stopped != nil {
 		return stopped
 	}
 	a.delivered = slices.DeleteFunc(a.delivered, func(d Delivered) bool { return d.Addon == a.Name && d.Step == step && !d.Misplaced })

@@ -83,7 +83,8 @@ const consent = "or set prune: true on the entry if that is meant"
 func renamed(recorded []v1alpha1.Release, rendered []render.Release) *plan.Problem {
 	for _, old := range recorded {
 		for _, now := range rendered {
-			if now.Step == old.Step && (now.Name != old.Name || now.Namespace != old.Namespace) {
+			// A release that was refused its old namespace leaves nothing there.
+			if now.Step == old.Step && (now.Name != old.Name || now.Namespace != old.Namespace && !now.Displaced) {
 				return plan.Problemf(v1alpha1.ReasonConsentNeeded, "step %s would change from release %s/%s to %s/%s",
 					old.Step, old.Namespace, old.Name, now.Namespace, now.Name).Then("change it back, " + consent)
 			}

@@ -36,6 +36,8 @@ type Put struct {
 	Once bool
 	// Redeploy says that the content before may have been applied in part, so the agent must not skip this.
 	Redeploy bool
+	// ValuesNamespace is where its Secret values go on the cluster.
+	ValuesNamespace string
 }
 
 // Ask has Fleet do something with a release that it has.

@@ -220,6 +220,9 @@ func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *De
 		}
 		d.Target.PodCIDRs = append([]string(nil), facts.PodCIDRs...)
 	}
+	if d.Target.SystemNamespace, problem = standIn(in.View, rev, running); problem != nil {
+		return problem
+	}
 	d.Target.Inputs, problem = project(steady(in.View, rev, used, recorded), used.render)
 	return problem
 }

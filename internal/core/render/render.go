@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
@@ -29,6 +31,8 @@ type Release struct {
 	Secret bool
 	// Partial says that Objects lacks what a chart or URL holds, because nothing was downloaded.
 	Partial bool
+	// Displaced says that Namespace stands in for kube-system, which the cluster forbids.
+	Displaced bool
 }
 
 // Renderer renders add-ons. It is safe for concurrent use.
@@ -121,6 +125,9 @@ func (j job) step(ctx context.Context, step v1alpha1.Step) ([]Release, error) {
 		Step:      step.Name,
 		Name:      cmp.Or(step.ReleaseName, digest.Fit(j.rev.Entry.Name+"-"+step.Name, maxReleaseName)),
 		Namespace: cmp.Or(step.Namespace, j.rev.Addon.Namespace, "default"),
+	}
+	if release.Namespace == metav1.NamespaceSystem && j.target.SystemNamespace != "" {
+		release.Namespace, release.Displaced = j.target.SystemNamespace, true
 	}
 	var err error
 	switch {

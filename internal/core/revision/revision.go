@@ -67,6 +67,9 @@ func TargetID(target v1alpha1.Target) string {
 		return target.Hash
 	}
 	parts := []string{Base(target.Revision), target.Version, target.Kubernetes, target.Inputs}
+	if target.SystemNamespace != "" {
+		parts = append(parts, target.SystemNamespace)
+	}
 	return digest.Of(20, append(parts, target.Overrides...)...)
 }
 

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -58,6 +59,8 @@ type Request struct {
 	// Redeploy is set, to a number not used before, when the content being replaced never applied. It may have been
 	// applied in part, and on a return to the content before it the agent would otherwise see nothing to do.
 	Redeploy int64
+	// ValuesNamespace is where Secret values are read on the cluster. The default is kube-system.
+	ValuesNamespace string
 }
 
 // Options identifies the settings whose change rewrites an object that is at its target. HelmKind is not among them:
@@ -69,7 +72,7 @@ func (r Request) Options() string {
 // Delivery is what takes one release to a cluster.
 type Delivery struct {
 	Object *Object
-	// Values, if not nil, must be on the cluster before Object is written: in kube-system, in that Secret, under that Key.
+	// Values, if not nil, must be on the cluster before Object is written: in the request's ValuesNamespace, in that Secret, under that Key.
 	Values      []byte
 	Secret, Key string
 }
@@ -101,7 +104,7 @@ func (b *Builder) Build(request Request, release render.Release) (Delivery, erro
 		}
 		delivery.Values, delivery.Key = encoded, "values.yaml"
 		delivery.Secret = "fitout-" + object.Name + "-" + revision.TargetID(request.Target)[:12]
-		object.Spec.Helm.ValuesFrom = []ValuesFrom{{SecretKeyRef{Namespace: metav1.NamespaceSystem, Name: delivery.Secret, Key: delivery.Key}}}
+		object.Spec.Helm.ValuesFrom = []ValuesFrom{{SecretKeyRef{Namespace: cmp.Or(request.ValuesNamespace, metav1.NamespaceSystem), Name: delivery.Secret, Key: delivery.Key}}}
 	} else {
 		object.Spec.Helm.Values = values
 	}

@@ -113,7 +113,7 @@ func (s Site) find(ref inventory.Ref) (Written, bool) {
 // Build returns what carries out a Put.
 func (s Site) Build(put deliver.Put) (Delivery, error) {
 	request := s.request(put.Once)
-	request.Revision, request.Target, request.HelmKind = put.Revision, put.Target, s.HelmKind()
+	request.Revision, request.Target, request.HelmKind, request.ValuesNamespace = put.Revision, put.Target, s.HelmKind(), put.ValuesNamespace
 	if old, _ := s.find(s.Carrier(put.Revision, put.Release)); put.Redeploy {
 		request.Redeploy = old.Generation
 	}

@@ -69,8 +69,7 @@ func (c *Client) Install(ctx context.Context, direct Direct) error {
 	}
 	// Helm creates a release's namespace when no manifest does.
 	for _, name := range sets.List(namespaces.Delete(metav1.NamespaceSystem, metav1.NamespaceDefault)) {
-		body := fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name)
-		first = append(first, item{Object: render.Object{Ref: inventory.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}, JSON: body}})
+		first = append(first, item{Object: namespaceObject(name)})
 	}
 	for _, items := range [][]item{first, rest} {
 		err := each(len(items), func(i int) error {
@@ -84,6 +83,11 @@ func (c *Client) Install(ctx context.Context, direct Direct) error {
 		}
 	}
 	return nil
+}
+
+func namespaceObject(name string) render.Object {
+	body := fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name)
+	return render.Object{Ref: inventory.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}, JSON: body}
 }
 
 func (c *Client) put(ctx context.Context, direct Direct, object render.Object, step string) error {

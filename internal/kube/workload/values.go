@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
@@ -20,23 +21,29 @@ func (c *Client) secrets(namespace string) dynamic.ResourceInterface {
 }
 
 // PutValues stores values where the Fleet agent reads them, so that they pass through no Fleet object.
-func (c *Client) PutValues(ctx context.Context, fleetObject, name, key string, values []byte) error {
+func (c *Client) PutValues(ctx context.Context, namespace, fleetObject, name, key string, values []byte) error {
 	defer c.Close()
+	if namespace != metav1.NamespaceSystem {
+		object := namespaceObject(namespace)
+		if err := c.create(ctx, object.Ref, object.JSON); err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("create %s: %w", object.Describe(), c.check(ctx, err))
+		}
+	}
 	secret := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{key: values}}}
 	secret.SetName(name)
 	secret.SetLabels(map[string]string{valuesLabel: fleetObject})
-	if _, err := c.secrets(metav1.NamespaceSystem).Apply(ctx, name, secret, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
-		return fmt.Errorf("write Secret %s/%s: %w", metav1.NamespaceSystem, name, c.check(ctx, err))
+	if _, err := c.secrets(namespace).Apply(ctx, name, secret, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
+		return fmt.Errorf("write Secret %s/%s: %w", namespace, name, c.check(ctx, err))
 	}
 	return nil
 }
 
 // DropValues deletes the values of a Fleet object, but for the Secret named keep.
-func (c *Client) DropValues(ctx context.Context, fleetObject, keep string) error {
-	list, err := c.secrets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: valuesLabel + "=" + fleetObject})
+func (c *Client) DropValues(ctx context.Context, namespace, fleetObject, keep string) error {
+	list, err := c.secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: valuesLabel + "=" + fleetObject})
 	for i := 0; err == nil && i < len(list.Items); i++ {
 		if name := list.Items[i].GetName(); name != keep {
-			err = c.secrets(metav1.NamespaceSystem).Delete(ctx, name, metav1.DeleteOptions{})
+			err = c.secrets(namespace).Delete(ctx, name, metav1.DeleteOptions{})
 		}
 	}
 	if err != nil {

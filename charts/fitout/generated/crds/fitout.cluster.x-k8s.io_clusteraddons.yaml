@@ -183,6 +183,10 @@ spec:
                           description: revisionNamespace is where the revision is
                             stored.
                           type: string
+                        systemNamespace:
+                          description: systemNamespace takes a built-in's releases
+                            on a cluster that forbids kube-system.
+                          type: string
                         version:
                           description: version is the add-on's version on this cluster.
                           type: string
@@ -273,6 +277,10 @@ spec:
                       enum:
                       - Continuous
                       - Once
+                      type: string
+                    systemNamespace:
+                      description: systemNamespace takes a built-in's releases on
+                        a cluster that forbids kube-system.
                       type: string
                     trial:
                       description: trial is set from the moment a rollout admits a
@@ -424,6 +432,10 @@ spec:
                             revisionNamespace:
                               description: revisionNamespace is where the revision
                                 is stored.
+                              type: string
+                            systemNamespace:
+                              description: systemNamespace takes a built-in's releases
+                                on a cluster that forbids kube-system.
                               type: string
                             version:
                               description: version is the add-on's version on this
