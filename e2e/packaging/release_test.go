@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -89,4 +91,32 @@ func TestReleaseFiles(t *testing.T) {
 	components, err := lab.Decode([]byte(read(t, file("addon-components.yaml"))))
 	must(t, err)
 	g.Expect(components).To(HaveEach(HaveField("GetLabels()", HaveKeyWithValue("cluster.x-k8s.io/provider", "addon-fitout"))))
+}
+
+// recordingGo stands in for go, and writes down how it was asked to build.
+const recordingGo = `#!/bin/sh
+[ "$1" = build ] || { echo linux/arm64; exit; }
+line="CGO_ENABLED=$CGO_ENABLED GOOS=$GOOS GOARCH=$GOARCH"
+while [ $# -gt 0 ]; do
+  if [ "$1" = -o ]; then shift; else line="$line [$1]"; fi
+  shift
+done
+echo "$line" >>"$BUILDS"
+`
+
+func TestTheImageIsBuiltAsAReleaseIs(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	must(t, os.Chmod(write(t, filepath.Join(dir, "go"), recordingGo), 0o700))
+	builds := filepath.Join(dir, "builds")
+	sh := newShell(t, nil).with("PATH="+dir+string(os.PathListSeparator)+os.Getenv("PATH"), "BUILDS="+builds)
+	stderr, err := release(sh, t.TempDir(), "PLATFORMS=linux/arm64")
+	g.Expect(err).To(Succeed(), stderr)
+
+	dockerfile := strings.ReplaceAll(read(t, rig.Repository("Dockerfile")), "\\\n", "")
+	command := regexp.MustCompile(`(?m)^RUN (?:--\S+\s+)*(.*go build.*)$`).FindStringSubmatch(dockerfile)
+	g.Expect(command).NotTo(BeNil(), "the Dockerfile has no go build")
+	sh.with("TARGETOS=linux", "TARGETARCH=arm64", "VERSION=v0.1.7").run("sh", "-c", command[1])
+
+	lines := strings.Split(strings.TrimSpace(read(t, builds)), "\n")
+	g.Expect(lines).To(HaveExactElements(ContainSubstring("[-tags]"), Equal(lines[0])))
 }
