@@ -50,6 +50,11 @@ func TestVersionsByMinor(t *testing.T) {
 		g.Expect(got["aws-ccm"].Version + " " + got["calico"].Version).To(Equal(want))
 	}
 	got := plan(t, shape{minor: "1.37"}.String()+set(allFour))
+	for addon, version := range map[string]string{"aws-ccm": "v1.36.1", "calico": "v3.32.1"} {
+		g.Expect(got[addon]).To(And(HaveField("Version", version), HaveField("Warnings", ContainElement(HavePrefix("no version is listed for Kubernetes 1.37")))))
+	}
+	g.Expect(plan(t, shape{minor: "1.29"}.String()+set(allFour))["calico"].Action).To(Equal("Error"))
+	got = plan(t, shape{minor: "1.38"}.String()+set(allFour))
 	g.Expect(got["aws-ccm"]).To(And(HaveField("Action", "Error"), HaveField("Reason", ContainSubstring("pin"))))
 	g.Expect(got["olm"]).To(And(HaveField("Action", "Deliver"), HaveField("Version", "v0.46.0")))
 }

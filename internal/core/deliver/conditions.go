@@ -3,6 +3,7 @@ package deliver
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -89,14 +90,23 @@ func (p *pass) summarize(failure *plan.Problem) {
 
 // upgradeBlocker names the add-ons that have no version for the next Kubernetes minor.
 func (p *pass) upgradeBlocker() *plan.Problem {
-	var names []string
+	var unlisted, waiting, causes []string
 	for _, planned := range p.Plan.Addons {
-		if planned.NoNextVersion || planned.Reason == v1alpha1.ReasonNoCompatibleVersion {
-			names = append(names, planned.Name)
+		switch {
+		case planned.NextVersionWaits:
+			waiting = append(waiting, planned.Name)
+		case planned.NoNextVersion || planned.Reason == v1alpha1.ReasonNoCompatibleVersion:
+			unlisted = append(unlisted, planned.Name)
 		}
 	}
-	if len(names) == 0 {
+	if len(unlisted) > 0 {
+		causes = append(causes, fmt.Sprintf("no version of %s is listed for the next Kubernetes minor; add or pin one before upgrading", words.Some(unlisted)))
+	}
+	if len(waiting) > 0 {
+		causes = append(causes, fmt.Sprintf("what runs of %s cannot follow to the next Kubernetes minor; before upgrading, finish its rollout or end its pause or syncPolicy Once", words.Some(waiting)))
+	}
+	if len(causes) == 0 {
 		return nil
 	}
-	return plan.Problemf(v1alpha1.ReasonNoCompatibleVersion, "no version of %s is listed for the next Kubernetes minor; add or pin one before upgrading", words.Some(names))
+	return plan.Problemf(v1alpha1.ReasonNoCompatibleVersion, "%s", strings.Join(causes, "; "))
 }

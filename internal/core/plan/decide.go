@@ -203,12 +203,12 @@ func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *De
 		}
 		minor = running.Kubernetes
 	}
-	if rev.HasCharts() || dependsOnMinor(rev.Addon.Versions) {
-		d.Target.Kubernetes = minor
-	}
 	chosen, problem := chooseVersion(rev, own.version, running.Version, minor)
 	if problem != nil {
 		return problem
+	}
+	if rev.HasCharts() || dependsOnMinor(rev.Addon.Versions) {
+		d.Target.Kubernetes = chosen.minor
 	}
 	d.Target.Version, d.NoNextVersion = chosen.version, chosen.noNext
 	if chosen.warning != "" {
@@ -282,7 +282,7 @@ func (p *Planner) withKubernetes(ctx context.Context, in Input, recorded v1alpha
 		if problem != nil {
 			return nil
 		}
-		moved.Kubernetes, moved.Version = minor, chosen.version
+		moved.Kubernetes, moved.Version = chosen.minor, chosen.version
 	}
 	if revision.TargetID(moved) == revision.TargetID(recorded.Target) {
 		return nil

@@ -74,8 +74,10 @@ type Decision struct {
 	Now *v1alpha1.Target
 	// Recovered is the whole of a running target that the record knows only by its hash.
 	Recovered *v1alpha1.Target
-	// NoNextVersion says that the version table has nothing for the next Kubernetes minor.
+	// NoNextVersion says that what runs would be left with no listed version on the next Kubernetes minor.
 	NoNextVersion bool
+	// NextVersionWaits says that the entry has one nonetheless, which a rollout, a pause or its sync policy holds back.
+	NextVersionWaits bool
 	// Unchanged says of a pending add-on that its templates are running on the recorded target, so they will bring nothing new.
 	Unchanged bool
 }
@@ -157,5 +159,8 @@ func (p *Planner) For(ctx context.Context, in Input) Plan {
 	}
 	refuseSharedRoles(result.Addons, in.Recorded)
 	result.Addons = inDependencyOrder(result.Addons)
+	for i := range result.Addons {
+		judgeUpgrade(in, &result.Addons[i])
+	}
 	return result
 }

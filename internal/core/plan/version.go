@@ -14,6 +14,8 @@ import (
 
 type versionChoice struct {
 	version, warning string
+	// minor is the one to render for. Past a built-in's table it is the table's last, so that a running target stays as it is.
+	minor string
 	// noNext says that nothing which could be chosen fits the next minor.
 	noNext bool
 }
@@ -22,14 +24,15 @@ type versionChoice struct {
 func chooseVersion(rev *revision.Revision, pin, running, minor string) (versionChoice, *Problem) {
 	table := rev.Addon.Versions
 	if len(table) == 0 {
-		return versionChoice{version: pin}, nil
+		return versionChoice{version: pin, minor: minor}, nil
 	}
 	fitting, problem := versionsFor(table, minor)
 	if problem != nil {
 		return versionChoice{}, problem
 	}
-	next, _ := versionsFor(table, nextMinor(minor))
-	choice := versionChoice{noNext: len(next) == 0}
+	next, _ := versionsFor(table, addMinors(minor, 1))
+	before, _ := versionsFor(table, addMinors(minor, -1))
+	choice := versionChoice{noNext: len(next) == 0, minor: minor}
 	switch {
 	case pin != "":
 		listed, _ := versionsFor(table, "")
@@ -43,6 +46,10 @@ func chooseVersion(rev *revision.Revision, pin, running, minor string) (versionC
 		choice.version = running
 	case len(fitting) > 0:
 		choice.version = fitting[0]
+	case rev.Builtin != "" && len(before) > 0:
+		// Kubernetes is released before its add-ons are, and a new cluster needs a network.
+		choice.version, choice.minor = slices.MaxFunc(before, compareVersions), addMinors(minor, -1)
+		choice.warning = fmt.Sprintf("no version is listed for Kubernetes %s, so it gets %s, the newest for %s; upgrade fitout, or pin a version", minor, choice.version, choice.minor)
 	default:
 		return choice, Problemf(v1alpha1.ReasonNoCompatibleVersion, "%s has no version for Kubernetes %s", rev.Entry.Name, minor).
 			Then("pin one with version on the entry or in an override")
@@ -72,10 +79,19 @@ func dependsOnMinor(table []v1alpha1.Version) bool {
 	return slices.ContainsFunc(table, func(row v1alpha1.Version) bool { return row.Kubernetes != "" })
 }
 
-func nextMinor(minor string) string {
+func compareVersions(a, b string) int {
+	first, errA := semver.NewVersion(a)
+	second, errB := semver.NewVersion(b)
+	if errA != nil || errB != nil {
+		return 0
+	}
+	return first.Compare(second)
+}
+
+func addMinors(minor string, n int64) string {
 	parsed, err := semver.NewVersion(minor)
 	if err != nil {
 		return ""
 	}
-	return fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor()+1)
+	return fmt.Sprintf("%d.%d", parsed.Major(), int64(parsed.Minor())+n)
 }
