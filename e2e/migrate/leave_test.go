@@ -40,6 +40,7 @@ func TestLeavingResourceSets(t *testing.T) {
 		{"EBS CSI to the catalog", ebsToCatalog},
 		{"Calico to the catalog", calicoToCatalog},
 		{"off a Bundle", offABundle},
+		{"a class gives the same offline", sameAsTopologyController},
 	} {
 		if !t.Run(stage.name, func(t *testing.T) { stage.run(w.in(t)) }) {
 			return

@@ -16,6 +16,7 @@ type blueprint struct {
 	ref                                      Ref
 	definitions                              []definition
 	infra, controlPlane, controlPlaneMachine *classTemplate
+	controlPlaneMetadata                     clusterv1.ObjectMeta
 	workers                                  map[workerClass]workerTemplates
 	// variablesUnsure says why variables may have defaults that the class does not show.
 	variablesUnsure string
@@ -23,7 +24,10 @@ type blueprint struct {
 
 type workerClass struct{ kind, name string }
 
-type workerTemplates struct{ bootstrap, machine *classTemplate }
+type workerTemplates struct {
+	bootstrap, machine *classTemplate
+	metadata           clusterv1.ObjectMeta
+}
 
 // blueprintOf prepares a class once for all the clusters of an index.
 func blueprintOf(ref Ref, r Reader) (*blueprint, error) {
@@ -56,20 +60,21 @@ func loadBlueprint(ref Ref, r Reader) (*blueprint, error) {
 		return loadTemplate(r, ref, spec.Patches, template, use)
 	}
 	b := &blueprint{
-		ref:                 ref,
-		definitions:         definitionsOf(u.Object),
-		infra:               load(spec.Infrastructure.TemplateRef, workerClass{kind: kindInfraCluster}),
-		controlPlane:        load(spec.ControlPlane.TemplateRef, workerClass{kind: kindControlPlane}),
-		controlPlaneMachine: load(spec.ControlPlane.MachineInfrastructure.TemplateRef, workerClass{kind: kindControlPlane}),
-		workers:             map[workerClass]workerTemplates{},
+		ref:                  ref,
+		definitions:          definitionsOf(u.Object),
+		infra:                load(spec.Infrastructure.TemplateRef, workerClass{kind: kindInfraCluster}),
+		controlPlane:         load(spec.ControlPlane.TemplateRef, workerClass{kind: kindControlPlane}),
+		controlPlaneMachine:  load(spec.ControlPlane.MachineInfrastructure.TemplateRef, workerClass{kind: kindControlPlane}),
+		controlPlaneMetadata: spec.ControlPlane.Metadata,
+		workers:              map[workerClass]workerTemplates{},
 	}
 	for _, w := range spec.Workers.MachineDeployments {
 		use := workerClass{kindDeployment, w.Class}
-		b.workers[use] = workerTemplates{load(w.Bootstrap.TemplateRef, use), load(w.Infrastructure.TemplateRef, use)}
+		b.workers[use] = workerTemplates{load(w.Bootstrap.TemplateRef, use), load(w.Infrastructure.TemplateRef, use), w.Metadata}
 	}
 	for _, w := range spec.Workers.MachinePools {
 		use := workerClass{kindPool, w.Class}
-		b.workers[use] = workerTemplates{load(w.Bootstrap.TemplateRef, use), load(w.Infrastructure.TemplateRef, use)}
+		b.workers[use] = workerTemplates{load(w.Bootstrap.TemplateRef, use), load(w.Infrastructure.TemplateRef, use), w.Metadata}
 	}
 	for _, patch := range spec.Patches {
 		if patch.External != nil && patch.External.DiscoverVariablesExtension != "" && len(class.Status.Variables) == 0 {

@@ -59,7 +59,7 @@ func (d derivation) fill() {
 	p, c := d.parts, d.parts.cluster
 	p.class.unsure, d.cluster = d.variablesUnsure, d.clusterBuiltin()
 	if absent(p.infra) {
-		p.infra = instantiate(d.patched(d.infra, nil, nil), cmp.Or(c.Spec.InfrastructureRef.Name, c.Name), c)
+		p.infra = d.instantiate(d.infra, cmp.Or(c.Spec.InfrastructureRef.Name, c.Name), d.metadataFrom(d.infra, nil), nil, nil)
 	}
 	d.fillControlPlane()
 	for _, w := range d.topology.Workers.MachineDeployments {
@@ -76,14 +76,16 @@ func absent(p part) bool { return p.unknown != "" && !p.failed }
 func (d derivation) fillControlPlane() {
 	p, wanted := d.parts, d.topology.ControlPlane
 	name := cmp.Or(p.cluster.Spec.ControlPlaneRef.Name, p.cluster.Name)
-	builtin := d.groupBuiltin(name, wanted.Replicas, wanted.Metadata)
+	ofMachines := d.metadata(given(d.controlPlaneMetadata), given(wanted.Metadata))
+	metadata := d.metadataFrom(d.controlPlane, ofMachines)
+	builtin := d.groupBuiltin(name, wanted.Replicas, metadata)
 	if d.controlPlaneMachine != nil {
 		builtin["machineTemplate"] = map[string]any{"infrastructureRef": map[string]any{"name": name}}
 	}
 	builtins := map[string]any{"controlPlane": builtin}
 	if absent(p.controlPlane) {
-		p.controlPlane = instantiate(d.patched(d.controlPlane, wanted.Variables.Overrides, builtins), name, p.cluster)
-		d.completeControlPlane(p.controlPlane, name)
+		p.controlPlane = d.instantiate(d.controlPlane, name, metadata, wanted.Variables.Overrides, builtins)
+		d.completeControlPlane(p.controlPlane, name, ofMachines)
 	}
 	if d.controlPlaneMachine != nil {
 		d.addPool(kindControlPlane, controlPlaneName, func() pool {
@@ -93,7 +95,7 @@ func (d derivation) fillControlPlane() {
 }
 
 // completeControlPlane sets the fields that the topology controller owns.
-func (d derivation) completeControlPlane(cp part, name string) {
+func (d derivation) completeControlPlane(cp part, name string, ofMachines fields) {
 	spec := cp.spec()
 	if spec == nil {
 		return
@@ -108,6 +110,7 @@ func (d derivation) completeControlPlane(cp part, name string) {
 	machine := d.controlPlaneMachine.ref
 	holder := cloned(spec.at("machineTemplate"))
 	spec["machineTemplate"] = holder
+	holder["metadata"] = d.metadata(d.controlPlane.object.at("spec", "template", "spec", "machineTemplate", "metadata"), ofMachines)
 	ref := map[string]any{"apiVersion": machine.APIVersion, "kind": machine.Kind, "name": name}
 	if strings.HasSuffix(cp.object.text("apiVersion"), "/v1beta2") {
 		ref = map[string]any{"apiGroup": machine.GroupVersionKind().Group, "kind": machine.Kind, "name": name}
@@ -134,7 +137,7 @@ func (d derivation) fillWorker(w worker) {
 			return out
 		}
 		name := d.parts.cluster.Name + "-" + w.name
-		builtin := d.groupBuiltin(name, w.replicas, w.metadata)
+		builtin := d.groupBuiltin(name, w.replicas, d.workerMetadata(w, templates.metadata))
 		maps.Copy(builtin, map[string]any{
 			"class": w.class, "topologyName": w.name,
 			"bootstrap":         map[string]any{"configRef": map[string]any{"name": name}},
@@ -180,20 +183,22 @@ func (d derivation) patched(t *classTemplate, overrides []clusterv1.ClusterVaria
 }
 
 // instantiate turns a template into the object that it stands for. Below spec, memory is shared with the template.
-func instantiate(template part, name string, c *clusterv1.Cluster) part {
+func (d derivation) instantiate(source *classTemplate, name string, metadata fields, overrides []clusterv1.ClusterVariable, builtins map[string]any) part {
+	prepared, patchesMetadata := source.withMetadata(metadata)
+	template := d.patched(prepared, overrides, builtins)
 	out := template
 	out.kind = strings.TrimSuffix(template.kind, clusterv1.TemplateSuffix)
 	if template.object == nil {
 		return out
 	}
 	inner := template.object.at("spec", "template")
-	labels := cloned(inner.at("metadata", "labels"))
-	labels[clusterv1.ClusterNameLabel], labels[clusterv1.ClusterTopologyOwnedLabel] = c.Name, ""
+	if patchesMetadata {
+		metadata = inner.at("metadata")
+	}
+	metadata = d.metadata(metadata, source.clonedFrom())
+	metadata["name"], metadata["namespace"] = name, d.parts.cluster.Namespace
 	out.object = fields{
-		"apiVersion": template.object.text("apiVersion"), "kind": out.kind, "spec": cloned(inner.at("spec")),
-		"metadata": map[string]any{
-			"name": name, "namespace": c.Namespace, "labels": labels, "annotations": cloned(inner.at("metadata", "annotations")),
-		},
+		"apiVersion": template.object.text("apiVersion"), "kind": out.kind, "metadata": map[string]any(metadata), "spec": cloned(inner.at("spec")),
 	}
 	return out
 }

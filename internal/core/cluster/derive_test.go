@@ -81,6 +81,19 @@ func TestDeriveAppliesPatchesAndDefaults(t *testing.T) {
 	wantFacts(t, derive(t, strings.Replace(classed, "v1.34.1", "1.33.0", 1), class, templates()), "CNI=canal KubernetesMinor=1.33")
 }
 
+func TestPatchesSeeTheMetadataThatTheClassGives(t *testing.T) {
+	given := strings.NewReplacer(
+		"  controlPlane: {", "  controlPlane: {metadata: {labels: {cni: cilium}}, ",
+		"      - class: big-pool\n", "      - class: big-pool\n        metadata: {annotations: {os: talos}}\n",
+		"value: none", "valueFrom: {variable: builtin.controlPlane.metadata.labels.cni}",
+		"{{ .os }}", "{{ .builtin.machinePool.metadata.annotations.os }}",
+	).Replace(class)
+	view := derive(t, strings.Replace(classed, "name: b,", "name: b, metadata: {annotations: {os: debian}},", 1), given, templates())
+	wantFacts(t, view, "CNI=cilium")
+	wantEqual(t, at(view, "ControlPlane.metadata.labels.cni"), "cilium")
+	wantEqual(t, view.Facts.NodePools[1:], []cluster.NodePool{{Name: "a", Kind: "MachinePool", OS: "talos"}, {Name: "b", Kind: "MachinePool", OS: "debian"}})
+}
+
 func TestDerivePrefersObjectsInTheInput(t *testing.T) {
 	withRef := classed + "  controlPlaneRef: " + ref("RKE2ControlPlane", "real")
 	wantFacts(t, derive(t, withRef, class, templates(), provider("RKE2ControlPlane", "real", "status: {version: v1.33.0}")),

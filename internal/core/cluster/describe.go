@@ -81,17 +81,20 @@ func (g gatherer) list(kind string, state *part) []*unstructured.Unstructured {
 func (g gatherer) workerPool(owner *unstructured.Unstructured) pool {
 	machine := fields(owner.Object).at("spec", "template", "spec")
 	labels := fields(owner.Object).at("metadata", "labels")
-	nameLabel := clusterv1.ClusterTopologyMachineDeploymentNameLabel
-	if owner.GetKind() == kindPool {
-		nameLabel = clusterv1.ClusterTopologyMachinePoolNameLabel
-	}
 	return pool{
 		kind:       owner.GetKind(),
-		name:       cmp.Or(labels.text(nameLabel), owner.GetName()),
+		name:       cmp.Or(labels.text(topologyNameLabel(owner.GetKind())), owner.GetName()),
 		objectName: owner.GetName(),
 		bootstrap:  g.read(machine.at("bootstrap", "configRef").ref(g.cluster.Namespace)),
 		machine:    g.read(machine.at("infrastructureRef").ref(g.cluster.Namespace)),
 	}
+}
+
+func topologyNameLabel(kind string) string {
+	if kind == kindPool {
+		return clusterv1.ClusterTopologyMachinePoolNameLabel
+	}
+	return clusterv1.ClusterTopologyMachineDeploymentNameLabel
 }
 
 // machineTemplateOf returns a control plane's reference to its machines' template, wherever its contract keeps it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
@@ -96,6 +97,20 @@ func (p patch) evaluate(variables map[string]any, run Templater) (_ []operation,
 		}
 	}
 	return operations, nil
+}
+
+// withMetadata lets the patches work on the object's metadata, if any touches that. The others' results stay shared between clusters.
+func (t *classTemplate) withMetadata(metadata fields) (_ *classTemplate, touched bool) {
+	const path = "/spec/template/metadata"
+	if !slices.ContainsFunc(t.patches, func(p patch) bool {
+		return slices.ContainsFunc(p.operations, func(o operation) bool { return strings.HasPrefix(o.Path, path) })
+	}) {
+		return t, false
+	}
+	value, _ := json.Marshal(metadata) // it has only JSON's types
+	prepared := *t
+	prepared.patches = slices.Concat([]patch{{operations: []operation{{Op: "add", Path: path, Value: value}}}}, t.patches)
+	return &prepared, true
 }
 
 // apply returns the patched template, which clusters may share.
