@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -38,12 +37,9 @@ func (m *Migrator) inspect(ctx context.Context, cluster *workload.Client, releas
 	group.SetLimit(8)
 	for i, object := range objects {
 		group.Go(func() error {
-			run := dryRun{Object: object, mask: (object.Secret || object.IsSecret()) && !m.ShowSecrets, served: true}
-			run.live, run.after, run.refusal = cluster.Rehearse(ctx, object)
-			if run.live == nil && run.refusal == nil {
-				run.served, run.refusal = cluster.RehearseCreate(ctx, object)
-				run.served = run.served || slices.ContainsFunc(objects, func(crd render.Object) bool { return crd.IsCRD() && strings.HasSuffix(crd.Name, "."+object.Group()) })
-			}
+			run := dryRun{Object: object, mask: (object.Secret || object.IsSecret()) && !m.ShowSecrets}
+			run.Rehearsal, run.refusal = cluster.Rehearse(ctx, object)
+			run.Served = run.Served || slices.ContainsFunc(objects, func(crd render.Object) bool { return crd.IsCRD() && strings.HasSuffix(crd.Name, "."+object.Group()) })
 			if run.refusal != nil && (!errors.As(run.refusal, new(*apierrors.StatusError)) || errors.As(run.refusal, &workload.UnreachableError{})) {
 				return obstaclef("%v; check the route from here to the cluster", run.refusal)
 			}
@@ -57,11 +53,9 @@ func (m *Migrator) inspect(ctx context.Context, cluster *workload.Client, releas
 // dryRun is what an API server answered to a dry run of one rendered object.
 type dryRun struct {
 	render.Object
-	// live is nil if it does not exist; after is how it would be stored.
-	live, after *unstructured.Unstructured
-	refusal     error
-	served      bool
-	mask        bool
+	workload.Rehearsal
+	refusal error
+	mask    bool
 }
 
 // outcome says what the move would do to the object.
@@ -70,15 +64,15 @@ func (r dryRun) outcome(owners []string) Object {
 	switch {
 	case r.refusal != nil:
 		result.Fate, result.Reason = Unadoptable, r.whyRefused()
-	case !r.served:
+	case !r.Served:
 		result.Fate, result.Reason = Unadoptable, "the cluster does not serve "+r.APIVersion+" "+r.Kind
-	case r.live == nil:
+	case r.Live == nil:
 		result.Fate = Missing
 	default:
-		if result.Differences = Compare(r.live, r.after, r.mask); len(result.Differences) > 0 {
+		if result.Differences = Compare(r.Live, r.After, r.mask); len(result.Differences) > 0 {
 			result.Fate = Differs
 		}
-		if holder := r.live.GetAnnotations()[helmRelease]; holder != "" && !slices.Contains(owners, holder) && !r.names(holder) {
+		if holder := r.Live.GetAnnotations()[helmRelease]; holder != "" && !slices.Contains(owners, holder) && !r.names(holder) {
 			result.Fate, result.Reason = Differs, "it would be taken from the Helm release "+holder
 		}
 	}
@@ -94,10 +88,10 @@ func (r dryRun) names(release string) bool {
 // immutable names the fields that fitout knows cannot change, or else those that the API server calls so.
 func (r dryRun) immutable() []string {
 	wanted, err := r.Unstructured()
-	if err != nil || r.live == nil {
+	if err != nil || r.Live == nil {
 		return nil
 	}
-	fields := inventory.ImmutableChanges(r.live, wanted)
+	fields := inventory.ImmutableChanges(r.Live, wanted)
 	if status := new(apierrors.StatusError); len(fields) == 0 && errors.As(r.refusal, &status) && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
 			if strings.HasSuffix(cause.Message, "field is immutable") {

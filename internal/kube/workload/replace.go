@@ -24,9 +24,30 @@ func (c *Client) Replace(ctx context.Context, object render.Object) error {
 	return nil
 }
 
-// Rehearse returns an object as it is and as the API server would store the wanted one, defaults included.
-// It changes nothing. Both are nil if the object does not exist.
-func (c *Client) Rehearse(ctx context.Context, object render.Object) (live, after *unstructured.Unstructured, err error) {
+// Rehearsal is an API server's answer to a dry run.
+type Rehearsal struct {
+	// Live is the object as it is, and After as it would be stored, defaults included. Both are nil if it does not exist.
+	Live, After *unstructured.Unstructured
+	// Served says that the cluster has the kind.
+	Served bool
+}
+
+// Rehearse tries out an object, and changes nothing. If someone creates, edits or deletes it meanwhile, that is no refusal: it looks again.
+func (c *Client) Rehearse(ctx context.Context, object render.Object) (r Rehearsal, err error) {
+	overtaken := func(err error) bool {
+		return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+	}
+	err = retry.OnError(retry.DefaultBackoff, overtaken, func() (err error) {
+		r.Served = true
+		if r.Live, r.After, err = c.rehearseUpdate(ctx, object); r.Live == nil && err == nil {
+			r.Served, err = c.rehearseCreate(ctx, object)
+		}
+		return err
+	})
+	return r, err
+}
+
+func (c *Client) rehearseUpdate(ctx context.Context, object render.Object) (live, after *unstructured.Unstructured, err error) {
 	dryRun := []string{metav1.DryRunAll}
 	live, after, err = c.replace(ctx, object, dryRun)
 	if !apierrors.IsInvalid(err) {
@@ -45,8 +66,7 @@ func (c *Client) Rehearse(ctx context.Context, object render.Object) (live, afte
 	return live, after, c.check(ctx, err)
 }
 
-// RehearseCreate reports whether the API server would accept an object that does not exist. It changes nothing.
-func (c *Client) RehearseCreate(ctx context.Context, object render.Object) (served bool, err error) {
+func (c *Client) rehearseCreate(ctx context.Context, object render.Object) (served bool, err error) {
 	resource, err := c.resource(ctx, object.Ref)
 	if errors.Is(err, errNoKind) {
 		return false, nil
