@@ -28,6 +28,7 @@ func TestBeforeAnyAgent(t *testing.T) {
 		"overlap":    overlap,
 		"kubeconfig": kubeconfigs,
 		"edits":      handEdits,
+		"expression": badExpression,
 	} {
 		t.Run(name, func(t *testing.T) { run(w.in(t), name) })
 	}
@@ -64,6 +65,13 @@ func directInstall(w *world, ns string) {
 	w.give(ns, "net", "bootstrap: true", "# emptied\n", "")
 	w.status(ns, "a", "net").Should(says(v1alpha1.ReasonConsentNeeded, "prune: true"))
 	w.Expect(w.configMap(ns, "kept").UID).To(Equal(first.UID))
+}
+
+func badExpression(w *world, ns string) {
+	w.addCluster(ns, "a")
+	w.give(ns, "net", "bootstrap: true, healthChecks: [{apiVersion: v1, kind: Node, selector: {}, readyWhen: 'self.'}]", configMap("a", "b: c"), "")
+	w.status(ns, "a", "net").Should(says(v1alpha1.ReasonInvalidEntry, "Addon expression/net: spec.healthChecks[0].readyWhen: it does not compile"))
+	w.Expect(w.configMap(ns, "a").UID).To(BeEmpty())
 }
 
 func adoption(w *world, ns string) {

@@ -180,7 +180,7 @@ func addControllers(ctx context.Context, mgr ctrl.Manager, sandbox engine.Engine
 	sets := &addonset.Reconciler{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clusters: clusters, Store: objects, Events: events, Handles: options.handles}
 	delivery := &clusteraddons.Reconciler{
 		Options: options.Delivery, Client: mgr.GetClient(), Clusters: clusters, Store: objects, Fleet: fleetClient, Registry: registry,
-		Planner: plan.New(sandbox, renderer), Renderer: renderer, Events: events, Handles: options.handles, Watches: options.watches,
+		Planner: plan.New(sandbox, renderer), Renderer: renderer, Sandbox: sandbox, Events: events, Handles: options.handles, Watches: options.watches,
 	}
 	return errors.Join(
 		mgr.Add(fleetClient),

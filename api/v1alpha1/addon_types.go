@@ -85,10 +85,12 @@ type AddonSpec struct {
 	// +kubebuilder:validation:MaxLength=16384
 	Warn string `json:"warn,omitempty"`
 
-	// healthChecks are objects outside the release that must be healthy too.
+	// healthChecks are objects, in the release or outside it, that must be healthy too.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:XValidation:rule="(has(self.name) && self.name != '') != has(self.selector)",message="set exactly one of name and selector"
+	// +kubebuilder:validation:items:XValidation:rule="has(self.selector) || !has(self.gracePeriod)",message="gracePeriod goes with selector"
 	HealthChecks []ObjectReference `json:"healthChecks,omitempty"`
 
 	// rivals are objects that show another installation of the same software.
@@ -96,12 +98,14 @@ type AddonSpec struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:XValidation:rule="has(self.name) && self.name != '' && !has(self.selector) && !has(self.readyWhen) && !has(self.failedWhen) && !has(self.gracePeriod)",message="give a name; selector, readyWhen, failedWhen and gracePeriod are for healthChecks only"
 	Rivals []ObjectReference `json:"rivals,omitempty"`
 
 	// ignoreDrift lists fields that something on the cluster rewrites, and that must not count as drift.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:XValidation:rule="has(self.name) && self.name != '' && !has(self.selector) && !has(self.readyWhen) && !has(self.failedWhen) && !has(self.gracePeriod)",message="give a name; selector, readyWhen, failedWhen and gracePeriod are for healthChecks only"
 	IgnoreDrift []IgnoredFields `json:"ignoreDrift,omitempty"`
 
 	// images lists the add-on's container images, for imageRegistry and for "fitout images".
@@ -144,7 +148,7 @@ type Version struct {
 	Kubernetes string `json:"kubernetes,omitempty"`
 }
 
-// ObjectReference names an object on the workload cluster.
+// ObjectReference names an object on the workload cluster. In healthChecks it can also select objects, and say when they are healthy.
 type ObjectReference struct {
 	// apiVersion is the object's group and version.
 	// +required
@@ -163,11 +167,31 @@ type ObjectReference struct {
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 
-	// name is the object's name.
-	// +required
-	// +kubebuilder:validation:MinLength=1
+	// name is the object's name. Only a health check with a selector has none.
+	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
+
+	// selector has a health check look at every match, of which there must be one. With no namespace it looks in all.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	// readyWhen is a CEL expression on the object, which is self. It replaces the usual rules of a health check.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	ReadyWhen string `json:"readyWhen,omitempty"`
+
+	// failedWhen is a CEL expression that fails a health check at once, without waiting for the timeout.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	FailedWhen string `json:"failedWhen,omitempty"`
+
+	// gracePeriod is how long a new match of the selector may be unready, as long as another is ready.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=24
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	GracePeriod *metav1.Duration `json:"gracePeriod,omitempty"`
 }
 
 // IgnoredFields names fields of one object that are left out of drift detection.

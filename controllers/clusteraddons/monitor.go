@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/internal/core/deliver"
-	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/health"
 )
 
-// healthReader is the part of a workload client that the monitor uses.
-type healthReader interface {
-	Unhealthy(ctx context.Context, refs []inventory.Ref, needPods bool) (string, error)
+// monitored is a cluster as the monitor sees it.
+type monitored interface {
+	Read(context.Context, deliver.HealthCheck) (health.Verdict, error)
 	Close()
 }
 
@@ -35,32 +35,32 @@ func newMonitor(interval time.Duration, alarm func(types.NamespacedName)) *monit
 }
 
 // start keeps a cluster's health current until stop.
-func (m *monitor) start(cluster types.NamespacedName, reader healthReader, checks []deliver.HealthCheck, health map[string]deliver.Health) {
+func (m *monitor) start(cluster types.NamespacedName, reader monitored, checks []deliver.HealthCheck, last map[string]deliver.Health) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(checks) == 0 || m.closed {
 		return
 	}
-	oldest := slices.MinFunc(checks, func(a, b deliver.HealthCheck) int { return health[a.Addon].At.Compare(health[b.Addon].At) })
+	oldest := slices.MinFunc(checks, func(a, b deliver.HealthCheck) int { return last[a.Addon].At.Compare(last[b.Addon].At) })
 	ctx, cancel := context.WithCancel(context.Background())
 	var timer *time.Timer
-	timer = time.AfterFunc(time.Until(health[oldest.Addon].At.Add(m.interval)), func() {
+	timer = time.AfterFunc(time.Until(last[oldest.Addon].At.Add(m.interval)), func() {
 		began := time.Now()
 		unhealthy := slices.ContainsFunc(checks, func(check deliver.HealthCheck) bool {
-			fault, err := reader.Unhealthy(ctx, check.Objects, check.NeedPods)
-			return fault != "" || err != nil
+			verdict, err := reader.Read(ctx, check)
+			return verdict.Fault != "" || err != nil
 		})
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		switch {
 		case ctx.Err() != nil:
 		case unhealthy:
-			clear(health) // the pass reads for itself
+			clear(last) // the pass reads for itself
 			m.alarm(cluster)
 		default:
 			reader.Close() // nothing else will use the connection before it times out
 			for _, check := range checks {
-				health[check.Addon] = deliver.Health{Target: check.Target, At: began}
+				last[check.Addon] = deliver.Health{Target: check.Target, At: began}
 			}
 			timer.Reset(m.interval)
 		}

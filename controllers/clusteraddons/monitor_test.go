@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/internal/core/deliver"
-	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/health"
 )
 
 // scripted answers "healthy" twice, and then as it is told.
@@ -21,11 +21,11 @@ type scripted struct {
 	then  func(context.Context) (string, error)
 }
 
-func (s *scripted) Unhealthy(ctx context.Context, _ []inventory.Ref, _ bool) (string, error) {
-	if s.reads.Add(1) <= 2 {
-		return "", nil
+func (s *scripted) Read(ctx context.Context, _ deliver.HealthCheck) (verdict health.Verdict, err error) {
+	if s.reads.Add(1) > 2 {
+		verdict.Fault, err = s.then(ctx)
 	}
-	return s.then(ctx)
+	return verdict, err
 }
 
 func (*scripted) Close() {}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/memo"
@@ -65,6 +66,7 @@ type Reconciler struct {
 	Registry Registry
 	Planner  *plan.Planner
 	Renderer *render.Renderer
+	Sandbox  engine.Engine
 	Events   events.EventRecorder
 	// Handles says whether a Cluster or a set is this manager's.
 	Handles func(client.Object) bool
@@ -172,7 +174,7 @@ func (p *pass) run(ctx context.Context) error {
 	if meta.IsStatusConditionTrue(decision.Status.Conditions, v1alpha1.ConditionReady) {
 		p.workload.Close() // or a restart holds a connection to hundreds of clusters at once
 	}
-	p.monitor.start(p.key, p.workload, decision.Monitor, p.memory.health)
+	p.monitor.start(p.key, healthReader{p.workload, p.Sandbox}, decision.Monitor, p.memory.health)
 	return nil
 }
 

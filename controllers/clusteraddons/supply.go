@@ -89,9 +89,9 @@ func (p *pass) read(ctx context.Context, into *deliver.Workload, needs deliver.N
 	}
 	for _, check := range needs.Health {
 		group.Go(func() {
-			fault, err := cluster.Unhealthy(ctx, check.Objects, check.NeedPods)
+			verdict, err := healthReader{cluster, p.Sandbox}.Read(ctx, check)
 			note(err, func() {
-				into.Health[check.Addon] = deliver.Health{Target: check.Target, At: p.snapshot.Now, Fault: fault, Err: err}
+				into.Health[check.Addon] = deliver.Health{Target: check.Target, At: p.snapshot.Now, Verdict: verdict, Err: err}
 			})
 		})
 	}

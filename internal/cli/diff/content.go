@@ -12,6 +12,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -154,12 +155,12 @@ func releaseNotes(before, after []render.Release, sameObjects bool) []string {
 func settingNotes(before, after *revision.Revision) []string {
 	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 	checks := func(rev *revision.Revision) string {
-		return list(seq.Map(rev.Addon.HealthChecks, func(check v1alpha1.ObjectReference) string { return inventory.Ref(check).Describe() }))
+		return list(seq.Map(rev.Addon.HealthChecks, describeCheck))
 	}
 	ignored := func(rev *revision.Revision) string {
 		var names []string
 		for _, fields := range rev.Addon.IgnoreDrift {
-			names = append(names, inventory.Ref(fields.ObjectReference).Describe()+" "+strings.Join(fields.Paths, " "))
+			names = append(names, inventory.RefTo(fields.ObjectReference).Describe()+" "+strings.Join(fields.Paths, " "))
 		}
 		return list(names)
 	}
@@ -173,12 +174,26 @@ func settingNotes(before, after *revision.Revision) []string {
 		setting("ignoreDrift", ignored(before), ignored(after)))
 }
 
+func describeCheck(check v1alpha1.ObjectReference) string {
+	text := health.Check{ObjectReference: check}.Describe()
+	if check.ReadyWhen != "" {
+		text += " ready when " + words.Line(check.ReadyWhen)
+	}
+	if check.FailedWhen != "" {
+		text += " failed when " + words.Line(check.FailedWhen)
+	}
+	if check.GracePeriod != nil {
+		text += " with a grace of " + check.GracePeriod.Duration.String()
+	}
+	return text
+}
+
 // operatorNotes warns of restarts that no manifest shows: a workload in the health checks is one that an operator runs.
 func operatorNotes(addon v1alpha1.AddonSpec, objects []*Object) []string {
 	var run []string
 	for _, check := range addon.HealthChecks {
-		if ref := inventory.Ref(check); ref.IsWorkload() {
-			run = append(run, ref.Describe())
+		if inventory.RefTo(check).IsWorkload() {
+			run = append(run, health.Check{ObjectReference: check}.Describe())
 		}
 	}
 	steers := slices.ContainsFunc(objects, func(o *Object) bool {

@@ -154,7 +154,7 @@ func freeText(path fieldPath) bool {
 		return false
 	}
 	switch path.last() {
-	case "description", "skip", "warn", "valuesTemplate", "inline", "template", "enabledIf",
+	case "description", "skip", "warn", "valuesTemplate", "inline", "template", "enabledIf", "readyWhen", "failedWhen",
 		"pattern", "rule", "message", "messageExpression", "cause":
 		return true
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/content/engine"
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
@@ -23,7 +24,7 @@ type Mistake struct {
 	Warning bool
 }
 
-// Lint finds malformed ranges, templates and manifests, also in what no cluster gets yet.
+// Lint finds malformed ranges, templates, expressions and manifests, also in what no cluster gets yet.
 func Lint(tree *input.Tree, w *World) []Mistake {
 	var all []Mistake
 	libraries := librariesOf(tree)
@@ -83,6 +84,7 @@ func (l linter) addon(addon v1alpha1.AddonSpec, library *library) {
 	l.check("spec.skip", checkTemplate(addon.Skip))
 	l.check("spec.warn", checkTemplate(addon.Warn))
 	l.check("spec.valuesTemplate", checkTemplate(addon.ValuesTemplate))
+	health.Mistakes(addon.HealthChecks, l.check)
 	for i, image := range addon.Images {
 		l.checkRange(fmt.Sprintf("spec.images[%d].versions", i), image.Versions)
 	}

@@ -1,5 +1,5 @@
-// Package engine runs tenants' content: Go templates, Helm charts and kustomizations.
-// None of the three can be cancelled, so a Sandbox runs them in child processes that can be killed.
+// Package engine runs tenants' content: Go templates, Helm charts, kustomizations and CEL.
+// None of them can be cancelled, so a Sandbox runs them in child processes that can be killed.
 package engine
 
 import (
@@ -9,14 +9,17 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
-// Engine is what the renderer needs, and runs ClusterClass patches too.
+// Engine is what the renderer needs, and runs ClusterClass patches and health checks too.
 type Engine interface {
 	render.Engine
 	// ClassPatch runs the template of a ClusterClass's patch with the functions and the leniency that Cluster API gives it.
 	ClassPatch(ctx context.Context, text string, variables []byte) ([]byte, error)
+	// Judge is health.Judge. An expression that passes a limit fails its check.
+	Judge(ctx context.Context, question health.Question) ([]health.Verdict, error)
 }
 
 // The limits that apply where Limits leaves one at zero.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
@@ -25,6 +26,7 @@ const (
 	opChartFiles
 	opChartCRDs
 	opClassPatch
+	opJudge
 )
 
 // request is one call of an Engine, sent to a child as a gob. Before the first, the child is sent its Limits
@@ -41,6 +43,7 @@ type response struct {
 	Output    []byte
 	Chart     render.HelmResult
 	Files     map[string][]byte
+	Verdicts  []health.Verdict
 	Error     string
 	OverLimit bool
 	// NeedsArchive asks for the request again, with the chart that it named only by digest.

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -69,9 +70,9 @@ type Render struct {
 // HealthCheck is the objects that show whether an add-on is healthy.
 type HealthCheck struct {
 	Addon, Target string
-	Objects       []inventory.Ref
-	// NeedPods calls a DaemonSet that wants no pods unhealthy.
-	NeedPods bool
+	Checks        []health.Check
+	// Tenant is the namespace of the Addon, and empty for a built-in.
+	Tenant string
 }
 
 // Supplier puts the answer to every need into a Snapshot.

@@ -136,7 +136,7 @@ func (a *addon) findRivals(found *findings) *stop {
 	var rivals []inventory.Ref
 	for _, rival := range a.rev.Addon.Rivals {
 		if len(a.Releases) == 0 {
-			rivals = append(rivals, inventory.Ref(rival))
+			rivals = append(rivals, inventory.RefTo(rival))
 		}
 	}
 	live, stopped := a.live(rivals)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/internal/core/deliver"
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
@@ -313,11 +314,13 @@ func (w *world) read(into *deliver.Workload, needs deliver.Needs) {
 		into.Contents = deliver.Answered(into.Contents, namespace, contents, nil)
 	}
 	for _, check := range needs.Health {
-		health := deliver.Health{Target: check.Target, At: w.now}
-		if slices.ContainsFunc(check.Objects, func(r inventory.Ref) bool { return !w.objects[r].works() }) {
-			health.Fault = "it has no ready pods"
+		var verdicts []health.Verdict
+		for _, c := range check.Checks {
+			if o := w.objects[inventory.RefTo(c.ObjectReference)]; !o.works() {
+				verdicts = append(verdicts, health.Verdict{Fault: "it has no ready pods", Failed: o != nil && c.FailedWhen != ""})
+			}
 		}
-		into.Health[check.Addon] = health
+		into.Health[check.Addon] = deliver.Health{Target: check.Target, At: w.now, Verdict: health.Worst(verdicts)}
 	}
 }
 

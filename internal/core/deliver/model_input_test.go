@@ -34,6 +34,8 @@ type addon struct {
 	edition     string
 
 	uninstall, prune, adopt, once, paused bool
+	// checked gives its first object a failedWhen.
+	checked bool
 }
 
 var stepNames = []string{"main", "extra"}
@@ -77,6 +79,10 @@ func (a addon) revision() *revision.Revision {
 	spec, pods := v1alpha1.AddonSpec{}, ""
 	if a.name == cni {
 		spec.Role, spec.Bootstrap, pods = v1alpha1.RoleCNI, true, "{{ first .Facts.PodCIDRs }}"
+	}
+	if a.checked {
+		r := ref(a.names("main")[0])
+		spec.HealthChecks = []v1alpha1.ObjectReference{{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, FailedWhen: "self.crashed"}}
 	}
 	for _, step := range stepNames {
 		var text strings.Builder

@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
-	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // stepReady returns nil if the agent has applied a release's present content and calls it ready.
@@ -35,7 +33,7 @@ func (a *addon) stepReady(d Delivered) *stop {
 	case !d.Applied:
 		return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonApplying, "step %s: waits for the Fleet agent to apply %s", d.Step, d.Object.Describe())
 	}
-	return a.unhealthy("step " + d.Step + ": " + cmp.Or(d.Message, "its objects are not ready"))
+	return a.unready(d.Step, "step "+d.Step+": "+cmp.Or(d.Message, "its objects are not ready"))
 }
 
 func (a *addon) policy() rollout.Policy {
@@ -73,75 +71,6 @@ func (a *addon) listSteps() {
 	}
 }
 
-// healthCheck is what is read on the cluster itself: Fleet sees only the release, and calls a DaemonSet with no pods ready.
-func (a *addon) healthCheck() HealthCheck {
-	check := HealthCheck{Addon: a.Name, Target: a.id, NeedPods: a.rev.Addon.Bootstrap}
-	for _, object := range a.rev.Addon.HealthChecks {
-		check.Objects = append(check.Objects, inventory.Ref(object))
-	}
-	if check.NeedPods {
-		check.Objects = append(check.Objects, seq.Filter(inventory.Of(a.Releases...), inventory.Ref.IsDaemonSet)...)
-	}
-	return check
-}
-
-// readHealth returns what a check says, from a read no older than maxAge.
-func (a *addon) readHealth(check HealthCheck, maxAge time.Duration) (fault string, stopped *stop) {
-	health := a.Workload.Health[a.Name]
-	switch age := a.Now.Sub(health.At); {
-	case len(check.Objects) == 0 || a.ideal:
-		return "", nil
-	case a.Workload.Problem != nil:
-		return "", stopIn(v1alpha1.StateUnknown, a.Workload.Problem)
-	case health.Target != a.id || age > maxAge || age > 0 && health.Err != nil:
-		a.Needs.Health = append(a.Needs.Health, check)
-		return "", unanswered
-	case health.Err != nil:
-		a.recheck(retrySoon)
-		return "", stopIn(v1alpha1.StateUnknown, OnWorkload(health.Err))
-	}
-	return health.Fault, nil
-}
-
-// checkHealth has the last word on an add-on that Fleet calls ready.
-func (a *addon) checkHealth() *stop {
-	wasReady := a.before.Health == v1alpha1.StateReady && a.before.Since != nil
-	onTrial := a.Trial != nil && a.Trial.Result == ""
-	check, maxAge := a.healthCheck(), a.HealthInterval
-	if !wasReady || onTrial {
-		maxAge = 0
-	}
-	fault, stopped := a.readHealth(check, maxAge)
-	if stopped != nil {
-		return stopped
-	}
-	since := a.Now
-	if a.before.Since != nil && wasReady == (fault == "") {
-		since = a.before.Since.Time
-	}
-	if fault != "" {
-		a.recheck(min(max(a.Now.Sub(since)/10, time.Second), a.HealthInterval)) // often while it is new, and less as it goes on
-		return a.unhealthy(fault)
-	}
-	if len(check.Objects) > 0 {
-		a.Monitor = append(a.Monitor, check)
-	}
-	if a.status.Soaked = a.before.Soaked && wasReady; onTrial {
-		if a.Trial.StartedAt.After(since) {
-			since = a.Trial.StartedAt.Time
-		}
-		if a.status.Soaked = !a.until(since.Add(a.policy().Soak)); !a.status.Soaked {
-			a.recheck(5 * time.Second)
-		}
-	}
-	for _, d := range a.releasesOf(a.Name) {
-		if !wasReady && !d.Going && (d.Values != "" || a.Previous != nil) {
-			_ = a.do(DropValues{Addon: a.Name, Step: d.Step, Keep: d.Values}) // old values do no harm, and go at the next change
-		}
-	}
-	return nil
-}
-
 // allowForSilence replaces what a silent agent last said with Unknown.
 func (a *addon) allowForSilence(stopped *stop) *stop {
 	fromAgent := stopped == nil || slices.Contains([]plan.Reason{v1alpha1.ReasonApplying, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonApplyFailed}, stopped.Reason)
@@ -150,8 +79,8 @@ func (a *addon) allowForSilence(stopped *stop) *stop {
 		return stopped
 	}
 	if a.rev.Addon.Bootstrap {
-		fault, _ := a.readHealth(a.healthCheck(), a.HealthInterval) // if that cannot be read either, all is unknown
-		a.needsFix = fault != ""
+		verdict, _ := a.readHealth(a.healthCheck(), a.HealthInterval) // if that cannot be read either, all is unknown
+		a.needsFix = verdict.Fault != ""
 		a.recheck(a.HealthInterval)
 	}
 	a.status.Soaked = false

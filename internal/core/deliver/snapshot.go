@@ -13,6 +13,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -183,9 +184,8 @@ type Workload struct {
 type Health struct {
 	Target string
 	At     time.Time
-	// Fault is empty if they passed.
-	Fault string
-	Err   error
+	health.Verdict
+	Err error
 }
 
 // ResourceSet is a ClusterResourceSet that holds the cluster.

@@ -12,7 +12,10 @@ import (
 )
 
 // Ref names an object.
-type Ref v1alpha1.ObjectReference
+type Ref struct{ APIVersion, Kind, Namespace, Name string }
+
+// RefTo is the object that an Addon names.
+func RefTo(o v1alpha1.ObjectReference) Ref { return Ref{o.APIVersion, o.Kind, o.Namespace, o.Name} }
 
 // String is the form that ClusterAddons stores: "APIVERSION KIND [NAMESPACE/]NAME".
 func (r Ref) String() string { return r.APIVersion + " " + r.Describe() }

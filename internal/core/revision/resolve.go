@@ -17,6 +17,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
 	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -60,7 +61,11 @@ func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, froz
 		}
 		content.Addon, content.Files, content.Builtin = *carried.Addon.DeepCopy(), carried.Files, carried.Builtin
 	}
-	if err := errors.Join(content.normalizeValues(), content.readSources(set.Namespace, library)); err != nil {
+	mistakes := []error{content.normalizeValues(), content.readSources(set.Namespace, library)}
+	health.Mistakes(content.Addon.HealthChecks, func(field string, err error) {
+		mistakes = append(mistakes, fmt.Errorf("Addon %s/%s: %s: %w", set.Namespace, entry.Name, field, err))
+	})
+	if err := errors.Join(mistakes...); err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	return New(set.Namespace, content)

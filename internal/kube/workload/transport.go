@@ -57,12 +57,21 @@ func OnSlow(ctx context.Context, callback func()) context.Context {
 	return context.WithValue(ctx, slowKey{}, callback)
 }
 
-// watchingSpeed makes those calls.
+// watchSpeed makes that call unless done comes soon.
+func watchSpeed(ctx context.Context) (done func() bool) {
+	callback, ok := ctx.Value(slowKey{}).(func())
+	if !ok {
+		return func() bool { return false }
+	}
+	return time.AfterFunc(slowAfter, callback).Stop
+}
+
+// watchingSpeed watches each read.
 type watchingSpeed struct{ next http.RoundTripper }
 
 func (w watchingSpeed) RoundTrip(request *http.Request) (*http.Response, error) {
-	if callback, ok := request.Context().Value(slowKey{}).(func()); ok && request.Method == http.MethodGet {
-		defer time.AfterFunc(slowAfter, callback).Stop()
+	if request.Method == http.MethodGet {
+		defer watchSpeed(request.Context())()
 	}
 	return w.next.RoundTrip(request)
 }

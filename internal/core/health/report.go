@@ -1,0 +1,74 @@
+package health
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// report is the usual fields of what a controller says about an object.
+type report struct {
+	ObservedGeneration int64
+	Message            string
+	Conditions         []condition
+}
+
+type condition struct {
+	Type, Status, Reason, Message string
+	ObservedGeneration            int64
+}
+
+func reportOf(object *unstructured.Unstructured) (r report) {
+	text, _ := json.Marshal(object.Object["status"]) // it was decoded from JSON
+	_ = json.Unmarshal(text, &r)                     // a field of another type stays empty
+	return r
+}
+
+// Unreported says that an object has no status, or an empty one.
+func Unreported(object *unstructured.Unstructured) bool {
+	status := object.Object["status"]
+	fields, isMap := status.(map[string]any)
+	return status == nil || isMap && len(fields) == 0
+}
+
+// stale reports whether it is known to be about an earlier spec.
+func (r report) stale(generation int64) bool {
+	seen := r.ObservedGeneration
+	for _, c := range r.Conditions {
+		seen = max(seen, c.ObservedGeneration)
+	}
+	return seen != 0 && seen < generation
+}
+
+func (r report) find(status string, types ...string) *condition {
+	if i := slices.IndexFunc(r.Conditions, func(c condition) bool { return c.Status == status && slices.Contains(types, c.Type) }); i >= 0 {
+		return &r.Conditions[i]
+	}
+	return nil
+}
+
+// message is the controller's own words on what is wrong, if it has any.
+func (r report) message() string {
+	var reason string
+	for _, c := range []*condition{
+		r.find("True", "Degraded", "Stalled", "Failed"), r.find("False", "Ready", "Available"), r.find("Unknown", "Ready"), r.find("True", "Progressing", "Reconciling"),
+	} {
+		if c != nil && c.Message != "" {
+			return c.Message
+		} else if c != nil && c.Reason != "Unknown" {
+			reason = cmp.Or(reason, c.Reason)
+		}
+	}
+	return cmp.Or(r.Message, reason)
+}
+
+// explain gives the controller's words if the expression is about them, and otherwise the expression.
+func (r report) explain(outcome, expression string) string {
+	if message := r.message(); message != "" && strings.Contains(expression, "status") {
+		return message
+	}
+	return outcome + ": " + expression
+}
