@@ -33,6 +33,14 @@ spec:
     {{- else if eq .Facts.CCM "k3s" -}}
     k3s's own cloud controller is on and will claim the nodes; in the control plane's serverConfig, set disableCloudController to true
     {{- end -}}
+  healthChecks:
+    - apiVersion: v1
+      kind: Node
+      selector: {}
+      readyWhen: >-
+        has(self.spec.providerID) &&
+        !self.spec.?taints.orValue([]).exists(t, t.key == 'node.cloudprovider.kubernetes.io/uninitialized')
+      gracePeriod: 5m
   images:
     - repository: registry.k8s.io/provider-aws/cloud-controller-manager
   values:

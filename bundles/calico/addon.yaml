@@ -73,6 +73,13 @@ spec:
       {{- end }}
     {{- end -}}
   healthChecks:
+    # This comes first, because it has the operator's own words on what is wrong.
+    - apiVersion: operator.tigera.io/v1
+      kind: TigeraStatus
+      name: calico
+      readyWhen: >-
+        self.status.conditions.exists(c, c.type == 'Available' && c.status == 'True') &&
+        !self.status.conditions.exists(c, c.type == 'Degraded' && c.status == 'True')
     - {apiVersion: apps/v1, kind: DaemonSet, namespace: calico-system, name: calico-node}
   rivals:
     - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: calico-node}
@@ -112,6 +119,12 @@ spec:
     {{- $mode := .Facts.Encapsulation | default (ternary "ipip" "vxlan" (eq .Facts.Infrastructure "aws")) }}
     {{- $ipip := and (eq $mode "ipip") (not (contains ":" (join "," .Facts.PodCIDRs))) }}
     installation:
+      {{- if has .Facts.Distribution (list "rke2" "k3s") }}
+      {{- /* Calico's API server would wait for a worker if the servers have these distributions' usual taints. */}}
+      controlPlaneTolerations:
+        - {key: CriticalAddonsOnly, operator: Exists}
+        - {key: node-role.kubernetes.io/etcd, operator: Exists}
+      {{- end }}
       calicoNetwork:
         bgp: {{ ternary "Enabled" "Disabled" $ipip | toJson }}
         {{- if eq .Facts.Infrastructure "azure" }}

@@ -15,6 +15,12 @@ spec:
     {{- if .Facts.OpenShift -}}
     the cluster is OpenShift, which brings its own OLM
     {{- end -}}
+  healthChecks:
+    - apiVersion: operators.coreos.com/v1alpha1
+      kind: ClusterServiceVersion
+      namespace: olm
+      name: packageserver
+      readyWhen: self.status.phase == 'Succeeded'
   ignoreDrift:
     # OLM rewrites its own ClusterServiceVersion.
     - apiVersion: operators.coreos.com/v1alpha1

@@ -8,8 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// startControllers runs the controllers of kube-controller-manager that need no node.
-func (s *Server) startControllers() error {
+// nodeControllers make Pods and Endpoints, and taint the Nodes that are not ready.
+var nodeControllers = []string{
+	"deployment-controller", "replicaset-controller", "daemonset-controller", "statefulset-controller", "job-controller", "serviceaccount-controller",
+	"endpoints-controller", "endpointslice-controller", "node-lifecycle-controller", "taint-eviction-controller",
+}
+
+// startControllers runs the controllers of kube-controller-manager that need no node, and any more.
+func (s *Server) startControllers(more ...string) error {
 	if s.lab.Kubernetes.ControllerManager == "" {
 		return s.simulateTokenController()
 	}
@@ -17,13 +23,12 @@ func (s *Server) startControllers() error {
 	if err != nil {
 		return err
 	}
-	controllers := []string{
-		"serviceaccount-token-controller", "garbage-collector-controller", "namespace-controller", "clusterrole-aggregation-controller",
-	}
+	controllers := append(more, "serviceaccount-token-controller", "garbage-collector-controller", "namespace-controller", "clusterrole-aggregation-controller")
 	_, err = s.lab.runComponent(s.Name+"-controller-manager", s.lab.Kubernetes.ControllerManager, []string{
 		"--kubeconfig=" + kubeconfig, "--controllers=" + strings.Join(controllers, ","),
 		"--service-account-private-key-file=" + s.path("tls.key"), "--root-ca-file=" + s.path("tls.crt"),
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400",
+		"--node-monitor-grace-period=24h", // simulated Nodes send no heartbeat
 	}, nil)
 	return err
 }

@@ -52,13 +52,15 @@ func (w *Workload) SetHealth(rules ...HealthRule) {
 // kubelet stands in for the nodes and for the workload controllers: it writes status, and makes no Pod.
 type kubelet struct {
 	*simulator
-	rules       atomic.Pointer[[]HealthRule]
+	rules atomic.Pointer[[]HealthRule]
+	// passive leaves all status to the real controllers.
+	passive     bool
 	followers   []*follower
 	deployments *follower
 }
 
-func startKubelet(sim *simulator) *kubelet {
-	k := &kubelet{simulator: sim}
+func startKubelet(sim *simulator, passive bool) *kubelet {
+	k := &kubelet{simulator: sim, passive: passive}
 	k.rules.Store(&[]HealthRule{})
 	apps := appsv1.SchemeGroupVersion
 	k.deployments = followStatus(k, apps.WithResource("deployments"), runDeployment)
@@ -91,7 +93,7 @@ func followStatus[T any, P interface {
 	return k.follow(resource, "", func(ctx context.Context, object *unstructured.Unstructured) error {
 		health := k.health(object)
 		before, err := typed[T](object)
-		if err != nil || health == Frozen {
+		if err != nil || health == Frozen || k.passive {
 			return err
 		}
 		after := P(before).DeepCopyObject().(P)

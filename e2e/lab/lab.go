@@ -122,7 +122,7 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if err := l.startEtcd(ctx); err != nil {
 		return err
 	}
-	if l.Management, err = l.startServer(ctx, "management"); err != nil {
+	if l.Management, err = l.startServer(ctx, "management", false); err != nil {
 		return err
 	}
 	if l.options.Bare {

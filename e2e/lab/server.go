@@ -62,7 +62,7 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 // apiServerEnv trades memory for time: the API servers take most of a lab's CPU.
 var apiServerEnv = []string{"GOGC=250", "GOMEMLIMIT=10GiB"}
 
-func (l *Lab) startServer(ctx context.Context, name string) (_ *Server, err error) {
+func (l *Lab) startServer(ctx context.Context, name string, services bool) (_ *Server, err error) {
 	s := &Server{Name: name, lab: l}
 	if err := os.Mkdir(s.path(""), 0o700); err != nil {
 		return nil, fmt.Errorf("add cluster %s: %w; give each cluster its own name", name, err)
@@ -76,7 +76,15 @@ func (l *Lab) startServer(ctx context.Context, name string) (_ *Server, err erro
 	if err := errors.Join(s.writeTokens(), os.WriteFile(s.path("audit.yaml"), []byte(auditPolicy), 0o600)); err != nil {
 		return nil, err
 	}
-	if s.process, err = l.runComponent(name+"-apiserver", l.Kubernetes.APIServer, s.flags(), apiServerEnv); err != nil {
+	flags := s.flags()
+	if services {
+		flag, err := s.serveServices()
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, flag)
+	}
+	if s.process, err = l.runComponent(name+"-apiserver", l.Kubernetes.APIServer, flags, apiServerEnv); err != nil {
 		return nil, err
 	}
 	s.Config = s.configFor(AdminUser)

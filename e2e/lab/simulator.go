@@ -3,7 +3,9 @@ package lab
 import (
 	"context"
 	"os"
+	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -71,6 +73,24 @@ func (s *simulator) follow(resource schema.GroupVersionResource, fieldSelector s
 		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[string]()),
 		sync:     sync,
 	}
+}
+
+// whenServed starts followers once a custom resource can be listed.
+func (s *simulator) whenServed(resource schema.GroupVersionResource, followers ...*follower) {
+	start := sync.OnceFunc(func() {
+		for _, f := range followers {
+			f.start()
+		}
+	})
+	definitions := apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+	s.follow(definitions, "metadata.name="+resource.GroupResource().String(), func(ctx context.Context, _ *unstructured.Unstructured) error {
+		// An informer that starts too early backs off for longer than this retry does.
+		if _, err := s.dynamic.Resource(resource).List(ctx, metav1.ListOptions{}); err != nil {
+			return err
+		}
+		start()
+		return nil
+	}).start()
 }
 
 func (f *follower) start() {

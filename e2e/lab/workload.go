@@ -2,12 +2,15 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fitout-dev/fitout/e2e/lab/tools"
 )
 
 // WorkloadOptions shape a workload cluster.
@@ -17,16 +20,21 @@ type WorkloadOptions struct {
 	// Controllers also runs the garbage collector and the namespace controller.
 	// Without them a deleted Namespace stays Terminating and keeps its objects.
 	Controllers bool
+	// Nodes runs the real scheduler and workload controllers, those of Controllers and the real operators, in place of the stand-ins.
+	// No Pod runs until a Node has come with Join. SetHealth has no effect.
+	Nodes bool
 	// CheckInEvery is the real agent's heartbeat. By default it checks in after 15 s and then every 15 min.
 	// On Fleet 0.12 each heartbeat requeues the cluster's Bundles.
 	CheckInEvery time.Duration
 }
 
-// Workload is an API server with a simulated kubelet and Calico operator, and perhaps Fleet's real agent.
+// Workload is an API server with simulated Nodes or with stand-ins for all that runs on them, and perhaps Fleet's real agent.
 type Workload struct {
 	*Server
 
+	// kubelet follows the Deployments in either case. nodes is nil without WorkloadOptions.Nodes.
 	kubelet      *kubelet
+	nodes        *kubelets
 	checkInEvery time.Duration
 
 	agentMu sync.Mutex
@@ -39,23 +47,25 @@ func (l *Lab) AddWorkload(ctx context.Context, options WorkloadOptions) (*Worklo
 		return nil, fmt.Errorf("workload name %q: %s", options.Name, strings.Join(faults, "; "))
 	}
 	l.say("starting workload cluster %s", options.Name)
-	server, err := l.startServer(ctx, options.Name)
+	server, err := l.startServer(ctx, options.Name, options.Nodes)
 	if err != nil {
 		return nil, err
-	}
-	if options.Controllers {
-		if err := server.startControllers(); err != nil {
-			return nil, err
-		}
 	}
 	sim, err := server.newSimulator("kubelet")
 	if err != nil {
 		return nil, err
 	}
-	w := &Workload{Server: server, kubelet: startKubelet(sim), checkInEvery: options.CheckInEvery}
-	startCalicoOperator(sim)
+	w := &Workload{Server: server, kubelet: startKubelet(sim, options.Nodes), checkInEvery: options.CheckInEvery}
 	l.onStop(w.StopAgent)
-	return w, nil
+	if options.Nodes {
+		programs, err := tools.FindOperators(ctx, l.options.Progress)
+		w.nodes = startKubelets(sim, server, programs)
+		return w, errors.Join(err, server.startScheduler(), server.startControllers(nodeControllers...))
+	}
+	if options.Controllers {
+		err = server.startControllers()
+	}
+	return w, errors.Join(err, startStandIns(ctx, sim))
 }
 
 // Attach makes this the cluster behind an existing Cluster of the lab's management server. It writes the

@@ -25,6 +25,7 @@ const (
 	cloudController = "/apis/apps/v1/namespaces/kube-system/daemonsets/aws-cloud-controller-manager"
 	calicoNode      = "/apis/apps/v1/namespaces/calico-system/daemonsets/calico-node"
 	crds            = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+	calicoStatus    = "/apis/operator.tigera.io/v1/tigerastatuses/calico"
 	installation    = "/apis/operator.tigera.io/v1/installations/default"
 )
 
@@ -34,7 +35,7 @@ type resource = metav1.APIResource
 type object struct {
 	metav1.TypeMeta
 	Metadata metav1.ObjectMeta `json:"metadata"`
-	Status   map[string]int64  `json:"status,omitempty"`
+	Status   json.RawMessage   `json:"status,omitempty"`
 }
 
 // posted is the part of a request's body that the simulation reads.
@@ -110,6 +111,10 @@ func (c *Cluster) answer(method, at string, sent posted) (any, *apierrors.Status
 		return c.create(at+"/"+sent.Metadata.Name, sent)
 	case at == crds:
 		return c.table(at), nil
+	case at == "/api/v1/nodes":
+		return json.RawMessage(`{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "simulated"}, "spec": {"providerID": "aws:///simulated"}}]}`), nil
+	case at == calicoStatus && c.objects[installation] != nil:
+		return json.RawMessage(`{"apiVersion": "operator.tigera.io/v1", "kind": "TigeraStatus", "status": {"conditions": [{"type": "Available", "status": "True"}]}}`), nil
 	case path.Base(at) == "secrets":
 		return metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}, nil
 	case found == nil:
@@ -143,10 +148,8 @@ func (c *Cluster) create(at string, sent posted) (any, *apierrors.StatusError) {
 	c.objects[at] = created
 	switch {
 	case sent.Kind == "DaemonSet":
-		created.Status = map[string]int64{
-			"observedGeneration": 1, "desiredNumberScheduled": 3, "currentNumberScheduled": 3,
-			"updatedNumberScheduled": 3, "numberAvailable": 3, "numberReady": 3,
-		}
+		created.Status = json.RawMessage(`{"observedGeneration": 1, "desiredNumberScheduled": 3, "currentNumberScheduled": 3,
+			"updatedNumberScheduled": 3, "numberAvailable": 3, "numberReady": 3}`)
 	case sent.Kind == "CustomResourceDefinition":
 		for _, served := range sent.Spec.Versions {
 			version := sent.Spec.Group + "/" + served.Name

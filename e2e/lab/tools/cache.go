@@ -29,8 +29,10 @@ func CacheDir() (string, error) {
 
 // recipe fills one folder of the cache by running one command.
 type recipe struct {
-	folder  string
-	title   string
+	folder string
+	title  string
+	// prepare, if set, runs before the command.
+	prepare func(dir string) error
 	command func(dir string) process.Spec
 }
 
@@ -72,6 +74,11 @@ func (r recipe) ensure(ctx context.Context, progress io.Writer) (string, error) 
 		return "", err
 	}
 	fmt.Fprintf(progress, "lab: %s, once, into %s\n", r.title, dir)
+	if r.prepare != nil {
+		if err := r.prepare(dir); err != nil {
+			return "", fmt.Errorf("%s: %w", r.title, err)
+		}
+	}
 	if err := runWithProgress(ctx, spec, progress); err != nil {
 		return "", err
 	}

@@ -22,11 +22,12 @@ const (
 	setupEnvtest   = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.24.1"
 )
 
-// Kubernetes holds the paths of the Kubernetes programs. The last three are empty when absent.
+// Kubernetes holds the paths of the Kubernetes programs. The last four are empty when absent.
 type Kubernetes struct {
 	Etcd              string
 	APIServer         string
 	ControllerManager string
+	Scheduler         string
 	Kubectl           string
 	Helm              string
 }
@@ -126,7 +127,7 @@ func kubernetesIn(dir string) (Kubernetes, error) {
 	}
 	return Kubernetes{
 		Etcd: find("etcd"), APIServer: find("kube-apiserver"), ControllerManager: find("kube-controller-manager"),
-		Kubectl: find("kubectl"), Helm: find("helm"),
+		Scheduler: find("kube-scheduler"), Kubectl: find("kubectl"), Helm: find("helm"),
 	}, nil
 }
 

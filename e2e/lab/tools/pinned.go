@@ -36,25 +36,34 @@ func pinDir(pin string) (string, error) {
 	return filepath.Join(root, "e2e", "tools", pin), err
 }
 
-// buildPinned builds the tools of e2e/tools/<pin>/go.mod and returns their folder,
-// whose name changes with any dependency.
+// buildPinned builds the tools of e2e/tools/<pin>/go.mod and returns their folder.
 func buildPinned(ctx context.Context, pin, title string, progress io.Writer) (string, error) {
-	source, err := pinDir(pin)
+	build, _, err := pinned(pin, title)
 	if err != nil {
 		return "", err
+	}
+	return build.ensure(ctx, progress)
+}
+
+// pinned is the recipe for a pin's tools. The name of its folder changes with any dependency.
+func pinned(pin, title string) (_ recipe, source string, err error) {
+	if source, err = pinDir(pin); err != nil {
+		return recipe{}, "", err
 	}
 	goMod, err := os.ReadFile(filepath.Join(source, "go.mod"))
-	if err != nil {
-		return "", err
-	}
 	sum := sha256.Sum256(goMod)
 	return recipe{
-		folder: fmt.Sprintf("%s-%x-%s-%s", pin, sum[:6], runtime.GOOS, runtime.GOARCH),
-		title:  "building " + title,
-		command: func(dir string) process.Spec {
-			return process.Spec{Path: "go", Args: []string{"build", "-v", "-o", dir + "/", "tool"}, Dir: source}
-		},
-	}.ensure(ctx, progress)
+		folder:  fmt.Sprintf("%s-%x-%s-%s", pin, sum[:6], runtime.GOOS, runtime.GOARCH),
+		title:   "building " + title,
+		command: goBuild(func(string) string { return source }),
+	}, source, err
+}
+
+// goBuild leaves out debug information, which takes most of a link's time.
+func goBuild(module func(dir string) string) func(string) process.Spec {
+	return func(dir string) process.Spec {
+		return process.Spec{Path: "go", Args: []string{"build", "-v", "-ldflags=-w", "-o", dir + "/", "tool"}, Dir: module(dir)}
+	}
 }
 
 // moduleDir returns the source of a pinned module, which is downloaded if need be but not built.

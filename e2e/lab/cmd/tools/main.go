@@ -16,6 +16,7 @@ import (
 func main() {
 	fleet := flag.Bool("fleet", false, "also build Fleet, unless FLEET_DIR supplies it")
 	capi := flag.Bool("capi", false, "also build Cluster API's manager and clusterctl")
+	operators := flag.Bool("operators", false, "also build the operators of Calico and OLM")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
@@ -23,6 +24,9 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := fetch(ctx, *fleet, *capi)
+	if err == nil && *operators {
+		_, err = tools.FindOperators(ctx, os.Stderr)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "lab:", err)

@@ -3,11 +3,10 @@ package lab
 import (
 	"context"
 	"encoding/json"
-	"sync"
+	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -38,11 +37,21 @@ func CalicoBrokenWhen(broken func(spec map[string]any) bool) HealthRule {
 	}
 }
 
+// startStandIns gives the built-ins' health checks what they look for, at a small part of the real operators' cost.
+func startStandIns(ctx context.Context, sim *simulator) error {
+	startCalicoOperator(sim)
+	versions := schema.GroupVersionResource{Group: "operators.coreos.com", Version: "v1alpha1", Resource: "clusterserviceversions"}
+	sim.whenServed(versions, sim.follow(versions, "", func(ctx context.Context, version *unstructured.Unstructured) error {
+		return client.IgnoreNotFound(mergeStatus(ctx, sim.client, version, map[string]string{"phase": "Succeeded"}))
+	}))
+	return sim.client.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "simulated"}, Spec: corev1.NodeSpec{ProviderID: "aws:///simulated"}})
+}
+
 // startCalicoOperator keeps calico-node in step with the Installation "default", once that kind is served.
 func startCalicoOperator(sim *simulator) {
 	resource := schema.GroupVersionResource{Group: "operator.tigera.io", Version: "v1", Resource: "installations"}
 	installations := sim.follow(resource, "metadata.name=default", func(ctx context.Context, installation *unstructured.Unstructured) error {
-		return writeCalicoNode(ctx, sim.client, installation)
+		return errors.Join(writeCalicoNode(ctx, sim.client, installation), writeTigeraStatus(ctx, sim.client))
 	})
 	installations.deleted = func(ctx context.Context, _ string) error {
 		return client.IgnoreNotFound(sim.client.Delete(ctx, emptyCalicoNode()))
@@ -53,19 +62,18 @@ func startCalicoOperator(sim *simulator) {
 		installations.resync()
 		return nil
 	}
-	start := sync.OnceFunc(func() {
-		installations.start()
-		nodes.start()
-	})
-	definitions := apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
-	sim.follow(definitions, "metadata.name="+resource.GroupResource().String(), func(ctx context.Context, _ *unstructured.Unstructured) error {
-		// An informer that starts too early backs off for longer than this retry does.
-		if _, err := sim.dynamic.Resource(resource).List(ctx, metav1.ListOptions{}); err != nil {
-			return err
-		}
-		start()
-		return nil
-	}).start()
+	sim.whenServed(resource, installations, nodes)
+}
+
+func writeTigeraStatus(ctx context.Context, c client.Client) error {
+	status := &unstructured.Unstructured{}
+	status.SetGroupVersionKind(schema.FromAPIVersionAndKind("operator.tigera.io/v1", "TigeraStatus"))
+	status.SetName("calico")
+	if err := client.IgnoreAlreadyExists(c.Create(ctx, status)); err != nil {
+		return err
+	}
+	available := metav1.Condition{Type: "Available", Status: metav1.ConditionTrue, LastTransitionTime: metav1.Now()}
+	return mergeStatus(ctx, c, status, map[string][]metav1.Condition{"conditions": {available}})
 }
 
 func emptyCalicoNode() *appsv1.DaemonSet {

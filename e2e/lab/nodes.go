@@ -1,0 +1,106 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const (
+	rolePrefix = "node-role.kubernetes.io/"
+	// CloudTaint is on a node until a cloud controller manager has initialised it.
+	CloudTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+	// machineTaint is on a worker until Cluster API has matched it to its Machine, by providerID.
+	machineTaint = "node.cluster.x-k8s.io/uninitialized"
+)
+
+// NodeKind is the labels and taints with which a kubelet registers, beside those that all have.
+type NodeKind struct {
+	labels map[string]string
+	taints []corev1.Taint
+}
+
+// The kinds of node. A hosted cluster has only workers.
+var (
+	KubeadmControlPlane = NodeKind{
+		labels: map[string]string{rolePrefix + "control-plane": "", corev1.LabelNodeExcludeBalancers: ""},
+		taints: []corev1.Taint{{Key: rolePrefix + "control-plane", Effect: corev1.TaintEffectNoSchedule}},
+	}
+	// RKE2Server has the taint with which RKE2 advises to keep workloads off the control plane.
+	RKE2Server = NodeKind{
+		labels: map[string]string{rolePrefix + "control-plane": "true", rolePrefix + "etcd": "true", rolePrefix + "master": "true"},
+		taints: []corev1.Taint{{Key: "CriticalAddonsOnly", Value: "true", Effect: corev1.TaintEffectNoExecute}},
+	}
+	Worker = NodeKind{taints: []corev1.Taint{{Key: machineTaint, Effect: corev1.TaintEffectNoSchedule}}}
+)
+
+// Join registers a Node as a kubelet with an external cloud provider does: tainted, with no providerID, and NotReady until a CNI runs on it.
+func (w *Workload) Join(ctx context.Context, name string, kind NodeKind) error {
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}},
+		Spec:       corev1.NodeSpec{Taints: append(slices.Clone(kind.taints), corev1.Taint{Key: CloudTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})},
+	}
+	maps.Copy(node.Labels, kind.labels)
+	node.Status.Capacity = corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi"), corev1.ResourcePods: resource.MustParse("110"),
+	}
+	node.Status.Conditions = nodeConditions(false)
+	return w.Client.Create(ctx, node)
+}
+
+// PauseCloud has the cloud controller manager leave new Nodes as they are, or go on.
+func (w *Workload) PauseCloud(paused bool) {
+	w.nodes.cloudPaused.Store(paused)
+	w.nodes.nodes.resync()
+}
+
+// startScheduler runs the real kube-scheduler.
+func (s *Server) startScheduler() error {
+	if s.lab.Kubernetes.Scheduler == "" || s.lab.Kubernetes.ControllerManager == "" {
+		return errors.New("Nodes need kube-scheduler and kube-controller-manager; install micromamba or add them to KUBEBUILDER_ASSETS")
+	}
+	kubeconfig, err := s.kubeconfigFor(ControllerManagerUser)
+	if err == nil {
+		_, err = s.lab.runComponent(s.Name+"-scheduler", s.lab.Kubernetes.Scheduler, []string{"--kubeconfig=" + kubeconfig, "--leader-elect=false", "--secure-port=0"}, nil)
+	}
+	return err
+}
+
+func nodeConditions(network bool) []corev1.NodeCondition {
+	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now()}
+	if !network {
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", "the CNI plugin is not initialised"
+	}
+	return []corev1.NodeCondition{ready}
+}
+
+func isReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// syncNode does what calico-node and the cloud controller manager would, once their pods run. Kubernetes itself lifts the not-ready taints.
+func (k *kubelets) syncNode(ctx context.Context, object *unstructured.Unstructured) error {
+	node, err := typed[corev1.Node](object)
+	switch {
+	case err != nil:
+		return err
+	case !isReady(node) && k.runs(CalicoNode, node.Name):
+		node.Status.Conditions = nodeConditions(true)
+		return k.client.Status().Update(ctx, node)
+	case node.Spec.ProviderID == "" && k.runs("aws-cloud-controller-manager", "") && !k.cloudPaused.Load():
+		node.Spec.ProviderID = fmt.Sprintf("aws:///eu-west-1a/i-%s", node.Name)
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == CloudTaint || t.Key == machineTaint })
+		return k.client.Update(ctx, node)
+	}
+	k.pods.resync() // some may have waited for its network
+	return nil
+}
