@@ -72,6 +72,7 @@ func TestChecks(t *testing.T) {
 		"numbers of either kind":       {"name: a, readyWhen: self.status.a >= 1.5 && self.status.b > 0", [][2]string{{"", "status: {a: 2, b: 0.5}"}}, true, ""},
 		"ready at an earlier spec":     {"name: a, " + isReady, [][2]string{conditions("{type: Ready, status: 'True', observedGeneration: 1}")}, true, "Gadget o0 waits for its controller to see its latest change"},
 		"failed":                       {"name: a, readyWhen: 'true', " + failed, [][2]string{broken}, true, "!Gadget o0 has failed: out of luck"},
+		"a condition of failure":       {"name: a, failedWhen: size(self.status.conditions) > 0", [][2]string{conditions("{type: PlanFailed, status: 'True', message: why}")}, true, "!Gadget o0 has failed: why"},
 		"failedWhen lacks a field":     {"name: a, " + failed, [][2]string{ready}, true, ""},
 		"failed at an earlier spec":    {"name: a, " + failed, [][2]string{{"generation: 2", "status: {phase: Failed, observedGeneration: 1}"}}, true, "Gadget o0 waits for its controller to see its latest change"},
 		"an endless readyWhen":         {fmt.Sprintf("name: a, readyWhen: %q", endless), [][2]string{ready}, true, "!Gadget o0 cannot be judged by readyWhen: it runs too long, and was cut off; make it simpler"},

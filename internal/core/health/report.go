@@ -43,9 +43,12 @@ func (r report) stale(generation int64) bool {
 	return seen != 0 && seen < generation
 }
 
+// find takes a type such as OLM's ResolutionFailed for Failed.
 func (r report) find(status string, types ...string) *condition {
-	if i := slices.IndexFunc(r.Conditions, func(c condition) bool { return c.Status == status && slices.Contains(types, c.Type) }); i >= 0 {
-		return &r.Conditions[i]
+	for _, c := range r.Conditions {
+		if c.Status == status && (slices.Contains(types, c.Type) || strings.HasSuffix(c.Type, "Failed") && slices.Contains(types, "Failed")) {
+			return &c
+		}
 	}
 	return nil
 }
