@@ -140,6 +140,7 @@ func ownAddons(t *testing.T, r *rig.Rig, w *lab.Workload) {
 
 	t.Log("switch the repository off, break three add-ons, and edit two")
 	repository.Close()
+	r.AwaitApplied(w, "layered-main", "once-main")
 	for _, name := range []string{"built-base", "once"} {
 		r.Patch(w.Server, rig.Object("v1", "ConfigMap", "apps/"+name), `{"data":{"a":"edited","text":"edited"}}`)
 	}

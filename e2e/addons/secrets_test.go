@@ -79,6 +79,7 @@ func secrets(t *testing.T, r *rig.Rig, w *lab.Workload) {
 	})
 
 	t.Log("edit what was delivered; the witness shows when Fleet has looked")
+	r.AwaitApplied(w, "vault-main", "login-main")
 	for _, key := range []string{"apps/vault", "apps/login"} {
 		r.Patch(w.Server, rig.Object("v1", "Secret", key), `{"stringData":{"token":"tampered"}}`)
 	}

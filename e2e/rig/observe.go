@@ -97,6 +97,28 @@ func (r *Rig) AwaitGone(server *lab.Server, object *unstructured.Unstructured) {
 	})
 }
 
+// AwaitApplied waits until the agent has left Helm releases alone for a while. It often applies one change twice, the second
+// time after it has called the first ready, and that would undo an edit which a test makes at once.
+func (r *Rig) AwaitApplied(w *lab.Workload, releases ...string) {
+	r.T.Helper()
+	last, since := "", time.Now()
+	r.Eventually("the agent to finish with "+strings.Join(releases, ", "), func(context.Context) error {
+		history := ""
+		for _, revision := range r.List(w.Server, "v1", "Secret", client.MatchingLabels{"owner": "helm"}) {
+			if slices.Contains(releases, revision.GetLabels()["name"]) {
+				history += revision.GetName() + " " + revision.GetLabels()["status"] + "\n"
+			}
+		}
+		if history != last || history == "" || strings.Contains(history, "pending") {
+			last, since = history, time.Now()
+		}
+		if time.Since(since) < 3*time.Second {
+			return fmt.Errorf("Helm has:\n%s", history)
+		}
+		return nil
+	})
+}
+
 // FleetObjects lists the Fleet objects that fitout wrote for a cluster, without the Bundles that Fleet derives.
 func (r *Rig) FleetObjects(cluster string) []unstructured.Unstructured {
 	r.T.Helper()

@@ -32,6 +32,7 @@ func pause(t *testing.T, w world) {
 			}
 			return nil
 		})
+		w.AwaitApplied(w.real, "held-main")
 		w.Patch(w.real.Server, deployment("held"), `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"emergency"}]}}}}`)
 	}
 
