@@ -17,7 +17,10 @@ import (
 // costLimit is in CEL's own units, so the same object gets the same answer on any machine. Real checks cost a few hundred.
 const costLimit = 100_000
 
-var errCutOff = errors.New("it runs too long, and was cut off; make it simpler")
+var (
+	errCutOff  = errors.New("it runs too long, and was cut off; make it simpler")
+	errMissing = errors.New("the object lacks a field")
+)
 
 // language is the CEL of a CRD's validation rules, on an object of any shape.
 var language = sync.OnceValues(func() (*cel.Env, error) {
@@ -71,14 +74,25 @@ func holds(text string, object map[string]any) (bool, error) {
 		return false, err
 	}
 	result, _, err := program.Eval(map[string]any{"self": object})
-	if errors.As(err, &interpreter.EvalCancelledError{}) {
-		return false, errCutOff
-	} else if err != nil {
-		return false, err
+	if err != nil {
+		return false, withoutValues(err, text)
 	}
 	answer, ok := result.Value().(bool)
 	if !ok {
 		return false, fmt.Errorf("it gives %s; it must give true or false", result.Type().TypeName())
 	}
 	return answer, nil
+}
+
+// withoutValues words CEL's error anew, because that may quote the object, which may hold a secret.
+func withoutValues(err error, expression string) error {
+	switch key, missing := strings.CutPrefix(err.Error(), "no such key: "); {
+	case errors.As(err, &interpreter.EvalCancelledError{}):
+		return errCutOff
+	case missing && strings.Contains(expression, key):
+		return fmt.Errorf("%w: %s", errMissing, key)
+	case missing || strings.HasPrefix(err.Error(), "index out of bounds"):
+		return errMissing
+	}
+	return errors.New("a field has a type or form that it cannot use")
 }

@@ -74,18 +74,20 @@ type Question struct {
 	Now       time.Time
 }
 
-// Judge gives a verdict on each object.
-func Judge(q Question) []Verdict {
-	verdicts := make([]Verdict, len(q.Objects))
-	for i, object := range q.Objects {
-		fault, failed := q.fault(object)
-		if fault != "" {
+// Judge gives a verdict on each object. A selector passes over those that are being deleted, such as the old pods of a rollout.
+func Judge(q Question) (verdicts []Verdict) {
+	for _, object := range q.Objects {
+		if q.Check.Selector != nil && object.GetDeletionTimestamp() != nil {
+			continue
+		}
+		var verdict Verdict
+		if fault, failed := q.fault(object); fault != "" {
 			ref := inventory.Ref{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
 			young := q.Check.GracePeriod != nil && q.Now.Sub(object.GetCreationTimestamp().Time) < q.Check.GracePeriod.Duration
-			verdicts[i] = Verdict{Fault: ref.Describe() + " " + fault, Failed: failed, Young: young}
+			verdict = Verdict{Fault: ref.Describe() + " " + fault, Failed: failed, Young: young}
 		}
-		if failed {
-			return verdicts[:i+1] // the rest cannot change the outcome, and may each be cut off too
+		if verdicts = append(verdicts, verdict); verdict.Failed {
+			break // the rest cannot change the outcome, and may each be cut off too
 		}
 	}
 	return verdicts
@@ -114,26 +116,27 @@ func Worst(verdicts []Verdict) Verdict {
 
 func (q Question) fault(object *unstructured.Unstructured) (fault string, failed bool) {
 	check, said := q.Check, reportOf(object)
-	// Any other error is a field that is not there, which is how a failure usually looks before it happens.
+	_, builtin := inventory.RefTo(check.ObjectReference).BuiltinScope()
 	broken, err := holds(check.FailedWhen, object.Object)
 	switch {
-	case errors.Is(err, errCutOff):
-		return fmt.Sprintf("cannot be judged by failedWhen: %v", err), true
-	case check.HasExpression() && said.stale(object.GetGeneration()):
+	case object.GetDeletionTimestamp() != nil:
+		return "is being deleted", false
+	case err != nil && !errors.Is(err, errMissing): // a failure's field is usually absent until it happens
+		return fmt.Sprintf("cannot be judged by failedWhen: %v", err), errors.Is(err, errCutOff)
+	case (check.HasExpression() || !builtin) && said.stale(object.GetGeneration()):
 		return "waits for its controller to see its latest change", false
 	case broken:
 		return "has failed: " + said.explain("failedWhen is true", check.FailedWhen), true
 	case check.ReadyWhen == "":
 		return q.usualFault(object, said), false
 	}
-	ready, err := holds(check.ReadyWhen, object.Object)
-	switch {
+	switch ready, err := holds(check.ReadyWhen, object.Object); {
 	case ready:
 		return "", false
-	case errors.Is(err, errCutOff):
-		return fmt.Sprintf("cannot be judged by readyWhen: %v", err), true
-	case err != nil && object.GetKind() != "Secret": // CEL quotes values in its errors
-		return "is not ready: " + said.explain(fmt.Sprintf("readyWhen has no answer (%v)", err), check.ReadyWhen), false
+	case errors.Is(err, errMissing):
+		return fmt.Sprintf("is not ready: %s (%v)", said.explain("readyWhen has no answer", check.ReadyWhen), err), false
+	case err != nil:
+		return fmt.Sprintf("cannot be judged by readyWhen: %v", err), errors.Is(err, errCutOff)
 	}
 	return "is not ready: " + said.explain("readyWhen is not true", check.ReadyWhen), false
 }

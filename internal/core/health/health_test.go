@@ -50,6 +50,7 @@ func conditions(list string) [2]string {
 func TestChecks(t *testing.T) {
 	ready, unready := conditions("{type: Ready, status: 'True'}"), conditions("{type: Ready, status: 'False', message: no route}")
 	broken, bare := [2]string{young, "status: {phase: Failed, message: out of luck}"}, [2]string{young, ""}
+	leaving := [2]string{"deletionTimestamp: '2030-01-01T11:59:00Z'", ""}
 	const failed = `failedWhen: "self.status.phase == 'Failed'"`
 	for name, c := range map[string]struct {
 		check     string
@@ -57,31 +58,38 @@ func TestChecks(t *testing.T) {
 		hasStatus bool
 		want      string
 	}{
-		"absent":                       {"name: a, namespace: b", nil, false, "Gadget b/a does not exist"},
-		"no status yet":                {"name: a", [][2]string{bare}, true, "Gadget o0 has no status yet; check that its controller runs, or give the check a readyWhen"},
-		"an empty status":              {"name: a", [][2]string{{"", "status: {}"}}, true, "Gadget o0 has no status yet; check that its controller runs, or give the check a readyWhen"},
-		"a kind that has no status":    {"name: a", [][2]string{bare}, false, ""},
-		"the usual rules pass":         {"name: a", [][2]string{ready}, true, ""},
-		"the usual rules do not":       {"name: a", [][2]string{unready}, true, "Gadget o0 is not ready: no route"},
-		"not Available":                {"name: a", [][2]string{conditions("{type: Available, status: 'False', message: why}")}, true, "Gadget o0 is not ready: Available is False: why"},
-		"readyWhen holds":              {"name: a, " + isReady, [][2]string{ready}, true, ""},
-		"readyWhen does not":           {"name: a, " + isReady, [][2]string{unready}, true, "Gadget o0 is not ready: no route"},
-		"readyWhen replaces the rules": {"name: a, readyWhen: 'true'", [][2]string{unready, bare}, true, ""},
-		"readyWhen lacks a field":      {"name: a, readyWhen: self.status.ok", [][2]string{bare}, true, "Gadget o0 is not ready: readyWhen has no answer (no such key: status): self.status.ok"},
-		"readyWhen gives text":         {"name: a, readyWhen: self.kind", [][2]string{bare}, true, "Gadget o0 is not ready: readyWhen has no answer (it gives string; it must give true or false): self.kind"},
-		"numbers of either kind":       {"name: a, readyWhen: self.status.a >= 1.5 && self.status.b > 0", [][2]string{{"", "status: {a: 2, b: 0.5}"}}, true, ""},
-		"ready at an earlier spec":     {"name: a, " + isReady, [][2]string{conditions("{type: Ready, status: 'True', observedGeneration: 1}")}, true, "Gadget o0 waits for its controller to see its latest change"},
-		"failed":                       {"name: a, readyWhen: 'true', " + failed, [][2]string{broken}, true, "!Gadget o0 has failed: out of luck"},
-		"a condition of failure":       {"name: a, failedWhen: size(self.status.conditions) > 0", [][2]string{conditions("{type: PlanFailed, status: 'True', message: why}")}, true, "!Gadget o0 has failed: why"},
-		"failedWhen lacks a field":     {"name: a, " + failed, [][2]string{ready}, true, ""},
-		"failed at an earlier spec":    {"name: a, " + failed, [][2]string{{"generation: 2", "status: {phase: Failed, observedGeneration: 1}"}}, true, "Gadget o0 waits for its controller to see its latest change"},
-		"an endless readyWhen":         {fmt.Sprintf("name: a, readyWhen: %q", endless), [][2]string{ready}, true, "!Gadget o0 cannot be judged by readyWhen: it runs too long, and was cut off; make it simpler"},
-		"an endless failedWhen":        {fmt.Sprintf("name: a, failedWhen: %q", endless), [][2]string{ready}, true, "!Gadget o0 cannot be judged by failedWhen: it runs too long, and was cut off; make it simpler"},
-		"no match":                     {"selector: {matchLabels: {a: b}}, namespace: c", nil, false, "there is no Gadget in c with labels a=b"},
-		"every match passes":           {"selector: {}", [][2]string{ready, ready}, true, ""},
-		"one match does not":           {"selector: {}, " + isReady, [][2]string{ready, {young, unready[1]}}, true, "Gadget o1 is not ready: no route"},
-		"a failure comes first":        {"selector: {}, " + failed, [][2]string{unready, broken}, true, "!Gadget o1 has failed: out of luck"},
-		"grace excuses no failure":     {"selector: {}, gracePeriod: 5m, " + failed, [][2]string{ready, broken}, true, "!Gadget o1 has failed: out of luck"},
+		"absent":                        {"name: a, namespace: b", nil, false, "Gadget b/a does not exist"},
+		"no status yet":                 {"name: a", [][2]string{bare}, true, "Gadget o0 has no status yet; check that its controller runs, or give the check a readyWhen"},
+		"an empty status":               {"name: a", [][2]string{{"", "status: {}"}}, true, "Gadget o0 has no status yet; check that its controller runs, or give the check a readyWhen"},
+		"a kind that has no status":     {"name: a", [][2]string{bare}, false, ""},
+		"the usual rules pass":          {"name: a", [][2]string{ready}, true, ""},
+		"the usual rules do not":        {"name: a", [][2]string{unready}, true, "Gadget o0 is not ready: no route"},
+		"not Available":                 {"name: a", [][2]string{conditions("{type: Available, status: 'False', message: why}")}, true, "Gadget o0 is not ready: Available is False: why"},
+		"readyWhen holds":               {"name: a, " + isReady, [][2]string{ready}, true, ""},
+		"readyWhen does not":            {"name: a, " + isReady, [][2]string{unready}, true, "Gadget o0 is not ready: no route"},
+		"readyWhen replaces the rules":  {"name: a, readyWhen: 'true'", [][2]string{unready, bare}, true, ""},
+		"readyWhen lacks a field":       {"name: a, readyWhen: self.status.ok", [][2]string{bare}, true, "Gadget o0 is not ready: readyWhen has no answer: self.status.ok (the object lacks a field: status)"},
+		"readyWhen gives text":          {"name: a, readyWhen: self.kind", [][2]string{bare}, true, "Gadget o0 cannot be judged by readyWhen: it gives string; it must give true or false"},
+		"numbers of either kind":        {"name: a, readyWhen: self.status.a >= 1.5 && self.status.b > 0", [][2]string{{"", "status: {a: 2, b: 0.5}"}}, true, ""},
+		"ready at an earlier spec":      {"name: a, " + isReady, [][2]string{conditions("{type: Ready, status: 'True', observedGeneration: 1}")}, true, "Gadget o0 waits for its controller to see its latest change"},
+		"failed":                        {"name: a, readyWhen: 'true', " + failed, [][2]string{broken}, true, "!Gadget o0 has failed: out of luck"},
+		"a condition of failure":        {"name: a, failedWhen: size(self.status.conditions) > 0", [][2]string{conditions("{type: PlanFailed, status: 'True', message: why}")}, true, "!Gadget o0 has failed: why"},
+		"failedWhen lacks a field":      {"name: a, " + failed, [][2]string{ready}, true, ""},
+		"failed at an earlier spec":     {"name: a, " + failed, [][2]string{{"generation: 2", "status: {phase: Failed, observedGeneration: 1}"}}, true, "Gadget o0 waits for its controller to see its latest change"},
+		"an endless readyWhen":          {fmt.Sprintf("name: a, readyWhen: %q", endless), [][2]string{ready}, true, "!Gadget o0 cannot be judged by readyWhen: it runs too long, and was cut off; make it simpler"},
+		"an endless failedWhen":         {fmt.Sprintf("name: a, failedWhen: %q", endless), [][2]string{ready}, true, "!Gadget o0 cannot be judged by failedWhen: it runs too long, and was cut off; make it simpler"},
+		"a typo in readyWhen":           {"name: a, readyWhen: self.status.phaze == ''", [][2]string{broken}, true, "Gadget o0 is not ready: out of luck (the object lacks a field: phaze)"},
+		"failedWhen has the wrong type": {"name: a, failedWhen: self.status.phase > 0", [][2]string{broken}, true, "Gadget o0 cannot be judged by failedWhen: a field has a type or form that it cannot use"},
+		"a CRD's default status":        {"name: a", [][2]string{conditions("{type: Accepted, status: Unknown}")}, true, "Gadget o0 has no status yet; check that its controller runs, or give the check a readyWhen"},
+		"only Ready is behind":          {"name: a", [][2]string{conditions("{type: Ready, status: 'True', observedGeneration: 1}, {type: Issuing, status: 'True', observedGeneration: 2}")}, true, "Gadget o0 waits for its controller to see its latest change"},
+		"only another is behind":        {"name: a", [][2]string{conditions("{type: Ready, status: 'True', observedGeneration: 2}, {type: Issuing, status: 'False', observedGeneration: 1}")}, true, ""},
+		"being deleted":                 {"name: a, readyWhen: 'true'", [][2]string{leaving}, true, "Gadget o0 is being deleted"},
+		"a match is being deleted":      {"selector: {}", [][2]string{leaving, ready}, true, ""},
+		"no match":                      {"selector: {matchLabels: {a: b}}, namespace: c", nil, false, "there is no Gadget in c with labels a=b"},
+		"every match passes":            {"selector: {}", [][2]string{ready, ready}, true, ""},
+		"one match does not":            {"selector: {}, " + isReady, [][2]string{ready, {young, unready[1]}}, true, "Gadget o1 is not ready: no route"},
+		"a failure comes first":         {"selector: {}, " + failed, [][2]string{unready, broken}, true, "!Gadget o1 has failed: out of luck"},
+		"grace excuses no failure":      {"selector: {}, gracePeriod: 5m, " + failed, [][2]string{ready, broken}, true, "!Gadget o1 has failed: out of luck"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(conclude(t, parse(t, c.check), c.hasStatus, c.objects...)).To(Equal(c.want))
@@ -89,9 +97,11 @@ func TestChecks(t *testing.T) {
 	}
 }
 
-func TestNoVerdictQuotesASecret(t *testing.T) {
-	check := v1alpha1.ObjectReference{APIVersion: "v1", Kind: "Secret", Name: "a", ReadyWhen: "self.data[self.data.key] == ''"}
-	NewWithT(t).Expect(conclude(t, check, false, [2]string{"", "data: {key: aHVudGVy}"})).To(And(ContainSubstring("not ready"), Not(ContainSubstring("aHVudGVy"))))
+func TestNoErrorQuotesTheObject(t *testing.T) {
+	for _, expression := range []string{"self.data[self.data.key] == ''", "url(self.data.key).getHost() == ''", "timestamp(self.data.key) > timestamp(0)"} {
+		got := conclude(t, parse(t, fmt.Sprintf("name: a, readyWhen: %q", expression)), false, [2]string{"", "data: {key: hunter2}"})
+		NewWithT(t).Expect(got).To(And(ContainSubstring("readyWhen"), Not(ContainSubstring("hunter2"))))
+	}
 }
 
 func TestTheBuiltinsChecks(t *testing.T) {

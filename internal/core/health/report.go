@@ -27,20 +27,27 @@ func reportOf(object *unstructured.Unstructured) (r report) {
 	return r
 }
 
-// Unreported says that an object has no status, or an empty one.
+// Unreported says that an object has no status, or only what a CRD gives by default: empty fields and Unknown conditions.
 func Unreported(object *unstructured.Unstructured) bool {
-	status := object.Object["status"]
-	fields, isMap := status.(map[string]any)
-	return status == nil || isMap && len(fields) == 0
+	fields, isMap := object.Object["status"].(map[string]any)
+	for name, value := range fields {
+		if list, isList := value.([]any); name != "conditions" && (!isList || len(list) > 0) {
+			return false
+		}
+	}
+	return (isMap || object.Object["status"] == nil) && !slices.ContainsFunc(reportOf(object).Conditions, func(c condition) bool { return c.Status != "Unknown" })
 }
 
-// stale reports whether it is known to be about an earlier spec.
+// stale reports whether it is known to be about an earlier spec. A condition that does not say ready may be old without harm.
 func (r report) stale(generation int64) bool {
-	seen := r.ObservedGeneration
+	behind := func(seen int64) bool { return seen != 0 && seen < generation }
+	latest := r.ObservedGeneration
 	for _, c := range r.Conditions {
-		seen = max(seen, c.ObservedGeneration)
+		if latest = max(latest, c.ObservedGeneration); (c.Type == "Ready" || c.Type == "Available") && behind(c.ObservedGeneration) {
+			return true
+		}
 	}
-	return seen != 0 && seen < generation
+	return behind(r.ObservedGeneration) || behind(latest)
 }
 
 // find takes a type such as OLM's ResolutionFailed for Failed.

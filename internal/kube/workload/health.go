@@ -98,8 +98,15 @@ func (c *Client) hasStatus(ctx context.Context, ref inventory.Ref) (bool, error)
 	}
 	var crd apiextensionsv1.CustomResourceDefinition
 	err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd)
+	return definesStatus(crd, resource.Version), err
+}
+
+func definesStatus(crd apiextensionsv1.CustomResourceDefinition, version string) bool {
 	return slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		_, inSchema := v.Schema.OpenAPIV3Schema.Properties["status"]
-		return v.Name == resource.Version && (inSchema || v.Subresources != nil && v.Subresources.Status != nil)
-	}), err
+		var inSchema bool
+		if v.Schema != nil && v.Schema.OpenAPIV3Schema != nil { // a CRD from before Kubernetes 1.22 may have none
+			_, inSchema = v.Schema.OpenAPIV3Schema.Properties["status"]
+		}
+		return v.Name == version && (inSchema || v.Subresources != nil && v.Subresources.Status != nil)
+	})
 }

@@ -7,11 +7,19 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/test/testenv"
 )
+
+// No API server makes such a CRD now, but each still serves those that it has.
+func TestACRDWithNoSchemaHasNoStatus(t *testing.T) {
+	var crd apiextensionsv1.CustomResourceDefinition
+	crd.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1"}, {Name: "v2", Schema: &apiextensionsv1.CustomResourceValidation{}}}
+	NewWithT(t).Expect(definesStatus(crd, "v2")).To(BeFalse())
+}
 
 func TestHealthOnARealServer(t *testing.T) {
 	g, server := NewWithT(t), testenv.Start(t)
