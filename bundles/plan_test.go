@@ -73,6 +73,8 @@ func TestOpenShiftKeepsItsOwn(t *testing.T) {
 		got := plan(t, s.String()+set(allFour))
 		NewWithT(t).Expect([]string{got["olm"].Action, got["calico"].Action}).To(HaveEach("Skip"), "%#v", s)
 	}
+	hosted := shape{controlPlane: "KamajiControlPlane", annotations: v1alpha1.FactPrefix + "openshift: 'true'"}
+	NewWithT(t).Expect(plan(t, hosted.String()+set(allFour))["aws-ebs-csi"].Reason).To(ContainSubstring("OpenShift supplies"))
 }
 
 func TestCalicoNeedsKubeadmsPodSubnet(t *testing.T) {
@@ -85,11 +87,12 @@ func TestCalicoNeedsKubeadmsPodSubnet(t *testing.T) {
 	g.Expect(calico(shape{cidrs: "null"}).Reason).To(And(ContainSubstring("podSubnet"), Not(ContainSubstring(annotation))))
 	g.Expect(calico(shape{cidrs: "null", controlPlane: "RKE2ControlPlane", spec: "serverConfig: {cni: none}"}).Reason).To(ContainSubstring(annotation))
 	for s, subnet := range map[shape]string{
-		{cidrs: "null"}:                       "not set",
-		{cidrs: "[10.2.0.0/17]"}:              "10.2.0.0/17",
-		{cidrs: "[10.0.0.0/15, 'fd00::/56']"}: "10.0.0.0/15,fd00::/56",
-		{cidrs: "[10.0.0.0/14]"}:              "",
-		{cidrs: "[10.1.0.0/16, 10.2.0.0/16]"}: "",
+		{cidrs: "null"}: "not set",
+		{cidrs: "null", controlPlane: "KamajiControlPlane"}: "not set",
+		{cidrs: "[10.2.0.0/17]"}:                            "10.2.0.0/17",
+		{cidrs: "[10.0.0.0/15, 'fd00::/56']"}:               "10.0.0.0/15,fd00::/56",
+		{cidrs: "[10.0.0.0/14]"}:                            "",
+		{cidrs: "[10.1.0.0/16, 10.2.0.0/16]"}:               "",
 		{cidrs: "null", spec: "kubeadmConfigSpec: {clusterConfiguration: {networking: {podSubnet: 10.2.0.0/16}}}"}: "",
 		{cidrs: "null", controlPlane: "RKE2ControlPlane", spec: "serverConfig: {cni: none}"}:                       "",
 	} {

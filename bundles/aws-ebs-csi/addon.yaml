@@ -16,6 +16,8 @@ spec:
     the cluster runs on its host's nodes and uses their storage
     {{- else if has "aws-ebs-csi-driver" .Facts.ManagedAddons -}}
     {{ .Facts.Distribution | default "the provider" }} supplies the driver as its own add-on aws-ebs-csi-driver
+    {{- else if and .Facts.OpenShift .Facts.Hosted -}}
+    hosted OpenShift supplies the driver itself
     {{- end -}}
   images:
     - repository: public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver

@@ -52,7 +52,7 @@ spec:
       {{- end }}
     {{- end }}
     {{- /* The operator makes its first pool only inside kubeadm's podSubnet, which no annotation reaches. */}}
-    {{- if eq .Facts.Distribution "kubeadm" }}
+    {{- if has .Facts.Distribution (list "kubeadm" "kamaji") }}
       {{- $subnets := dig "spec" "kubeadmConfigSpec" "clusterConfiguration" "networking" "podSubnet" "" .ControlPlane | splitList "," | compact }}
       {{- $subnets = $subnets | default (dig "spec" "clusterNetwork" "pods" "cidrBlocks" (list) .Cluster) }}
       {{- $pools := list }}

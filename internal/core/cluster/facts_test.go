@@ -135,6 +135,7 @@ func TestKubeletDir(t *testing.T) {
 		{"K0smotron", "", "", "/var/lib/k0s/kubelet"},
 		{"K0smotron", "", "--data-dir, /data/", "/data/kubelet"},
 		{"K0s", "--data-dir=/other", `--data-dir=/data, '--kubelet-root-dir="/var/lib/kubelet"'`, "/var/lib/kubelet"},
+		{"K0smotron", "", `'--kubelet-extra-args="--root-dir=/var/lib/kubelet --v=2"', --kubelet-root-dir=/other`, "/var/lib/kubelet"},
 		{"K0s", "--enable-worker", "--kubelet-root-dir /var/lib/kubelet", "?"},
 	} {
 		kind := tt.kind + "ControlPlane"

@@ -44,17 +44,17 @@ func (v *View) findKubeletDir(p *parts) {
 }
 
 var (
-	k0sDirFlag = regexp.MustCompile(`(?:^|\s)--(kubelet-root-dir|data-dir)[=\s]+["']?(/[^\s"']*)`)
+	k0sDirFlag = regexp.MustCompile(`(?:^|[\s="'])--(root-dir|kubelet-root-dir|data-dir)[=\s]+["']?(/[^\s"']*)`)
 	dirPattern = regexp.MustCompile(`^(/[-A-Za-z0-9._]+)+/?$`)
 )
 
-// k0sKubeletDir reads the arguments as one line, which is how the provider passes them on.
+// k0sKubeletDir reads the arguments as one line, which is how the provider passes them on. A root-dir among the kubelet's extra arguments wins.
 func k0sKubeletDir(args []string) string {
 	flags := map[string]string{"data-dir": k0sDataDir}
 	for _, match := range k0sDirFlag.FindAllStringSubmatch(strings.Join(args, " "), -1) {
 		flags[match[1]] = path.Clean(match[2])
 	}
-	return cmp.Or(flags["kubelet-root-dir"], path.Join(flags["data-dir"], "kubelet"))
+	return cmp.Or(flags["root-dir"], flags["kubelet-root-dir"], path.Join(flags["data-dir"], "kubelet"))
 }
 
 func parseDir(text string) (string, error) {

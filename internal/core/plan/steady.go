@@ -56,6 +56,15 @@ func keepRecorded(facts map[string]any, view cluster.View, rev *revision.Revisio
 	if rev.Addon.Role == v1alpha1.RoleCNI && found("Encapsulation") {
 		facts["Encapsulation"] = was().Facts.Encapsulation
 	}
+	// A template that ran with all the facts of its day may mention a later one by chance.
+	var inputs struct{ Facts map[string]json.RawMessage }
+	_ = json.Unmarshal([]byte(recorded.Inputs), &inputs)
+	if inputs.Facts["NodePools"] != nil && revision.Base(rev.Name) == revision.Base(recorded.Revision) {
+		for _, name := range seq.Filter(laterFacts, func(name string) bool { return inputs.Facts[name] == nil }) {
+			delete(facts, name)
+			delete(view.Unknown, "Facts."+name)
+		}
+	}
 	// The first release took all to be open on OpenStack, and upgrading it must change no target.
 	if view.Facts.Infrastructure == "openstack" && found("CNIIngressRules") && revision.Base(rev.Name) == revision.Base(recorded.Revision) {
 		if rules := was().Facts.CNIIngressRules; len(rules) == 1 && rules[0].Protocol == cluster.AnyProtocol {

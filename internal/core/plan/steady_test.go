@@ -69,3 +69,13 @@ func TestALaterFactIsRecordedOnlyIfNamed(t *testing.T) {
 		g.Expect(strings.Contains(p.Addons[0].Target.Inputs, "KubeletDir")).To(Equal(strings.Contains(template, "KubeletDir")), template)
 	}
 }
+
+func TestAChanceMentionOfALaterFactChangesNoRunningTarget(t *testing.T) {
+	addon := fixture.Addon("a", `valuesTemplate: "x: {{ toJson .Facts }} # not for .OpenShift"`)
+	h := running(t, addon, fixture.Set("{name: a}"), shape{}.String())
+	g, a := NewWithT(t), &h.record.Addons[0]
+	g.Expect(a.Inputs).To(ContainSubstring(`"OpenShift":false,`))
+	a.Inputs = strings.Replace(a.Inputs, `"OpenShift":false,`, "", 1) // as the first release recorded it
+	g.Expect(summary(h.pass(addon, fixture.Set("{name: a}"), shape{}.String()))).To(Equal("a Deliver"))
+	g.Expect(h.queued).To(BeEmpty())
+}
