@@ -89,7 +89,7 @@ func (r *reconciler) lowerGuard(ctx context.Context, c *clusterv1.Cluster, ident
 	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	change := map[string]any{"metadata": map[string]any{"annotations": map[string]any{blockMoveAnnotation: nil}}}
 	if own != nil && !isFormer(c, own, identity) {
-		agent, _ := json.Marshal(own.Agent) // plain fields always encode
+		agent, _ := json.Marshal(own.RunningAgent) // plain fields always encode
 		change["data"] = map[string]string{agentKey + identity: string(agent)}
 	}
 	body, _ := json.Marshal(change)

@@ -48,8 +48,8 @@ type Cluster struct {
 	ID, RancherName, Shard string
 	KubeconfigSecret       string
 	AgentNamespace         string
-	// Agent is what fitout has set for the agent.
-	Agent cluster.Agent
+	// Agent is what fitout has set for the agent, and RunningAgent the same after anyone's edits.
+	Agent, RunningAgent cluster.Agent
 	// Home is the namespace that Fleet has made for the cluster's BundleDeployments.
 	Home string
 	// AgentLastSeen is zero until an agent has checked in.
@@ -116,10 +116,11 @@ func summarizeCluster(object *liveCluster) Cluster {
 			Class:  types.NamespacedName{Namespace: classNamespace, Name: className},
 			Mapped: written(mapClassAnnotation) != "",
 		},
-		Agent: agentOf(object, fields), Hold: object.hold(), fields: fields,
+		Hold: object.hold(), fields: fields,
 	}
 	// If someone has cleared the annotations, the agent's settings still show that fitout created it.
 	// Without this it would count as someone else's, and the next apply would remove those settings.
+	c.Agent, c.RunningAgent = agentOf(object, fields)
 	hasSettings := c.Agent.HostNetwork || fields.states[field{inSpec, "agentTolerations"}].mine
 	if (c.Origin.UID == "" || c.Origin.Name == "") && hasSettings && len(c.Owners) > 0 {
 		c.Origin.Name, c.Origin.UID = c.Owners[0].Name, c.Owners[0].UID

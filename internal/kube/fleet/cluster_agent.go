@@ -51,24 +51,27 @@ func addAgent(fields map[field]any, agent cluster.Agent) {
 	}
 }
 
-// agentOf reads back what addAgent wrote. Either field shows the host's network, since someone may have taken the other.
-func agentOf(object *liveCluster, fields ownership) cluster.Agent {
-	agent := cluster.Agent{HostNetwork: fields.states[field{inSpec, "hostNetwork"}].mine, Guessed: fields.states[field{inAnnotations, guessedAnnotation}].mine}
-	if !fields.states[field{inSpec, "agentEnvVars"}].mine {
-		return agent
-	}
+// agentOf reads back what addAgent wrote, and what the agent runs with after anyone's edits.
+func agentOf(object *liveCluster, fields ownership) (written, running cluster.Agent) {
+	running = cluster.Agent{HostNetwork: object.Spec["hostNetwork"] == true, Guessed: fields.states[field{inAnnotations, guessedAnnotation}].mine}
+	var movedPorts bool
 	env, _ := object.Spec["agentEnvVars"].([]any)
 	for _, item := range env {
 		variable, _ := item.(map[string]any)
 		switch value, _ := variable["value"].(string); variable["name"] {
 		case metricsVariable:
-			agent.HostNetwork = true
+			movedPorts = true
 		case apiHostVariable:
-			agent.API.Host = value
+			running.API.Host = value
 		case apiPortVariable:
-			port, _ := strconv.ParseInt(value, 10, 32) // fitout wrote it
-			agent.API.Port = int32(port)
+			port, _ := strconv.ParseInt(value, 10, 32) // without a port the endpoint is not valid, and is left out
+			running.API.Port = int32(port)
 		}
 	}
-	return agent
+	written = cluster.Agent{HostNetwork: fields.states[field{inSpec, "hostNetwork"}].mine, Guessed: running.Guessed}
+	if fields.states[field{inSpec, "agentEnvVars"}].mine {
+		// Either field shows the host's network, since someone may have taken the other.
+		written.HostNetwork, written.API = written.HostNetwork || movedPorts, running.API
+	}
+	return written, running
 }

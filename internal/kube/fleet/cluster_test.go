@@ -9,9 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 )
 
@@ -173,6 +175,27 @@ func TestTheAgentOfTheFirstReleaseIsNotRewritten(t *testing.T) {
 			if diff := cmp.Diff(live.Spec[key], body.Object["spec"].(map[string]any)[key]); diff != "" {
 				t.Errorf("%s, when fitout owns %v:\n%s", key, mine, diff)
 			}
+		}
+	}
+}
+
+func TestAMoveTakesAlongWhatTheAgentRunsWith(t *testing.T) {
+	for mine, c := range map[string]struct {
+		spec string
+		want cluster.Agent
+	}{
+		"agentEnvVars": {`{hostNetwork: false, agentEnvVars: [{name: FLEET_AGENT_METRICS_BIND_ADDRESS, value: ":18080"}]}`, cluster.Agent{}},
+		"hostNetwork": {
+			`{hostNetwork: true, agentEnvVars: [{name: KUBERNETES_SERVICE_HOST, value: api}, {name: KUBERNETES_SERVICE_PORT, value: "443"}, {name: HTTP_PROXY, value: p}]}`,
+			cluster.Agent{HostNetwork: true, API: clusterv1.APIEndpoint{Host: "api", Port: 443}},
+		},
+	} {
+		live := readAs[liveCluster](t, managedCluster(t, `"f:spec": {"f:`+mine+`": {}}`, "x", ""))
+		if err := yaml.Unmarshal([]byte(c.spec), &live.Spec); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(c.want, summarizeCluster(live).RunningAgent); diff != "" {
+			t.Errorf("when fitout owns only %s:\n%s", mine, diff)
 		}
 	}
 }
