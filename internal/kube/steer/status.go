@@ -56,7 +56,7 @@ func (r Report) Complete() bool {
 }
 
 func (c Cluster) stuck() bool {
-	return c.Step == stepError || c.Step == stepInstalling && (c.Health == v1alpha1.StateFailed || c.Health == v1alpha1.StateBlocked)
+	return c.Step == stepInstalling && (c.Health == v1alpha1.StateFailed || c.Health == v1alpha1.StateBlocked)
 }
 
 // Status reads the set and its clusters.
@@ -77,7 +77,7 @@ func (s Set) Status(ctx context.Context) (Report, error) {
 			if status := records[name].Status.Addon(entry.Name); assignments[name] != nil {
 				addon.Members = append(addon.Members, describe(name, assignments[name], status))
 			} else if status != nil && status.Held && status.Set == report.Set { // a first install that cannot be planned has no assignment
-				addon.Members = append(addon.Members, Cluster{Cluster: name, Step: stepError, Health: status.State, Message: status.Message})
+				addon.Members = append(addon.Members, Cluster{Cluster: name, Step: stepInstalling, Health: status.State, Message: status.Message})
 			}
 		}
 		report.Addons = append(report.Addons, addon)
@@ -97,8 +97,10 @@ func describe(name string, a *v1alpha1.Assignment, status *v1alpha1.AddonStatus)
 		c.Step, c.Message = cmp.Or(string(a.Trial.Result), "Changing"), cmp.Or(a.Trial.Cause, c.Message)
 	case status.Queued != nil:
 		c.Step = StepQueued
-	case status.Held:
+	case status.Held && a.Installed:
 		c.Step = stepError
+	case status.Held:
+		c.Step, c.Health = stepInstalling, status.State
 	case !a.Installed && c.Health != v1alpha1.StateReady:
 		c.Step = stepInstalling
 	}

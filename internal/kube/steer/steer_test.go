@@ -129,7 +129,8 @@ func TestStatusOfAFirstInstall(t *testing.T) {
 		"under way":            {"v1-new", v1alpha1.AddonStatus{Health: v1alpha1.StateWaiting}, "Installing", true},
 		"failed":               {"v1-new", v1alpha1.AddonStatus{Health: v1alpha1.StateFailed}, "Installing", false},
 		"blocked":              {"v1-new", v1alpha1.AddonStatus{Health: v1alpha1.StateBlocked}, "Installing", false},
-		"it cannot be planned": {"v1-new", v1alpha1.AddonStatus{State: v1alpha1.StateFailed, Held: true}, "Error", false},
+		"it cannot be planned": {"v1-new", v1alpha1.AddonStatus{State: v1alpha1.StateFailed, Held: true}, "Installing", false},
+		"it waits for a fact":  {"v1-new", v1alpha1.AddonStatus{State: v1alpha1.StateWaiting, Held: true}, "Installing", true},
 		"nobody needs it":      {"", v1alpha1.AddonStatus{State: v1alpha1.StateSkipped}, "", true},
 	} {
 		t.Run(name, func(t *testing.T) {
