@@ -110,6 +110,10 @@ type AddonStatus struct {
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`
 
+	// readySince is kept while Fleet holds a cluster in the middle of its soak, so that the soak goes on afterwards.
+	// +optional
+	ReadySince *metav1.Time `json:"readySince,omitempty"`
+
 	// soaked says that the health checks passed on a fresh read at the end of the soak.
 	// +optional
 	Soaked bool `json:"soaked,omitempty"`

@@ -269,6 +269,10 @@ func (in *AddonStatus) DeepCopyInto(out *AddonStatus) {
 		in, out := &in.Since, &out.Since
 		*out = (*in).DeepCopy()
 	}
+	if in.ReadySince != nil {
+		in, out := &in.ReadySince, &out.ReadySince
+		*out = (*in).DeepCopy()
+	}
 	if in.Drifted != nil {
 		in, out := &in.Drifted, &out.Drifted
 		*out = make([]string, len(*in))

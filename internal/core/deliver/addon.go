@@ -47,7 +47,7 @@ func (p *pass) deliver(assignment *v1alpha1.Assignment) *addon {
 		}
 	}
 	a.outcome = *cmp.Or(a.run(), &stop{State: v1alpha1.StateReady, Problem: plan.Problem{Reason: v1alpha1.ReasonReady}})
-	a.restartTrial()
+	a.allowForPause()
 	a.outcome.Message, a.outcome.Next = render.Redact(a.rev, a.outcome.Message), render.Redact(a.rev, a.outcome.Next)
 	p.Addons = append(p.Addons, Addon{
 		Name: a.Name, State: a.outcome.State, Problem: a.outcome.Problem, Writes: a.writes, Releases: a.rendering, Deletes: a.deletes,
@@ -84,11 +84,11 @@ func (a *addon) run() *stop {
 	if lost != nil {
 		return a.failed(plan.Problemf(v1alpha1.ReasonRevisionMissing, "%v; what runs is left alone until the revision is restored or a newer one is rolled out", lost))
 	}
-	if held != nil {
-		return a.awaitFleet(held)
-	}
 	if stopped := a.stepAside(); stopped != nil {
 		return stopped
+	}
+	if held != nil {
+		return a.awaitFleet(held)
 	}
 	a.setPaused(false)
 	a.spareNewcomers()

@@ -68,7 +68,7 @@ func (a *addon) needsRescue() bool {
 	isFix := a.Trial != nil && a.Trial.Fix || !a.Installed && a.status.Direct != ""
 	unapplied := a.Fleet.Cluster == "" || slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool {
 		d, ok := a.current(r.Step)
-		return ok && !d.Applied && d.Fault != AccountRefused // a Policy is not to be got around
+		return ok && !d.Applied && !d.forbidden() // a Policy is not to be got around
 	})
 	if !isFix || !unapplied {
 		if isFix && a.before.Target == "" {

@@ -77,7 +77,7 @@ func (a *addon) faulty(verdict health.Verdict) *stop {
 // checkHealth has the last word on an add-on that Fleet calls ready.
 func (a *addon) checkHealth() *stop {
 	wasReady := a.before.Health == v1alpha1.StateReady && a.before.Since != nil
-	onTrial := a.Trial != nil && a.Trial.Result == ""
+	onTrial := a.onTrial()
 	check, maxAge := a.healthCheck(), a.HealthInterval
 	if !wasReady || onTrial {
 		maxAge = 0

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 )
 
@@ -105,6 +106,7 @@ func drawEvent(r *rand.Rand, contents uint64, first bool) event {
 		event{text: "keep the content of " + name + " from the agent", do: func(w *world) { w.noChart = name }},
 		event{text: "slow the templates of " + name, do: func(w *world) { w.slowTemplates = name }},
 		event{text: "slow the render of " + name, do: func(w *world) { w.slowRender = name }},
+		event{text: "pause the Fleet Cluster", do: func(w *world) { w.hold = deliver.FleetPaused }},
 		event{text: "restart the manager", do: (*world).restart},
 		event{text: "fail every pass", do: func(w *world) { w.failure = plan.Problemf(v1alpha1.ReasonReconcileFailed, "forbidden") }},
 		event{text: "cut off the cluster", do: func(w *world) { w.problem = plan.Problemf(v1alpha1.ReasonUnreachable, "no answer") }},

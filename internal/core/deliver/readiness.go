@@ -17,9 +17,13 @@ func (a *addon) stepReady(d Delivered) *stop {
 		return nil
 	case d.Fault == FleetLacksChart:
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonSourceUnavailable, "step %s: Fleet cannot get the chart: %s", d.Step, d.Message)
-	case d.Fault == AccountRefused:
+	case d.forbidden():
+		next := "take the chart from a source"
+		if d.Fault == AccountRefused {
+			next = "set serviceAccount in AddonSet " + a.Set + " to one"
+		}
 		return stopf(v1alpha1.StateBlocked, v1alpha1.ReasonPolicyRefused, "a Fleet Policy refuses %s: %s", d.Object.Describe(), d.Message).
-			then("set serviceAccount in AddonSet %s to one that the Policies in namespace %s allow", a.Set, d.Object.Namespace)
+			then("%s that the Policies in namespace %s allow", next, d.Object.Namespace)
 	case d.Fault == NotAccepted:
 		return stopf(v1alpha1.StateFailed, v1alpha1.ReasonApplyFailed, "Fleet does not accept %s: %s", d.Object.Describe(), d.Message)
 	case !a.hasAgent:

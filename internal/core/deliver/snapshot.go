@@ -146,12 +146,14 @@ type Report struct {
 // Fault is why a release is not applied.
 type Fault int
 
-// The faults. The first three are Fleet's, and the others its agent's.
+// The faults. The first four are Fleet's, and the others its agent's.
 const (
 	NoFault Fault = iota
 	NotAccepted
 	// AccountRefused is a Fleet Policy that wants a ServiceAccount, or another one.
 	AccountRefused
+	// ChartRefused is one that does not allow the chart's source.
+	ChartRefused
 	FleetLacksChart
 	AgentLacksChart
 	NotApplied
@@ -160,6 +162,7 @@ const (
 )
 
 func (r Report) agentFailed() bool { return r.Fault >= AgentLacksChart }
+func (r Report) forbidden() bool   { return r.Fault == AccountRefused || r.Fault == ChartRefused }
 func (r Report) refused() bool     { return r.Fault != NoFault && !r.agentFailed() }
 
 // answered reports whether the agent has tried the present content.

@@ -83,6 +83,9 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 		if status.Since = last.Since; last.Since == nil || last.Target != status.Target || phaseOf(last.Health) != phaseOf(status.Health) {
 			status.Since = p.timestamp()
 		}
+		if status.Health == v1alpha1.StateReady {
+			status.Since = cmp.Or(a.before.ReadySince, status.Since)
+		}
 		p.showQueue(assignment, &status, last.Queued)
 	}
 	if status.Name = name; planned == nil {

@@ -14,7 +14,7 @@ const bundleLost, bundleLate = 10 * time.Second, 2 * time.Minute
 // restoreBundle has Fleet derive a chart's Bundle again. Fleet does not notice when someone deletes that.
 // Nor does it look again at a Bundle that it has refused when the Policy changes.
 func (a *addon) restoreBundle(d Delivered) {
-	if !d.Lost && d.Fault != AccountRefused {
+	if !d.Lost && !d.forbidden() {
 		return
 	}
 	patience := bundleLate

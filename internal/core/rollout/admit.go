@@ -12,7 +12,7 @@ import (
 // admit starts as many changes as the policy allows.
 func (r *round) admit() {
 	// Going back needs no proof, and must not wait on what it mends.
-	for _, m := range r.those(func(m *member) bool { return m.waiting() && m.reverting() }) {
+	for _, m := range r.those(func(m *member) bool { return (m.waiting() || m.pausedInFleet) && m.reverting() }) {
 		r.start(m, false)
 	}
 	waiting := r.those((*member).waiting)
@@ -67,7 +67,11 @@ func (r *round) turn(witnesses, onTrial []*member) []*member {
 	if slices.ContainsFunc(onTrial, func(m *member) bool { return m.Wave < wave }) || r.any(func(m *member) bool { return m.Wave < wave && (r.awaited(m) || r.recovering(m)) }) {
 		return nil
 	}
-	return slices.DeleteFunc(witnesses, func(m *member) bool { return m.Wave != wave })
+	// A Schedule's window opens for many clusters at once, and those of an earlier wave may be heard from a moment later.
+	held := r.any(func(m *member) bool { return m.Wave < wave && m.pausedInFleet && m.pending() })
+	return slices.DeleteFunc(witnesses, func(m *member) bool {
+		return m.Wave != wave || held && m.Status.Since != nil && r.until(m.Status.Since.Add(failureGrace))
+	})
 }
 
 // catchUp admits the clusters that were unhealthy beforehand, once no healthy one is left to try the change.

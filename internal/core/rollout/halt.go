@@ -50,7 +50,9 @@ func (r *round) halt() {
 // touched reports whether a rollback has yet to take a cluster back.
 func (r *round) touched(m, undone *member) bool {
 	switch {
-	case m.Frozen || m.Assignment.Previous == nil || m.Assignment.Removal != "" || m.has(v1alpha1.TrialRolledBack):
+	case m.Frozen && (!m.pausedInFleet || !m.broken()): // Fleet would hand a held one the failed change when it goes on
+		return false
+	case m.Assignment.Previous == nil || m.Assignment.Removal != "" || m.has(v1alpha1.TrialRolledBack):
 		return false
 	case m.trial() == nil:
 		return undone != nil && sameChange(m.Assignment, undone.Assignment)
@@ -71,5 +73,5 @@ func (r *round) rollBack(m *member, undo bool) {
 
 // rollingBack reports whether a cluster is on its way back. One that never arrives holds its place only until the timeout.
 func (r *round) rollingBack(m *member) bool {
-	return m.has(v1alpha1.TrialRolledBack) && m.health != v1alpha1.StateReady && r.until(m.trial().StartedAt.Add(r.Policy.Timeout))
+	return m.has(v1alpha1.TrialRolledBack) && m.health != v1alpha1.StateReady && !m.pausedInFleet && r.until(m.trial().StartedAt.Add(r.Policy.Timeout))
 }

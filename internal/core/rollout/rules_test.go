@@ -187,6 +187,29 @@ func TestWaves(t *testing.T) {
 			w.run(time.Minute)
 			w.want(complete, "gggggggg")
 		},
+		"the first wave goes first when a window opens for all": func(w *world) {
+			w.each(func(c *cluster) { c.held = true }, 0, 1, 2, 3, 4, 5, 6, 7)
+			w.change("crashing", long)
+			w.clusters[7].held = false
+			w.run(10 * time.Second)
+			w.each(func(c *cluster) { c.held = false }, 0, 1, 2, 3, 4, 5, 6)
+			w.run(long)
+			w.want(halted, "cfffffff")
+		},
+		"a revert does not wait for Fleet's hold to end": func(w *world) {
+			w.change("crashing", time.Minute)
+			w.clusters[0].held = true
+			w.change("first", time.Minute)
+			w.want(complete, "ffffffff")
+		},
+		"nor does an undo": func(w *world) {
+			w.change("crashing", time.Minute)
+			w.clusters[0].held = true
+			w.run(time.Minute)
+			w.undo()
+			w.run(time.Minute)
+			w.want(rolledBack, "ffffffff")
+		},
 		"an uninstall is called off on a cluster that Fleet holds": func(w *world) {
 			c := w.clusters[0]
 			w.removal = v1alpha1.RemovalUninstall

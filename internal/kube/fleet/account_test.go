@@ -48,7 +48,7 @@ func TestAPolicysRefusal(t *testing.T) {
 		"of a Policy's default":  {"", "Accepted", disallowed, deliver.AccountRefused},
 		"of an earlier account":  {"b", "Ready", disallowed, deliver.NoFault},
 		"from before it had one": {"a", "Accepted", required, deliver.NoFault},
-		"of a repository":        {"a", "Accepted", "disallowed helm repo x", deliver.NotAccepted},
+		"of a repository":        {"a", "Accepted", "disallowed helm repo x", deliver.ChartRefused},
 		"only not ready":         {"", "Ready", "Modified(1) [Cluster a/b]: " + required, deliver.NoFault},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -17,6 +17,9 @@ var contentMissing = regexp.MustCompile(`^contents\.fleet\.cattle\.io "[^"]+" no
 // accountRefusal matches a Policy's refusal of a ServiceAccount, which is its group, or of the lack of one.
 var accountRefusal = regexp.MustCompile(`^(?:serviceAccount is required by Policy|disallowed serviceAccount ([^ :]*):)`)
 
+// chartRefusal matches its refusal of where a chart comes from.
+var chartRefusal = regexp.MustCompile(`^disallowed (helm repo|helm chart|helmSecretName) `)
+
 // isDownloadFailure reports whether Fleet could not get a chart, which says nothing about the chart.
 func isDownloadFailure(message string) bool { return download.MatchString(message) }
 

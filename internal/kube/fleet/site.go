@@ -90,6 +90,8 @@ func reportOn(o Written, d Deployment, reported bool) deliver.Report {
 	switch {
 	case !reported && accountRefusal.MatchString(o.Refused):
 		report.Fault, report.Message = deliver.AccountRefused, o.Refused
+	case !reported && chartRefusal.MatchString(o.Refused):
+		report.Fault, report.Message = deliver.ChartRefused, o.Refused
 	case !reported && isDownloadFailure(o.Refused):
 		report.Fault, report.Message = deliver.FleetLacksChart, o.Refused
 	case !reported && o.Refused != "":

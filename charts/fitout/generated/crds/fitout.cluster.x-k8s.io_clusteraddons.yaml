@@ -451,6 +451,11 @@ spec:
                       required:
                       - since
                       type: object
+                    readySince:
+                      description: readySince is kept while Fleet holds a cluster
+                        in the middle of its soak, so that the soak goes on afterwards.
+                      format: date-time
+                      type: string
                     reason:
                       description: reason is the cause of the state in one word.
                       type: string
