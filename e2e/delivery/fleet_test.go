@@ -29,7 +29,9 @@ func TestSeveralClusters(t *testing.T) {
 	}
 	agents := r.AgentsAfterBootstrap("prod/a", "test/a")
 	delivered := func(cluster string) {
-		r.AwaitState(cluster, v1alpha1.StateReady, catalog...)
+		r.AwaitState(cluster, v1alpha1.StateReady, "aws-ccm", "calico", "aws-ebs-csi")
+		// A simulated agent calls it ready and deploys nothing, which its health check sees.
+		r.AwaitAddon(cluster, "olm", "checked", func(s v1alpha1.AddonStatus) bool { return strings.HasSuffix(s.Message, "packageserver does not exist") })
 		if deployments := r.List(r.Management, rig.FleetAPI, "BundleDeployment", rig.Of(cluster)); len(deployments) != 5 {
 			t.Errorf("%s has %d BundleDeployments, want 5", cluster, len(deployments))
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,36 +21,30 @@ func hangClusters(w world) {
 	w.change()
 	w.awaitRecovery()
 	hung := w.some((len(w.clusters) + 1) / 10)
-	unanswered := func() (hanging int, abandoned int64) {
-		for _, key := range hung {
-			now, given := w.simulated.Cluster(rig.Key(key)).Unanswered()
-			hanging, abandoned = hanging+int(min(now, 1)), abandoned+given
-		}
-		return hanging, abandoned
-	}
 	for _, key := range hung {
 		w.simulated.SetHung(rig.Key(key), true)
 		defer w.simulated.SetHung(rig.Key(key), false)
 	}
-	awaitHanging := func(what string, abandonedAtLeast int64) (abandoned int64) {
-		w.Eventually(what, func(context.Context) error {
-			var hanging int
-			if hanging, abandoned = unanswered(); hanging < len(hung) || abandoned < abandonedAtLeast {
-				return fmt.Errorf("it waits on %d, and has given up %d requests", hanging, abandoned)
+	// waits passes if the manager waits on each of them, for a request that it sent between those times.
+	waits := func(after, before time.Time) error {
+		for _, key := range hung {
+			if since := w.simulated.Cluster(rig.Key(key)).WaitingSince(); !since.After(after) || since.After(before) {
+				return fmt.Errorf("it waits on %s since %s", key, since)
 			}
-			return nil
-		})
-		return abandoned
+		}
+		return nil
 	}
-	before := awaitHanging("the manager to wait on each of them", 0)
+	w.Eventually("the manager to wait on each of them", func(context.Context) error { return waits(time.Time{}, time.Now()) })
+	touched := time.Now()
 	// Those reads are in the background, and hold no worker. A pass calls them off, and reads for itself.
 	for _, key := range hung {
 		w.Patch(w.Management, rig.Object("cluster.x-k8s.io/v1beta2", "Cluster", key), fmt.Sprintf(`{"metadata":{"annotations":{"touched":"%d"}}}`, w.value))
 	}
-	before = awaitHanging("a pass to wait on each of them", before+int64(len(hung)))
+	w.Eventually("a pass to wait on each of them", func(context.Context) error { return waits(touched, time.Now()) })
+	added := time.Now()
 	w.awaitNetwork(w.addSimulated(nil))
-	if _, abandoned := unanswered(); abandoned > before {
-		w.T.Error("a new cluster got its network only once the manager had given up on a hung one")
+	if err := waits(touched, added); err != nil {
+		w.T.Errorf("a new cluster got its network only once the manager had given up on a hung one: %v", err)
 	}
 
 	for _, key := range hung {

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,7 +26,15 @@ func (l *Lab) SimulateClusters(outcome func(Delivery) Outcome) (_ *Simulated, er
 	s.Agents, err = l.simulateAgents(func(key types.NamespacedName) bool {
 		c := s.Cluster(key)
 		return c != nil && c.HasNetwork() && !c.Hung()
-	}, outcome, true)
+	}, func(d Delivery) (result Outcome) {
+		if outcome != nil {
+			result = outcome(d)
+		}
+		if strings.Contains(d.Bundle, "-olm-operators-") && result.Applied == nil {
+			result.Applied = s.Cluster(d.Cluster).StartOLM
+		}
+		return result
+	}, true)
 	return s, err
 }
 

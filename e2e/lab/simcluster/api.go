@@ -128,6 +128,17 @@ func (c *Cluster) answer(method, at string, sent posted) (any, *apierrors.Status
 	return *found, nil
 }
 
+// StartOLM makes what OLM's health check looks for. Only an agent would deliver that, and a simulated one deploys nothing.
+func (c *Cluster) StartOLM() {
+	const version, kind = "operators.coreos.com/v1alpha1", "ClusterServiceVersion"
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.custom[version] = []resource{{Name: "clusterserviceversions", Kind: kind, Namespaced: true}}
+	c.objects["/apis/"+version+"/namespaces/olm/clusterserviceversions/packageserver"] = &object{
+		TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind}, Status: json.RawMessage(`{"phase": "Succeeded"}`),
+	}
+}
+
 // table names the objects under a path.
 func (c *Cluster) table(at string) metav1.Table {
 	table := metav1.Table{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "Table"}, ColumnDefinitions: []metav1.TableColumnDefinition{{Name: "Name", Format: "name"}}}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
@@ -32,8 +33,8 @@ type Cluster struct {
 	key    types.NamespacedName
 	server *Server
 	hung   atomic.Bool
-	// hanging and abandoned count the requests that wait for an answer, and those whose client has given up.
-	hanging, abandoned atomic.Int64
+	// hanging has the time at which each unanswered request came.
+	hanging sync.Map
 
 	mu      sync.Mutex
 	objects map[string]*object
@@ -96,10 +97,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case c == nil:
 		http.NotFound(w, r)
 	case c.hung.Load():
-		c.hanging.Add(1)
+		c.hanging.Store(r, time.Now())
 		<-r.Context().Done()
-		c.hanging.Add(-1)
-		c.abandoned.Add(1)
+		c.hanging.Delete(r)
 	default:
 		c.serve(w, r, "/"+parts[3])
 	}
@@ -123,9 +123,14 @@ func (c *Cluster) SetHung(hung bool) { c.hung.Store(hung) }
 // Hung reports what SetHung set.
 func (c *Cluster) Hung() bool { return c.hung.Load() }
 
-// Unanswered counts the requests that hang now, and all that have been given up on.
-func (c *Cluster) Unanswered() (hanging, abandoned int64) {
-	return c.hanging.Load(), c.abandoned.Load()
+// WaitingSince is when the oldest request came that its client still waits for, or zero.
+func (c *Cluster) WaitingSince() (oldest time.Time) {
+	for _, value := range c.hanging.Range {
+		if came := value.(time.Time); oldest.IsZero() || came.Before(oldest) {
+			oldest = came
+		}
+	}
+	return oldest
 }
 
 // HasNetwork reports whether the AWS cloud controller and Calico are there, which an agent's pod needs.
