@@ -133,6 +133,9 @@ func (a *agent) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if w.nodes != nil && !w.nodes.runs(agentName, "") {
+		return errors.New("no Pod of fleet-agent runs; it needs a Node whose taints it tolerates, and a network")
+	}
 	pod := deployment.Spec.Template.Spec
 	kubeconfig, err := w.ServiceAccountKubeconfig(ctx, deployment.Namespace, pod.ServiceAccountName)
 	if err != nil {
@@ -156,13 +159,9 @@ func (a *agent) sync(ctx context.Context) error {
 
 func (a *agent) findDeployment() (*appsv1.Deployment, error) {
 	for _, object := range a.workload.kubelet.deployments.list() {
-		if object.GetName() != agentName {
-			continue
+		if object.GetName() == agentName {
+			return typed[appsv1.Deployment](object)
 		}
-		if nodes := a.workload.nodes; nodes != nil && !nodes.runs(agentName, "") {
-			return nil, errors.New("no Pod of fleet-agent runs; it needs a Node whose taints it tolerates, and a network")
-		}
-		return typed[appsv1.Deployment](object)
 	}
 	return nil, errors.New("no Deployment fleet-agent yet; it needs a Fleet Cluster whose kubeConfigSecret leads here")
 }

@@ -47,6 +47,12 @@ func newCluster(r *rig.Rig, name string, edit *strings.Replacer) cluster {
 	return c
 }
 
+// stop ends the API server first, so that no operator of OLM can start again and take the port that the next agent needs.
+func (c cluster) stop() {
+	c.w.StopServer()
+	c.w.StopAgent()
+}
+
 func (c cluster) in(t *testing.T) cluster { return cluster{c.In(t), c.w, c.key} }
 
 func (c cluster) give(set string, entries ...string) {
@@ -103,7 +109,7 @@ func TestBringUp(t *testing.T) {
 
 	t.Run("kubeadm", func(t *testing.T) {
 		c := newCluster(r.In(t), "kubeadm", strings.NewReplacer())
-		defer c.w.StopAgent()
+		defer c.stop()
 		c.Must(c.w.Apply(t.Context(), "kube-system", []byte(`---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: kubeadm-config}, data: {ClusterConfiguration: "networking:\n  podSubnet: 192.168.0.0/16\n"}}`)))
 		c.bringUp(lab.KubeadmControlPlane, "node-role.kubernetes.io/control-plane")
@@ -114,7 +120,7 @@ func TestBringUp(t *testing.T) {
 	t.Run("RKE2", func(t *testing.T) {
 		c := newCluster(r.In(t), "rke2", strings.NewReplacer("KubeadmControlPlane", "RKE2ControlPlane",
 			"spec: {version: v1.34.3}", "spec: {version: v1.34.3+rke2r1, serverConfig: {cni: none, cloudProviderName: external}}"))
-		defer c.w.StopAgent()
+		defer c.stop()
 		// Calico's operator knows RKE2 by this Service, and then writes that into the Installation.
 		c.Must(c.w.Apply(t.Context(), "kube-system", []byte("---\n{apiVersion: v1, kind: Service, metadata: {name: rke2-coredns-rke2-coredns}, spec: {ports: [{port: 53}]}}")))
 		c.bringUp(lab.RKE2Server, "CriticalAddonsOnly")
