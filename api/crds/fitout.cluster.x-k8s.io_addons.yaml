@@ -329,6 +329,19 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              namespaceAnnotations:
+                additionalProperties:
+                  type: string
+                description: namespaceAnnotations are set in the same way.
+                maxProperties: 64
+                type: object
+              namespaceLabels:
+                additionalProperties:
+                  type: string
+                description: namespaceLabels are set on each namespace that the add-on's
+                  releases are installed in.
+                maxProperties: 64
+                type: object
               rivals:
                 description: |-
                   rivals are objects that show another installation of the same software.
@@ -451,15 +464,36 @@ spec:
                   description: Step is one part of an add-on. It becomes one Helm
                     release on the workload cluster.
                   properties:
+                    bundle:
+                      description: bundle names a Fleet Bundle in the set's namespace,
+                        such as one that a GitRepo makes of a folder.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
                     helm:
                       description: helm is a chart.
                       properties:
+                        apiVersions:
+                          description: apiVersions are more APIs for .Capabilities,
+                            each as GROUP/VERSION or GROUP/VERSION/KIND.
+                          items:
+                            maxLength: 384
+                            type: string
+                          maxItems: 128
+                          type: array
+                          x-kubernetes-list-type: set
                         chart:
                           description: chart is the chart's name in repo or, without
                             repo, the URL of its .tgz.
                           maxLength: 2048
                           minLength: 1
                           type: string
+                        maxHistory:
+                          description: maxHistory is how many versions of the release
+                            Helm keeps on the cluster.
+                          format: int32
+                          minimum: 1
+                          type: integer
                         repo:
                           description: repo is a Helm repository's URL, or an oci://
                             reference without a tag.
@@ -472,6 +506,42 @@ spec:
                           maxLength: 253
                           minLength: 1
                           type: string
+                        sha256:
+                          description: sha256 is the hex digest that the chart's archive
+                            must have. The chart is then always embedded.
+                          maxLength: 64
+                          pattern: ^[a-fA-F0-9]{64}$
+                          type: string
+                        skipSchemaValidation:
+                          description: skipSchemaValidation leaves the values unchecked
+                            by the chart's values.schema.json.
+                          type: boolean
+                        timeout:
+                          description: timeout is how long each of the chart's hooks
+                            may take. The default is 5m.
+                          maxLength: 24
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        valuesKey:
+                          description: valuesKey gives the chart only the values under
+                            this key.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        verify:
+                          description: verify refuses a chart that none of the given
+                            keys has signed. The chart is then always embedded.
+                          properties:
+                            secret:
+                              description: 'secret names a Secret in the set''s namespace
+                                with public keys: PGP for Helm''s provenance, or Cosign''s
+                                for OCI.'
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - secret
+                          type: object
                         version:
                           description: version is the chart's exact version. Left
                             out, it is the add-on's version.
@@ -506,6 +576,18 @@ spec:
                       items:
                         description: ManifestSource is one source of plain manifests.
                         properties:
+                          clusterConfigMap:
+                            description: |-
+                              clusterConfigMap is a template that names a ConfigMap in the Cluster's namespace.
+                              That must have the label fitout.cluster.x-k8s.io/source: "true".
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          clusterSecret:
+                            description: clusterSecret is the same for a Secret.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
                           configMap:
                             description: configMap names a ConfigMap in the set's
                               namespace. All its keys are read, in sorted order.
@@ -547,10 +629,11 @@ spec:
                             type: string
                         type: object
                         x-kubernetes-validations:
-                        - message: set exactly one of configMap, secret, inline and
-                            url
+                        - message: set exactly one of configMap, secret, inline, url,
+                            clusterConfigMap and clusterSecret
                           rule: '(has(self.configMap) ? 1 : 0) + (has(self.secret)
                             ? 1 : 0) + (has(self.inline) ? 1 : 0) + (has(self.url)
+                            ? 1 : 0) + (has(self.clusterConfigMap) ? 1 : 0) + (has(self.clusterSecret)
                             ? 1 : 0) == 1'
                         - message: sha256 goes with url
                           rule: '!has(self.sha256) || has(self.url)'
@@ -573,6 +656,63 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    patches:
+                      description: patches change what the step renders, before the
+                        entry's and the overrides' do.
+                      items:
+                        description: Patch changes rendered objects, as a patch in
+                          a kustomization does.
+                        properties:
+                          optional:
+                            description: optional says that matching nothing is no
+                              error.
+                            type: boolean
+                          patch:
+                            description: patch is a strategic merge patch or a list
+                              of JSON 6902 operations, as YAML or JSON.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          target:
+                            description: target selects the objects. Left out, a strategic
+                              merge patch changes the object that it names.
+                            properties:
+                              annotationSelector:
+                                description: annotationSelector matches annotations
+                                  in the same way.
+                                maxLength: 1024
+                                type: string
+                              group:
+                                description: group is the API group.
+                                maxLength: 253
+                                type: string
+                              kind:
+                                description: kind is the kind.
+                                maxLength: 253
+                                type: string
+                              labelSelector:
+                                description: labelSelector matches labels, as in app=web.
+                                maxLength: 1024
+                                type: string
+                              name:
+                                description: name is the name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: namespace is the namespace.
+                                maxLength: 253
+                                type: string
+                              version:
+                                description: version is the API version.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        required:
+                        - patch
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
                     releaseName:
                       description: releaseName is the Helm release's name. Left out,
                         it is <addon>-<step>.
@@ -588,9 +728,10 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of manifests, helm and kustomize
+                  - message: set exactly one of manifests, helm, kustomize and bundle
                     rule: '(has(self.manifests) ? 1 : 0) + (has(self.helm) ? 1 : 0)
-                      + (has(self.kustomize) ? 1 : 0) == 1'
+                      + (has(self.kustomize) ? 1 : 0) + (has(self.bundle) ? 1 : 0)
+                      == 1'
                 maxItems: 32
                 minItems: 1
                 type: array
@@ -601,6 +742,59 @@ spec:
                 description: values are the add-on's default values.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              valuesFrom:
+                description: valuesFrom are merged in order over all other values,
+                  before the entry's valuesFrom.
+                items:
+                  description: ValuesSource is a key of a ConfigMap or Secret that
+                    holds values as YAML, or the text of one value.
+                  properties:
+                    clusterConfigMap:
+                      description: |-
+                        clusterConfigMap is a template that names a ConfigMap in the Cluster's namespace.
+                        That must have the label fitout.cluster.x-k8s.io/source: "true".
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    clusterSecret:
+                      description: clusterSecret is the same for a Secret.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    configMap:
+                      description: configMap names a ConfigMap in the set's namespace.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    key:
+                      description: key defaults to values.yaml.
+                      maxLength: 253
+                      type: string
+                    optional:
+                      description: optional says that a missing object or key adds
+                        nothing. By default it holds the add-on.
+                      type: boolean
+                    path:
+                      description: path, such as auth.token, is where the key's text
+                        goes as a string. Left out, the text is values as YAML.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    secret:
+                      description: secret names a Secret in the set's namespace.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of configMap, secret, clusterConfigMap
+                      and clusterSecret
+                    rule: '(has(self.configMap) ? 1 : 0) + (has(self.secret) ? 1 :
+                      0) + (has(self.clusterConfigMap) ? 1 : 0) + (has(self.clusterSecret)
+                      ? 1 : 0) == 1'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               valuesTemplate:
                 description: valuesTemplate is a template that prints YAML, which
                   is merged over values.

@@ -108,6 +108,64 @@ spec:
                             minItems: 1
                             type: array
                             x-kubernetes-list-type: set
+                          patches:
+                            description: patches apply after the entry's.
+                            items:
+                              description: Patch changes rendered objects, as a patch
+                                in a kustomization does.
+                              properties:
+                                optional:
+                                  description: optional says that matching nothing
+                                    is no error.
+                                  type: boolean
+                                patch:
+                                  description: patch is a strategic merge patch or
+                                    a list of JSON 6902 operations, as YAML or JSON.
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                                target:
+                                  description: target selects the objects. Left out,
+                                    a strategic merge patch changes the object that
+                                    it names.
+                                  properties:
+                                    annotationSelector:
+                                      description: annotationSelector matches annotations
+                                        in the same way.
+                                      maxLength: 1024
+                                      type: string
+                                    group:
+                                      description: group is the API group.
+                                      maxLength: 253
+                                      type: string
+                                    kind:
+                                      description: kind is the kind.
+                                      maxLength: 253
+                                      type: string
+                                    labelSelector:
+                                      description: labelSelector matches labels, as
+                                        in app=web.
+                                      maxLength: 1024
+                                      type: string
+                                    name:
+                                      description: name is the name.
+                                      maxLength: 253
+                                      type: string
+                                    namespace:
+                                      description: namespace is the namespace.
+                                      maxLength: 253
+                                      type: string
+                                    version:
+                                      description: version is the API version.
+                                      maxLength: 63
+                                      type: string
+                                  type: object
+                              required:
+                              - patch
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
                           paused:
                             description: paused stops or resumes delivery on these
                               clusters.
@@ -162,6 +220,63 @@ spec:
                             description: values are merged over the entry's.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                          valuesFrom:
+                            description: valuesFrom are merged in order, after the
+                              entry's.
+                            items:
+                              description: ValuesSource is a key of a ConfigMap or
+                                Secret that holds values as YAML, or the text of one
+                                value.
+                              properties:
+                                clusterConfigMap:
+                                  description: |-
+                                    clusterConfigMap is a template that names a ConfigMap in the Cluster's namespace.
+                                    That must have the label fitout.cluster.x-k8s.io/source: "true".
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                clusterSecret:
+                                  description: clusterSecret is the same for a Secret.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                configMap:
+                                  description: configMap names a ConfigMap in the
+                                    set's namespace.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                key:
+                                  description: key defaults to values.yaml.
+                                  maxLength: 253
+                                  type: string
+                                optional:
+                                  description: optional says that a missing object
+                                    or key adds nothing. By default it holds the add-on.
+                                  type: boolean
+                                path:
+                                  description: path, such as auth.token, is where
+                                    the key's text goes as a string. Left out, the
+                                    text is values as YAML.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                secret:
+                                  description: secret names a Secret in the set's
+                                    namespace.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of configMap, secret, clusterConfigMap
+                                  and clusterSecret
+                                rule: '(has(self.configMap) ? 1 : 0) + (has(self.secret)
+                                  ? 1 : 0) + (has(self.clusterConfigMap) ? 1 : 0)
+                                  + (has(self.clusterSecret) ? 1 : 0) == 1'
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
                           version:
                             description: version pins the add-on's version.
                             maxLength: 63
@@ -172,6 +287,63 @@ spec:
                         - message: set selector, clusterNames or both
                           rule: has(self.selector) || has(self.clusterNames)
                       maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    patches:
+                      description: patches change what the add-on renders, after its
+                        steps' own patches.
+                      items:
+                        description: Patch changes rendered objects, as a patch in
+                          a kustomization does.
+                        properties:
+                          optional:
+                            description: optional says that matching nothing is no
+                              error.
+                            type: boolean
+                          patch:
+                            description: patch is a strategic merge patch or a list
+                              of JSON 6902 operations, as YAML or JSON.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          target:
+                            description: target selects the objects. Left out, a strategic
+                              merge patch changes the object that it names.
+                            properties:
+                              annotationSelector:
+                                description: annotationSelector matches annotations
+                                  in the same way.
+                                maxLength: 1024
+                                type: string
+                              group:
+                                description: group is the API group.
+                                maxLength: 253
+                                type: string
+                              kind:
+                                description: kind is the kind.
+                                maxLength: 253
+                                type: string
+                              labelSelector:
+                                description: labelSelector matches labels, as in app=web.
+                                maxLength: 1024
+                                type: string
+                              name:
+                                description: name is the name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: namespace is the namespace.
+                                maxLength: 253
+                                type: string
+                              version:
+                                description: version is the API version.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        required:
+                        - patch
+                        type: object
+                      maxItems: 64
                       type: array
                       x-kubernetes-list-type: atomic
                     paused:
@@ -201,13 +373,27 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     valuesFrom:
-                      description: valuesFrom are merged last, in order.
+                      description: valuesFrom are merged in order, after the Addon's
+                        and before the overrides'.
                       items:
                         description: ValuesSource is a key of a ConfigMap or Secret
-                          in the set's namespace that holds values as YAML.
+                          that holds values as YAML, or the text of one value.
                         properties:
+                          clusterConfigMap:
+                            description: |-
+                              clusterConfigMap is a template that names a ConfigMap in the Cluster's namespace.
+                              That must have the label fitout.cluster.x-k8s.io/source: "true".
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          clusterSecret:
+                            description: clusterSecret is the same for a Secret.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
                           configMap:
-                            description: configMap names a ConfigMap.
+                            description: configMap names a ConfigMap in the set's
+                              namespace.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -215,15 +401,29 @@ spec:
                             description: key defaults to values.yaml.
                             maxLength: 253
                             type: string
+                          optional:
+                            description: optional says that a missing object or key
+                              adds nothing. By default it holds the add-on.
+                            type: boolean
+                          path:
+                            description: path, such as auth.token, is where the key's
+                              text goes as a string. Left out, the text is values
+                              as YAML.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
                           secret:
-                            description: secret names a Secret.
+                            description: secret names a Secret in the set's namespace.
                             maxLength: 253
                             minLength: 1
                             type: string
                         type: object
                         x-kubernetes-validations:
-                        - message: set exactly one of configMap and secret
-                          rule: has(self.configMap) != has(self.secret)
+                        - message: set exactly one of configMap, secret, clusterConfigMap
+                            and clusterSecret
+                          rule: '(has(self.configMap) ? 1 : 0) + (has(self.secret)
+                            ? 1 : 0) + (has(self.clusterConfigMap) ? 1 : 0) + (has(self.clusterSecret)
+                            ? 1 : 0) == 1'
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic

@@ -50,6 +50,16 @@ type AddonSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Namespace string `json:"namespace,omitempty"`
 
+	// namespaceLabels are set on each namespace that the add-on's releases are installed in.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
+
+	// namespaceAnnotations are set in the same way.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	NamespaceAnnotations map[string]string `json:"namespaceAnnotations,omitempty"`
+
 	// role is the job that the add-on does, such as cni or ccm. A cluster gets at most one add-on of a role.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
@@ -123,6 +133,12 @@ type AddonSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=262144
 	ValuesTemplate string `json:"valuesTemplate,omitempty"`
+
+	// valuesFrom are merged in order over all other values, before the entry's valuesFrom.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	ValuesFrom []ValuesSource `json:"valuesFrom,omitempty"`
 
 	// steps are installed in order, each when the one before is ready.
 	// +required

@@ -64,11 +64,17 @@ type Entry struct {
 	// +kubebuilder:validation:MaxItems=256
 	Overrides []Override `json:"overrides,omitempty"`
 
-	// valuesFrom are merged last, in order.
+	// valuesFrom are merged in order, after the Addon's and before the overrides'.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	ValuesFrom []ValuesSource `json:"valuesFrom,omitempty"`
+
+	// patches change what the add-on renders, after its steps' own patches.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Patches []Patch `json:"patches,omitempty"`
 
 	// driftPolicy is Correct, the default, or Report.
 	// +optional
@@ -133,18 +139,30 @@ type Override struct {
 	// paused stops or resumes delivery on these clusters.
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
+
+	// valuesFrom are merged in order, after the entry's.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	ValuesFrom []ValuesSource `json:"valuesFrom,omitempty"`
+
+	// patches apply after the entry's.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Patches []Patch `json:"patches,omitempty"`
 }
 
-// ValuesSource is a key of a ConfigMap or Secret in the set's namespace that holds values as YAML.
-// +kubebuilder:validation:XValidation:rule="has(self.configMap) != has(self.secret)",message="set exactly one of configMap and secret"
+// ValuesSource is a key of a ConfigMap or Secret that holds values as YAML, or the text of one value.
+// +kubebuilder:validation:XValidation:rule="(has(self.configMap) ? 1 : 0) + (has(self.secret) ? 1 : 0) + (has(self.clusterConfigMap) ? 1 : 0) + (has(self.clusterSecret) ? 1 : 0) == 1",message="set exactly one of configMap, secret, clusterConfigMap and clusterSecret"
 type ValuesSource struct {
-	// configMap names a ConfigMap.
+	// configMap names a ConfigMap in the set's namespace.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	ConfigMap string `json:"configMap,omitempty"`
 
-	// secret names a Secret.
+	// secret names a Secret in the set's namespace.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
@@ -154,4 +172,27 @@ type ValuesSource struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key,omitempty"`
+
+	// clusterConfigMap is a template that names a ConfigMap in the Cluster's namespace.
+	// That must have the label fitout.cluster.x-k8s.io/source: "true".
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	ClusterConfigMap string `json:"clusterConfigMap,omitempty"`
+
+	// clusterSecret is the same for a Secret.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	ClusterSecret string `json:"clusterSecret,omitempty"`
+
+	// path, such as auth.token, is where the key's text goes as a string. Left out, the text is values as YAML.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Path string `json:"path,omitempty"`
+
+	// optional says that a missing object or key adds nothing. By default it holds the add-on.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
 }

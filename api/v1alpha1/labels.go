@@ -17,6 +17,9 @@ const (
 // ClusterLabel is on a Fleet Cluster. It identifies the CAPI Cluster, and fitout's Fleet objects target it.
 const ClusterLabel = Prefix + "cluster"
 
+// SourceLabel, set to "true" on a Secret or ConfigMap beside a Cluster, lets clusterSecret and clusterConfigMap read it.
+const SourceLabel = Prefix + "source"
+
 // FactPrefix opens the annotations on a Cluster that override a fact.
 const FactPrefix = "facts.fitout.cluster.x-k8s.io/"
 
