@@ -24,6 +24,8 @@ type View struct {
 	Unknown map[string]string
 	// Unsure has the same keys, for what an external patch may change. Only Derive fills it.
 	Unsure map[string]string
+	// FromFiles says that the view is Derive's, so it lacks what providers add to a live cluster.
+	FromFiles bool
 	// Warnings are faults in the Cluster's fact annotations.
 	Warnings []string
 }

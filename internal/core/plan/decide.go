@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 const minorFact = "Facts.KubernetesMinor"
@@ -143,8 +144,8 @@ func (p *Planner) firstInstall(ctx context.Context, in Input, set Set, wanted De
 	return &wanted.Target
 }
 
-// against plans an add-on from one revision.
-func (p *Planner) against(ctx context.Context, in Input, rev *revision.Revision, recorded *v1alpha1.Assignment) Decision {
+// attempt plans an add-on from one revision, with the cluster's data as it is.
+func (p *Planner) attempt(ctx context.Context, in Input, rev *revision.Revision, recorded *v1alpha1.Assignment) Decision {
 	d := Decision{Action: Deliver, Revision: rev}
 	used, err := p.readsOf(rev)
 	if err != nil {
@@ -180,7 +181,7 @@ func (p *Planner) skipReason(ctx context.Context, in Input, rev *revision.Revisi
 	if err != nil {
 		return "", Problemf(v1alpha1.ReasonTemplateFailed, "the Addon's skip: %v", err)
 	}
-	return strings.Join(strings.Fields(reason), " "), nil
+	return words.Line(reason), nil
 }
 
 // aim fills in the decision's target.
@@ -246,7 +247,7 @@ func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decisio
 		text = fmt.Sprintf("the Addon's warn: %v", err)
 	}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && len(d.Warnings) < 16 {
+		if line = words.Line(line); line != "" && len(d.Warnings) < 16 {
 			d.Warnings = append(d.Warnings, line)
 		}
 	}

@@ -23,6 +23,8 @@ type reads struct {
 	skip, warn, render [][]string
 	// named are the laterFacts that the render's templates mention.
 	named []string
+	// texts are the render's templates.
+	texts []string
 }
 
 func (p *Planner) readsOf(rev *revision.Revision) (reads, error) {
@@ -38,7 +40,7 @@ func (p *Planner) readsOf(rev *revision.Revision) (reads, error) {
 				firstErr = fmt.Errorf("%s: %w", field, err)
 			}
 			if *into = append(*into, paths...); into == &used.render {
-				used.named = append(used.named, laterFactsIn(template)...)
+				used.named, used.texts = append(used.named, laterFactsIn(template)...), append(used.texts, template)
 			}
 		}
 		add(&used.skip, "the Addon's skip", rev.Addon.Skip)
