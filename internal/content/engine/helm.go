@@ -12,6 +12,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	helmengine "helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -26,14 +27,18 @@ func (l *local) helm(request render.HelmRequest) (render.HelmResult, error) {
 		return render.HelmResult{}, err
 	}
 	metadata := loaded.chart.Metadata
-	manifests, err := loaded.render(request, l.outputBytes)
+	files, err := loaded.render(request)
+	result := render.HelmResult{Name: metadata.Name, Version: metadata.Version}
+	if err == nil {
+		result.Manifests, result.Hooks, err = loaded.streams(files, l.outputBytes)
+	}
 	if err != nil {
 		return render.HelmResult{}, fmt.Errorf("chart %s %s: %w", metadata.Name, metadata.Version, err)
 	}
-	return render.HelmResult{Name: metadata.Name, Version: metadata.Version, Manifests: manifests}, nil
+	return result, nil
 }
 
-func (c *loadedChart) render(request render.HelmRequest, limit int64) ([]byte, error) {
+func (c *loadedChart) render(request render.HelmRequest) (map[string]string, error) {
 	if err := checkInstallable(c.chart); err != nil {
 		return nil, err
 	}
@@ -58,11 +63,7 @@ func (c *loadedChart) render(request render.HelmRequest, limit int64) ([]byte, e
 	if c.copiesUnreadFiles && !filesField.Match(request.Values) {
 		dropFiles(enabled)
 	}
-	files, err := helmengine.Render(enabled, scope)
-	if err != nil {
-		return nil, err
-	}
-	return c.stream(files, limit)
+	return helmengine.Render(enabled, scope)
 }
 
 func checkInstallable(root *chart.Chart) error {
@@ -96,7 +97,7 @@ func capabilitiesFor(metadata *chart.Metadata, kubernetes string) (*chartutil.Ca
 	return capabilities, nil
 }
 
-func (c *loadedChart) stream(files map[string]string, limit int64) ([]byte, error) {
+func (c *loadedChart) streams(files map[string]string, limit int64) (stream, hooks []byte, err error) {
 	var manifests []releaseutil.Manifest
 	var total int64
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -104,22 +105,22 @@ func (c *loadedChart) stream(files map[string]string, limit int64) ([]byte, erro
 			continue
 		}
 		if total += int64(len(files[name])); total > limit {
-			return nil, outputTooBig(limit)
+			return nil, nil, outputTooBig(limit)
 		}
-		documents, err := c.split(name, files[name])
+		file, err := c.split(name, files[name])
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		manifests = append(manifests, documents...)
+		manifests, hooks = append(manifests, file.manifests...), append(hooks, file.hooks...)
 	}
 	slices.SortStableFunc(manifests, func(a, b releaseutil.Manifest) int {
 		return cmp.Or(cmp.Compare(installRank(a.Head.Kind), installRank(b.Head.Kind)), cmp.Compare(a.Head.Kind, b.Head.Kind))
 	})
-	stream := make([]byte, 0, total)
+	stream = make([]byte, 0, total)
 	for _, manifest := range manifests {
 		stream = appendDocument(stream, manifest.Name, manifest.Content)
 	}
-	return stream, nil
+	return stream, hooks, nil
 }
 
 func installRank(kind string) int {
@@ -132,18 +133,26 @@ func installRank(kind string) int {
 type renderedFile struct {
 	text      string
 	manifests []releaseutil.Manifest
+	hooks     []byte
 }
 
-// split returns a file's documents that are not hooks. Most files come out the same
+// split tells a file's hooks from its other documents. Most files come out the same
 // for every cluster, and parsing them costs more than rendering them.
-func (c *loadedChart) split(name, text string) ([]releaseutil.Manifest, error) {
+func (c *loadedChart) split(name, text string) (renderedFile, error) {
 	if last, ok := c.outputs.Load(name); ok && last.(renderedFile).text == text {
-		return last.(renderedFile).manifests, nil
+		return last.(renderedFile), nil
 	}
-	_, manifests, err := releaseutil.SortManifests(map[string]string{name: text}, nil, releaseutil.InstallOrder)
+	hooks, manifests, err := releaseutil.SortManifests(map[string]string{name: text}, nil, releaseutil.InstallOrder)
 	if err != nil {
-		return nil, err
+		return renderedFile{}, err
 	}
-	c.outputs.Store(name, renderedFile{text, manifests})
-	return manifests, nil
+	file := renderedFile{text: text, manifests: manifests}
+	for _, hook := range hooks {
+		// Fleet never runs a chart's tests.
+		if slices.ContainsFunc(hook.Events, func(event release.HookEvent) bool { return event != release.HookTest }) {
+			file.hooks = appendDocument(file.hooks, name, hook.Manifest)
+		}
+	}
+	c.outputs.Store(name, file)
+	return file, nil
 }

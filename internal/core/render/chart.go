@@ -80,16 +80,21 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 		// A chart of CRDs is then not upgraded whenever its neighbour's values change.
 		chart.Values, release.Secret = nil, false
 	}
-	objects, err := j.template(ctx, archive, content, release, chart.Values)
+	output, err := j.template(ctx, archive, content, release, chart.Values)
 	if err != nil {
 		return fmt.Errorf("chart %s: %w", strings.TrimSpace(cmp.Or(ref.Name, ref.Repo)+" "+ref.Version), err)
 	}
 	if release.Secret {
-		release.Objects = markChanged(objects, j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
-			return j.template(ctx, archive, content, release, content.withoutNeedlessNulls(values, j.values.addon))
-		}))
+		public := j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
+			output, err := j.template(ctx, archive, content, release, content.withoutNeedlessNulls(values, j.values.addon))
+			return slices.Concat(output.objects, output.hooks), err
+		})
+		release.Objects, release.Hooks = markChanged(output.objects, public), markChanged(output.hooks, public)
 	} else {
-		release.Objects = marked(objects, false)
+		release.Objects, release.Hooks = marked(output.objects, false), marked(output.hooks, false)
+	}
+	for i := range release.Hooks {
+		release.Hooks[i].place(release.Namespace, nil)
 	}
 	return nil
 }
@@ -109,13 +114,13 @@ func (r *Renderer) unpack(ctx context.Context, archive Artefact) (*chartContent,
 	return content, nil
 }
 
-// template returns the chart's CRDs and then its other objects, and fills in the chart's own name and version.
-func (j job) template(ctx context.Context, archive Artefact, content *chartContent, release *Release, values map[string]any) ([]manifest.Object, error) {
+// template returns the chart's CRDs and then its other objects, with its hooks, and fills in the chart's own name and version.
+func (j job) template(ctx context.Context, archive Artefact, content *chartContent, release *Release, values map[string]any) (chartOutput, error) {
 	encoded := []byte("{}")
 	if len(values) > 0 {
 		var err error
 		if encoded, err = json.Marshal(values); err != nil {
-			return nil, err
+			return chartOutput{}, err
 		}
 	}
 	key := digest.Of(64, archive.Digest, release.Name, release.Namespace, j.target.Kubernetes, string(encoded))
@@ -132,10 +137,12 @@ func (j job) template(ctx context.Context, archive Artefact, content *chartConte
 			return chartOutput{}, err
 		}
 		objects, err := j.parse("", result.Manifests)
-		return chartOutput{name: result.Name, version: result.Version, objects: objects}, err
+		// Helm reads a hook only when it runs it, so one that is no object must not stop the render.
+		hooks, _ := j.parse("", result.Hooks)
+		return chartOutput{name: result.Name, version: result.Version, objects: objects, hooks: hooks}, err
 	})
 	if err != nil {
-		return nil, err
+		return chartOutput{}, err
 	}
 	release.Chart.Name, release.Chart.Version = output.name, output.version
 
@@ -151,11 +158,12 @@ func (j job) template(ctx context.Context, archive Artefact, content *chartConte
 		}
 		return j.parse("", text)
 	})
-	return slices.Concat(crds, output.objects), err
+	output.objects = slices.Concat(crds, output.objects)
+	return output, err
 }
 
 // chartOutput is what a chart's templates print.
 type chartOutput struct {
-	name, version string
-	objects       []manifest.Object
+	name, version  string
+	objects, hooks []manifest.Object
 }

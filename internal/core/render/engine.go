@@ -41,6 +41,8 @@ type HelmResult struct {
 	Name, Version string
 	// Manifests is the templates' output in Helm's install order, without hooks and notes.
 	Manifests []byte
+	// Hooks are the documents that Helm runs around an install, upgrade, rollback or removal. Tests are left out.
+	Hooks []byte
 }
 
 // Project returns the parts of data that paths name, and those of their parents that exist. A template renders the

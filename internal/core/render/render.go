@@ -25,6 +25,8 @@ type Release struct {
 	Step, Name, Namespace string
 	// Objects land on the cluster: CRDs included, hooks left out.
 	Objects []Object
+	// Hooks are what Helm runs around a change of the release. It does not own them. Tests are left out.
+	Hooks []Object
 	// Chart is nil for plain manifests.
 	Chart *Chart
 	// Secret says that the chart's values or the manifests must stay out of Fleet's objects.
@@ -63,6 +65,13 @@ func New(e Engine, sources Sources) *Renderer {
 		templated: memo.New[chartOutput](128),
 		sizes:     memo.New[int](256),
 	}
+}
+
+// Afresh returns a Renderer that runs each chart's templates again, and so makes their random values anew.
+func (r *Renderer) Afresh() *Renderer {
+	fresh := *r
+	fresh.releases, fresh.templated = memo.New[[]Release](512), memo.New[chartOutput](128)
+	return &fresh
 }
 
 // Addon returns the releases of an add-on, in order. Its errors hold no Secret content.
