@@ -153,6 +153,11 @@ type Target struct {
 	// +listType=atomic
 	Overrides []string `json:"overrides,omitempty"`
 
+	// patches are those of the overrides that match the cluster.
+	// +optional
+	// +listType=atomic
+	Patches []Patch `json:"patches,omitempty"`
+
 	// inputs are the parts of the cluster that the revision's templates read, as JSON.
 	// It is text so that nulls and numbers are stored as they are.
 	// +optional
@@ -242,6 +247,10 @@ type Release struct {
 	// +optional
 	// +listType=atomic
 	Objects []string `json:"objects,omitempty"`
+
+	// crds identifies the chart's crds folders as they were last brought to the cluster.
+	// +optional
+	CRDs string `json:"crds,omitempty"`
 
 	// dropped says that the add-on no longer has this release, and that its objects are being pruned.
 	// +optional

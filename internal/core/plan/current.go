@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/api/equality"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -24,7 +25,8 @@ func Current(a *v1alpha1.Assignment, set *v1alpha1.AddonSet, entry v1alpha1.Entr
 	}
 	status := set.Status.Addon(entry.Name)
 	return problem == nil && status != nil && status.Error == "" && revision.Base(status.Revision) == revision.Base(a.Revision) &&
-		a.Pinned == (own.version != "") && (own.version == "" || own.version == a.Version) && slices.EqualFunc(own.values, a.Overrides, sameJSON)
+		a.Pinned == (own.version != "") && (own.version == "" || own.version == a.Version) && slices.EqualFunc(own.values, a.Overrides, sameJSON) &&
+		equality.Semantic.DeepEqual(own.patches, a.Patches)
 }
 
 func sameJSON(a, b string) bool { return jsonpatch.Equal([]byte(a), []byte(b)) }

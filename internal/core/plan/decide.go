@@ -191,7 +191,7 @@ func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *De
 	if problem != nil {
 		return problem
 	}
-	d.Target = v1alpha1.Target{Revision: rev.Name, RevisionNamespace: rev.Namespace, Pinned: own.version != "", Overrides: own.values}
+	d.Target = v1alpha1.Target{Revision: rev.Name, RevisionNamespace: rev.Namespace, Pinned: own.version != "", Overrides: own.values, Patches: own.patches}
 	var running v1alpha1.Target
 	if recorded != nil {
 		running = recorded.Target

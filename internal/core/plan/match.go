@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -112,6 +113,7 @@ func Validate(set *v1alpha1.AddonSet) error {
 type overridden struct {
 	version string
 	values  []string
+	patches []v1alpha1.Patch
 	paused  bool
 }
 
@@ -136,6 +138,7 @@ func applyOverrides(entry v1alpha1.Entry, c *clusterv1.Cluster) (overridden, *Pr
 		if override.Values != nil {
 			result.values = append(result.values, string(override.Values.Raw))
 		}
+		result.patches = append(result.patches, override.Patches...)
 		if override.Paused != nil {
 			result.paused = *override.Paused
 		}
@@ -149,5 +152,6 @@ func Follows(target v1alpha1.Target, rev *revision.Revision, c *clusterv1.Cluste
 		return false
 	}
 	own, _ := applyOverrides(rev.Entry, c)
-	return slices.Equal(own.values, target.Overrides) && (own.version == "" || own.version == target.Version)
+	return slices.Equal(own.values, target.Overrides) && equality.Semantic.DeepEqual(own.patches, target.Patches) &&
+		(own.version == "" || own.version == target.Version)
 }

@@ -82,7 +82,7 @@ func withoutControls(entry v1alpha1.Entry) v1alpha1.Entry {
 		entry.ChartDelivery = ""
 	}
 	entry.Overrides = slices.DeleteFunc(entry.Overrides, func(o v1alpha1.Override) bool {
-		return o.Version == "" && o.Values == nil
+		return o.Version == "" && o.Values == nil && len(o.Patches) == 0
 	})
 	for i := range entry.Overrides {
 		entry.Overrides[i].Paused = nil

@@ -70,6 +70,10 @@ func TargetID(target v1alpha1.Target) string {
 	if target.SystemNamespace != "" {
 		parts = append(parts, target.SystemNamespace)
 	}
+	if len(target.Patches) > 0 {
+		patches, _ := json.Marshal(target.Patches) // they hold only text
+		parts = append(parts, string(patches))
+	}
 	return digest.Of(20, append(parts, target.Overrides...)...)
 }
 

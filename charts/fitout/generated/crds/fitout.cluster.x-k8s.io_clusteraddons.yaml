@@ -124,6 +124,62 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
+                    patches:
+                      description: patches are those of the overrides that match the
+                        cluster.
+                      items:
+                        description: Patch changes rendered objects, as a patch in
+                          a kustomization does.
+                        properties:
+                          optional:
+                            description: optional says that matching nothing is no
+                              error.
+                            type: boolean
+                          patch:
+                            description: patch is a strategic merge patch or a list
+                              of JSON 6902 operations, as YAML or JSON.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          target:
+                            description: target selects the objects. Left out, a strategic
+                              merge patch changes the object that it names.
+                            properties:
+                              annotationSelector:
+                                description: annotationSelector matches annotations
+                                  in the same way.
+                                maxLength: 1024
+                                type: string
+                              group:
+                                description: group is the API group.
+                                maxLength: 253
+                                type: string
+                              kind:
+                                description: kind is the kind.
+                                maxLength: 253
+                                type: string
+                              labelSelector:
+                                description: labelSelector matches labels, as in app=web.
+                                maxLength: 1024
+                                type: string
+                              name:
+                                description: name is the name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: namespace is the namespace.
+                                maxLength: 253
+                                type: string
+                              version:
+                                description: version is the API version.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        required:
+                        - patch
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     paused:
                       description: paused stops delivery of the add-on, drift repair
                         included.
@@ -162,6 +218,64 @@ spec:
                             match the cluster, each as JSON.
                           items:
                             type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        patches:
+                          description: patches are those of the overrides that match
+                            the cluster.
+                          items:
+                            description: Patch changes rendered objects, as a patch
+                              in a kustomization does.
+                            properties:
+                              optional:
+                                description: optional says that matching nothing is
+                                  no error.
+                                type: boolean
+                              patch:
+                                description: patch is a strategic merge patch or a
+                                  list of JSON 6902 operations, as YAML or JSON.
+                                maxLength: 65536
+                                minLength: 1
+                                type: string
+                              target:
+                                description: target selects the objects. Left out,
+                                  a strategic merge patch changes the object that
+                                  it names.
+                                properties:
+                                  annotationSelector:
+                                    description: annotationSelector matches annotations
+                                      in the same way.
+                                    maxLength: 1024
+                                    type: string
+                                  group:
+                                    description: group is the API group.
+                                    maxLength: 253
+                                    type: string
+                                  kind:
+                                    description: kind is the kind.
+                                    maxLength: 253
+                                    type: string
+                                  labelSelector:
+                                    description: labelSelector matches labels, as
+                                      in app=web.
+                                    maxLength: 1024
+                                    type: string
+                                  name:
+                                    description: name is the name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: namespace is the namespace.
+                                    maxLength: 253
+                                    type: string
+                                  version:
+                                    description: version is the API version.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - patch
+                            type: object
                           type: array
                           x-kubernetes-list-type: atomic
                         pinned:
@@ -209,6 +323,10 @@ spec:
                         description: Release is one Helm release on the workload cluster,
                           delivered by one Fleet object.
                         properties:
+                          crds:
+                            description: crds identifies the chart's crds folders
+                              as they were last brought to the cluster.
+                            type: string
                           dropped:
                             description: dropped says that the add-on no longer has
                               this release, and that its objects are being pruned.
@@ -412,6 +530,65 @@ spec:
                                 that match the cluster, each as JSON.
                               items:
                                 type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            patches:
+                              description: patches are those of the overrides that
+                                match the cluster.
+                              items:
+                                description: Patch changes rendered objects, as a
+                                  patch in a kustomization does.
+                                properties:
+                                  optional:
+                                    description: optional says that matching nothing
+                                      is no error.
+                                    type: boolean
+                                  patch:
+                                    description: patch is a strategic merge patch
+                                      or a list of JSON 6902 operations, as YAML or
+                                      JSON.
+                                    maxLength: 65536
+                                    minLength: 1
+                                    type: string
+                                  target:
+                                    description: target selects the objects. Left
+                                      out, a strategic merge patch changes the object
+                                      that it names.
+                                    properties:
+                                      annotationSelector:
+                                        description: annotationSelector matches annotations
+                                          in the same way.
+                                        maxLength: 1024
+                                        type: string
+                                      group:
+                                        description: group is the API group.
+                                        maxLength: 253
+                                        type: string
+                                      kind:
+                                        description: kind is the kind.
+                                        maxLength: 253
+                                        type: string
+                                      labelSelector:
+                                        description: labelSelector matches labels,
+                                          as in app=web.
+                                        maxLength: 1024
+                                        type: string
+                                      name:
+                                        description: name is the name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: namespace is the namespace.
+                                        maxLength: 253
+                                        type: string
+                                      version:
+                                        description: version is the API version.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                required:
+                                - patch
+                                type: object
                               type: array
                               x-kubernetes-list-type: atomic
                             pinned:
