@@ -108,7 +108,7 @@ func (d *diffCommand) run(cmd *cobra.Command) error {
 	case len(report.Errors) > 0:
 		return exitFailed
 	}
-	return findingsIf(len(report.Changes) > 0)
+	return findingsIf(len(report.Changes)+len(report.Sets) > 0)
 }
 
 func (d *diffCommand) read(cmd *cobra.Command) (diff.Input, error) {

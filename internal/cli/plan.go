@@ -10,6 +10,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // planReport is the JSON of "fitout plan". Fields may be added, never changed.
@@ -110,11 +111,23 @@ func clusterWarnings(view cluster.View) []string {
 func planTable(report planReport) string {
 	const note = 5
 	rows := [][]string{{"CLUSTER", "ADD-ON", "VERSION", "ACTION", "SET", "NOTE"}}
+	firstOn := map[[2]string]string{}
 	for _, c := range report.Clusters {
 		name := c.Namespace + "/" + c.Name
 		for _, addon := range c.Addons {
+			// once spells out an error or warning only for the first cluster that has it.
+			once := func(message string) string {
+				key := [2]string{addon.Name, message}
+				if firstOn[key] = cmp.Or(firstOn[key], name); firstOn[key] != name {
+					return "as on " + firstOn[key]
+				}
+				return message
+			}
 			row := []string{name, addon.Name, cmp.Or(addon.Version, "-"), string(addon.Action), addon.Set, addon.Reason}
-			for _, warning := range addon.Warnings {
+			if addon.Action == plan.Error {
+				row[note] = once(addon.Reason)
+			}
+			for _, warning := range slices.Compact(seq.Map(addon.Warnings, once)) {
 				if row[note] != "" { // each further note has a row of its own
 					rows, row = append(rows, row), make([]string, len(row))
 				}

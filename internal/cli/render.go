@@ -59,6 +59,7 @@ Exit code: 0; 1 if an add-on has an error (the others are still printed); 2 if t
 
 // rendered is one cluster's output.
 type rendered struct {
+	cluster          string
 	text             []byte
 	errors, warnings []string
 }
@@ -81,6 +82,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	previewer := preview.New(sandbox, sources)
 	previewer.Only = r.addon
 	failed := r.addon == "" && in.reportSets(cmd)
+	var warnings, errs findings
 	for output := range preview.Ahead(in.clusters, func(c *clusterv1.Cluster) rendered { return r.cluster(previewer.Cluster(cmd.Context(), in.world, c)) }) {
 		if err := cmd.Context().Err(); err != nil {
 			return err
@@ -88,38 +90,36 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 		if _, err := cmd.OutOrStdout().Write(output.text); err != nil {
 			return err
 		}
-		for _, warning := range output.warnings {
-			warnf(cmd, "%s", warning)
-		}
-		for _, message := range output.errors {
-			errorf(cmd, "%s", message)
-			failed = true
-		}
+		warnings.add(output.cluster, output.warnings...)
+		errs.add(output.cluster, output.errors...)
+	}
+	for _, warning := range warnings.lines() {
+		warnf(cmd, "%s", warning)
+	}
+	for _, message := range errs.lines() {
+		errorf(cmd, "%s", message)
+		failed = true
 	}
 	return findingsIf(failed)
 }
 
 func (r *renderCommand) cluster(result preview.Result) rendered {
-	var output rendered
-	for _, warning := range clusterWarnings(result.View) {
-		output.warnings = append(output.warnings, fmt.Sprintf("Cluster %s: %s", preview.Key(result.View.Cluster), warning))
-	}
+	output := rendered{cluster: preview.Key(result.View.Cluster).String(), warnings: clusterWarnings(result.View)}
 	for _, d := range result.Plan.Addons {
 		if r.addon != "" && d.Name != r.addon {
 			continue
 		}
-		subject := fmt.Sprintf("Cluster %s: %s", preview.Key(result.View.Cluster), d.Name)
 		for _, warning := range d.Warnings {
-			output.warnings = append(output.warnings, subject+": "+warning)
+			output.warnings = append(output.warnings, d.Name+": "+warning)
 		}
 		text, err := r.releases(result, d)
 		switch {
 		case d.Action == plan.Error:
-			output.errors = append(output.errors, subject+": "+d.Message)
+			output.errors = append(output.errors, d.Name+": "+d.Message)
 		case d.Action == plan.Skip && r.addon != "":
-			output.warnings = append(output.warnings, subject+" is skipped: "+d.Message)
+			output.warnings = append(output.warnings, d.Name+" is skipped: "+d.Message)
 		case err != nil:
-			output.errors = append(output.errors, subject+": "+err.Error())
+			output.errors = append(output.errors, d.Name+": "+err.Error())
 		default:
 			output.text = append(output.text, text...)
 		}

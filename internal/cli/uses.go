@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // needs is what "images" and "mirror" work on: the add-ons whose images, charts and manifests must be copied into an air gap.
@@ -56,18 +58,19 @@ func (n needs) finish(cmd *cobra.Command, more []error) error {
 // usesOfClusters lists what the clusters get, each target once, and the add-ons that have an error.
 func usesOfClusters(ctx context.Context, previewer *preview.Previewer, w *preview.World, clusters []*clusterv1.Cluster) (uses []airgap.Use, errs []error) {
 	seen := map[string]bool{}
+	var failures findings
 	for result := range previewer.Each(ctx, w, clusters) {
 		for _, d := range result.Plan.Addons {
 			subject := fmt.Sprintf("Cluster %s: %s", preview.Key(result.View.Cluster), d.Name)
 			switch id := revision.TargetID(d.Target); {
 			case d.Action == plan.Error:
-				errs = append(errs, fmt.Errorf("%s: %s", subject, d.Message))
+				failures.add(preview.Key(result.View.Cluster).String(), d.Name+": "+d.Message)
 			case d.Action == plan.Deliver && d.Revision != nil && !seen[id]:
 				seen[id], uses = true, append(uses, airgap.Use{Subject: subject, Revision: d.Revision, Target: d.Target})
 			}
 		}
 	}
-	return uses, errs
+	return uses, seq.Map(failures.lines(), errors.New)
 }
 
 // usesOfBuiltins lists each built-in at each of its versions, with its default values, on a cluster that gets them all.

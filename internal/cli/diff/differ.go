@@ -61,7 +61,9 @@ func Compare(ctx context.Context, e engine.Engine, sources render.Sources, in In
 		}
 	}
 	all.add(d.setProblems(selecting))
-	return all.report(len(clusters)), nil
+	report := all.report(len(clusters))
+	report.Sets = d.setChanges(clusters)
+	return report, nil
 }
 
 // pair is one cluster on both sides. It is nil on a side that lacks it.

@@ -25,6 +25,7 @@ func (r *Report) Markdown(full bool) string {
 	fmt.Fprintf(&b, "### fitout diff\n\n%s\n", r.Summary())
 	b.WriteString(problemBlock("Errors", r.Errors, MarkdownLimit/5))
 	b.WriteString(r.table(MarkdownLimit / 4))
+	b.WriteString(r.setBlock(limitsOf(full), MarkdownLimit/10))
 	b.WriteString(problemBlock("Warnings", r.Warnings, MarkdownLimit/10))
 	for i, group := range r.Groups {
 		room := MarkdownLimit - footerRoom - b.Len()
@@ -67,6 +68,17 @@ func (r *Report) table(room int) string {
 		b.WriteString(row)
 	}
 	return b.String()
+}
+
+func (r *Report) setBlock(limit limits, room int) string {
+	if len(r.Sets) == 0 {
+		return ""
+	}
+	var lines []line
+	for _, set := range r.Sets {
+		lines = append(append(lines, line{mark: "!", text: set.title()}), set.lines(limit)...)
+	}
+	return "\n**Rollouts**\n\n" + fenced("diff", lines, room)
 }
 
 func problemBlock(title string, problems []Problem, room int) string {

@@ -40,6 +40,8 @@ type Report struct {
 	Groups   []*Group  `json:"groups"`
 	Errors   []Problem `json:"errors"`
 	Warnings []Problem `json:"warnings"`
+	// Sets are those whose rollout settings or waves change.
+	Sets []SetChange `json:"sets"`
 	// Clusters is how many were compared.
 	Clusters int `json:"clusters"`
 }

@@ -34,12 +34,18 @@ type line struct {
 // Text writes the report for a terminal. Its errors and warnings are left to the caller.
 func (r *Report) Text(out io.Writer, paint style.Painter, full bool) error {
 	w := bufio.NewWriter(out)
-	for _, group := range r.Groups {
-		fmt.Fprintln(w, paint.Paint(style.Bold, group.title()))
-		for _, l := range group.lines(limitsOf(full)) {
+	entry := func(title string, lines []line) {
+		fmt.Fprintln(w, paint.Paint(style.Bold, title))
+		for _, l := range lines {
 			fmt.Fprintln(w, paint.Paint(l.tone, strings.TrimRight(l.mark+" "+l.text, " ")))
 		}
 		fmt.Fprintln(w)
+	}
+	for _, group := range r.Groups {
+		entry(group.title(), group.lines(limitsOf(full)))
+	}
+	for _, set := range r.Sets {
+		entry(set.title(), set.lines(limitsOf(full)))
 	}
 	fmt.Fprintln(w, paint.Paint(style.Bold, r.Summary()))
 	return w.Flush()
@@ -64,6 +70,12 @@ func (r *Report) Summary() string {
 	summary := fmt.Sprintf("No changes on %s.", words.Count(r.Clusters, "cluster"))
 	if len(parts) > 0 {
 		summary = fmt.Sprintf("Add-ons change on %d of %s: %s.", len(clusters), words.Count(r.Clusters, "cluster"), strings.Join(parts, ", "))
+	}
+	if len(r.Sets) > 0 {
+		if len(parts) == 0 {
+			summary = fmt.Sprintf("Add-ons stay as they are on %s.", words.Count(r.Clusters, "cluster"))
+		}
+		summary += fmt.Sprintf(" The rollout of %s changes.", words.Count(len(r.Sets), "set"))
 	}
 	if len(r.Errors) > 0 {
 		summary += fmt.Sprintf(" %s: an add-on with an error stays as it is.", words.Count(len(r.Errors), "error"))
@@ -189,13 +201,16 @@ func (g *Group) waves(limit int) []line {
 	}
 	var lines []line
 	for _, name := range order {
-		text := name + ": " + strings.Join(clusters[name][:min(len(clusters[name]), limit)], ", ")
-		if more := len(clusters[name]) - limit; more > 0 {
-			text += fmt.Sprintf(", %d more", more)
-		}
-		lines = append(lines, line{" ", style.Plain, text})
+		lines = append(lines, line{" ", style.Plain, name + ": " + listed(clusters[name], limit)})
 	}
 	return lines
+}
+
+func listed(names []string, limit int) string {
+	if more := len(names) - limit; more > 0 {
+		return fmt.Sprintf("%s, %d more", strings.Join(names[:limit], ", "), more)
+	}
+	return strings.Join(names, ", ")
 }
 
 func (o *Object) lines(limit limits) []line {

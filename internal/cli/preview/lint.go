@@ -27,10 +27,11 @@ type Mistake struct {
 // Lint finds malformed ranges, templates, expressions and manifests, also in what no cluster gets yet.
 func Lint(tree *input.Tree, w *World) []Mistake {
 	var all []Mistake
-	libraries := librariesOf(tree)
+	libraries, known := librariesOf(tree), dependable(tree.Addons, w)
 	for _, addon := range tree.Addons {
 		l := linter{tree, input.Key{Kind: "Addon", Namespace: addon.Namespace, Name: addon.Name}, &all}
 		l.addon(addon.Spec, libraries.of(addon.Namespace))
+		l.dependencies(addon.Spec, known)
 	}
 	var clusters []string
 	for _, c := range w.Clusters {
@@ -38,6 +39,7 @@ func Lint(tree *input.Tree, w *World) []Mistake {
 	}
 	for _, set := range tree.Sets {
 		l := linter{tree, input.Key{Kind: "AddonSet", Namespace: set.Namespace, Name: set.Name}, &all}
+		l.waves(w)
 		for i, entry := range set.Spec.Addons {
 			l.entry(fmt.Sprintf("spec.addons[%d]", i), entry, libraries.of(set.Namespace), clusters)
 		}

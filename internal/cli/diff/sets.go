@@ -1,0 +1,139 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/seq"
+	"github.com/fitout-dev/fitout/internal/core/words"
+)
+
+// SetChange is a change in how a set rolls out. It changes no add-on by itself, but it decides where the next change lands first.
+type SetChange struct {
+	Set string `json:"set"`
+	// Notes has a line for each setting that changes.
+	Notes []string `json:"notes"`
+	Moves []Move   `json:"moves"`
+}
+
+// Move is clusters that go from one wave to another.
+type Move struct {
+	From     string   `json:"from"`
+	To       string   `json:"to"`
+	Clusters []string `json:"clusters"`
+	// Empties says that the wave which they leave now matches no cluster.
+	Empties bool `json:"empties,omitempty"`
+}
+
+// setChanges compares the sets that both sides have.
+func (d *differ) setChanges(clusters []pair) []SetChange {
+	changes := []SetChange{}
+	for _, now := range d.To.Sets {
+		was := setOf(d.From, now.Key())
+		if was == nil || !slices.ContainsFunc(now.Spec.Addons, func(entry v1alpha1.Entry) bool { return d.wants(entry.Name) }) {
+			continue
+		}
+		if d.Cluster != "" && !slices.ContainsFunc(clusters, func(p pair) bool { return p.to != nil && d.To.Selects(now, p.to) }) {
+			continue
+		}
+		change := SetChange{Set: now.Key(), Notes: append([]string{}, rolloutNotes(was.AddonSet, now.AddonSet)...), Moves: d.moves(*was, now, clusters)}
+		if len(change.Notes)+len(change.Moves) > 0 {
+			changes = append(changes, change)
+		}
+	}
+	slices.SortFunc(changes, func(a, b SetChange) int { return strings.Compare(a.Set, b.Set) })
+	return changes
+}
+
+func rolloutNotes(was, now *v1alpha1.AddonSet) []string {
+	before, after := rollout.PolicyOf(was.Spec.Rollout, nil), rollout.PolicyOf(now.Spec.Rollout, nil)
+	changed := func(name string, show func(*v1alpha1.AddonSet, rollout.Policy) string) []string {
+		return setting(name, show(was, before), show(now, after))
+	}
+	notes := changed("waves", func(_ *v1alpha1.AddonSet, p rollout.Policy) string {
+		return "[" + strings.Join(seq.Map(p.Waves, func(wave v1alpha1.Wave) string { return wave.Name }), ", ") + "]"
+	})
+	for _, wave := range after.Waves {
+		if i := slices.IndexFunc(before.Waves, func(old v1alpha1.Wave) bool { return old.Name == wave.Name }); i >= 0 {
+			notes = append(notes, setting("the selector of wave "+wave.Name, describeSelector(before.Waves[i].Selector), describeSelector(wave.Selector))...)
+		}
+	}
+	return slices.Concat(notes,
+		changed("maxInFlight", func(_ *v1alpha1.AddonSet, p rollout.Policy) string {
+			if p.Canary {
+				return "one first, then " + p.MaxInFlight.String()
+			}
+			return p.MaxInFlight.String()
+		}),
+		changed("soak", func(set *v1alpha1.AddonSet, p rollout.Policy) string {
+			if set.Spec.Rollout == nil || set.Spec.Rollout.Soak == nil {
+				return "(default)" // it depends on the add-on
+			}
+			return p.Soak.String()
+		}),
+		setting("timeout", before.Timeout, after.Timeout),
+		changed("onFailure", func(_ *v1alpha1.AddonSet, p rollout.Policy) string {
+			if p.Rollback {
+				return string(v1alpha1.FailureRollback)
+			}
+			return string(v1alpha1.FailureHalt)
+		}),
+		changed("rollout paused", func(set *v1alpha1.AddonSet, _ rollout.Policy) string {
+			held := seq.Filter(now.Spec.Addons, func(entry v1alpha1.Entry) bool { return rollout.Held(set.Annotations, entry.Name) })
+			return cmp.Or(strings.Join(seq.Map(held, func(entry v1alpha1.Entry) string { return entry.Name }), ", "), "(none)")
+		}))
+}
+
+func describeSelector(selector metav1.LabelSelector) string {
+	if len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+		return "(all)"
+	}
+	return metav1.FormatLabelSelector(&selector)
+}
+
+// moves lists the clusters that stay in a set and change their wave, by its selector or by their own labels.
+func (d *differ) moves(was, now plan.Set, clusters []pair) []Move {
+	before, after := rollout.PolicyOf(was.Spec.Rollout, nil), rollout.PolicyOf(now.Spec.Rollout, nil)
+	moves, sameWaves := []Move{}, reflect.DeepEqual(before.Waves, after.Waves)
+	for _, p := range clusters {
+		if p.from == nil || p.to == nil || sameWaves && reflect.DeepEqual(p.from.Labels, p.to.Labels) {
+			continue
+		}
+		from, to := before.WaveName(before.WaveOf(p.from.Labels)), after.WaveName(after.WaveOf(p.to.Labels))
+		if from == to || !d.From.Selects(was, p.from) || !d.To.Selects(now, p.to) {
+			continue
+		}
+		i := slices.IndexFunc(moves, func(move Move) bool { return move.From == from && move.To == to })
+		if i < 0 {
+			empties := slices.ContainsFunc(d.To.EmptyWaves(now), func(wave int) bool { return after.WaveName(wave) == from })
+			i, moves = len(moves), append(moves, Move{From: from, To: to, Empties: empties})
+		}
+		moves[i].Clusters = append(moves[i].Clusters, p.key.String())
+	}
+	return moves
+}
+
+func (s SetChange) title() string { return "Update the rollout of AddonSet " + s.Set }
+
+func (s SetChange) lines(limit limits) []line {
+	lines := seq.Map(s.Notes, func(note string) line { return line{mark: " ", text: words.Line(note)} })
+	for _, move := range s.Moves {
+		verb, wave := "leave", move.From
+		if len(move.Clusters) == 1 {
+			verb = "leaves"
+		}
+		if move.Empties {
+			wave += ", which now matches nothing,"
+		}
+		lines = append(lines, line{mark: " ", text: fmt.Sprintf("%s %s the wave %s for the wave %s", listed(move.Clusters, limit.clusters), verb, wave, move.To)})
+	}
+	return lines
+}
