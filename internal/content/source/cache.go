@@ -44,24 +44,23 @@ type diskCache string
 
 // get returns the cached file if it is intact and passes verify, and else downloads, verifies and caches it.
 // Unless keep is set, the folder is neither read nor written.
-func (d diskCache) get(key string, keep bool, verify func(render.Artefact) error, download func() ([]byte, error)) (render.Artefact, error) {
+func (d diskCache) get(key string, keep bool, verify func(download) error, fetch func() (download, error)) (render.Artefact, error) {
 	file := filepath.Join(string(d), key)
 	if keep = keep && d != ""; keep {
 		content, err := os.ReadFile(file)
 		digest, data, _ := bytes.Cut(content, []byte("\n"))
-		if stored := newArtefact(data); err == nil && stored.Digest == string(digest) && verify(stored) == nil {
+		if stored := newArtefact(data); err == nil && stored.Digest == string(digest) && verify(download{Artefact: stored}) == nil {
 			return stored, nil
 		}
 	}
-	data, err := download()
+	fetched, err := fetch()
 	if err != nil {
 		return render.Artefact{}, err
 	}
-	fetched := newArtefact(data)
 	if err = verify(fetched); err == nil && keep {
 		// A write that fails or is cut short costs only another download, since the digest then does not match.
 		_ = os.MkdirAll(string(d), 0o700)
-		_ = os.WriteFile(file, slices.Concat([]byte(fetched.Digest+"\n"), data), 0o644)
+		_ = os.WriteFile(file, slices.Concat([]byte(fetched.Digest+"\n"), fetched.Data), 0o644)
 	}
-	return fetched, err
+	return fetched.Artefact, err
 }

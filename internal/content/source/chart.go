@@ -30,6 +30,8 @@ type chartRef struct {
 	// For a chart at a URL, name is empty and version may be.
 	name, version  string
 	manifestDigest string
+	// signed says that its signatures are wanted too.
+	signed bool
 }
 
 func (r chartRef) inRegistry() bool { return r.url.Scheme == "oci" }

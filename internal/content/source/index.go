@@ -40,7 +40,7 @@ func indexSize(entries []indexEntry) (size int) {
 	return size
 }
 
-func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials render.Credentials) ([]byte, error) {
+func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials render.Credentials) (download, error) {
 	index := ref.url.JoinPath(indexFile)
 	entries, err := once(ctx, s.indexes, cacheKey(credentials, index.String(), ref.name), func(ctx context.Context) ([]indexEntry, error) {
 		text, err := s.network.get(ctx, index, ref.url, credentials, maxIndexBytes)
@@ -50,21 +50,21 @@ func (s *Store) fromRepository(ctx context.Context, ref chartRef, credentials re
 		return parseIndex(text, ref.name)
 	})
 	if err != nil {
-		return nil, err
+		return download{}, err
 	}
 	entry, ok := findEntry(entries, ref.version)
 	if !ok {
-		return nil, unknownVersion("the repository", ref, versionsOf(entries))
+		return download{}, unknownVersion("the repository", ref, versionsOf(entries))
 	}
 	address, err := entry.address(index)
 	if err != nil {
-		return nil, err
+		return download{}, err
 	}
-	data, err := s.network.get(ctx, address, ref.url, credentials, MaxArtefactBytes)
+	got, err := s.network.archive(ctx, address, ref, credentials)
 	if err != nil {
-		return nil, err
+		return download{}, err
 	}
-	return data, entry.verify(newArtefact(data))
+	return got, entry.verify(got.Artefact)
 }
 
 func (e indexEntry) address(index *url.URL) (*url.URL, error) {

@@ -83,13 +83,13 @@ func (m *mirror) file(ctx context.Context, file render.FileSource) (render.Artef
 		return render.Artefact{}, m.lacks(name, nil)
 	}
 	artefact := newArtefact(data)
-	return artefact, cmp.Or(err, verifyFile(file, artefact))
+	return artefact, cmp.Or(err, checkDigest(file.SHA256, artefact))
 }
 
-func (m *mirror) chart(ctx context.Context, ref chartRef) (render.Artefact, error) {
+func (m *mirror) chart(ctx context.Context, ref chartRef) (download, error) {
 	names, err := ref.mirrorPaths()
 	if err != nil {
-		return render.Artefact{}, err
+		return download{}, err
 	}
 	for _, name := range names {
 		data, err := m.read(ctx, name, MaxArtefactBytes)
@@ -97,18 +97,26 @@ func (m *mirror) chart(ctx context.Context, ref chartRef) (render.Artefact, erro
 			continue
 		}
 		if err != nil {
-			return render.Artefact{}, err
+			return download{}, err
 		}
 		archive := newArtefact(data)
 		if err := m.verify(ctx, ref, name, archive); err != nil {
-			return render.Artefact{}, fmt.Errorf("%s in %s: %w", name, m, err)
+			return download{}, fmt.Errorf("%s in %s: %w", name, m, err)
 		}
-		return archive, nil
+		got := download{Artefact: archive}
+		if ref.signed {
+			for _, suffix := range []string{provenanceSuffix, cosignSuffix} {
+				text, err := m.read(ctx, name+suffix, maxSignatureBytes)
+				got.addSignature(suffix, text, err)
+			}
+			got.mirror = m
+		}
+		return got, nil
 	}
 	if ref.isArchive() {
-		return render.Artefact{}, m.lacks(path.Base(ref.url.Path), nil)
+		return download{}, m.lacks(path.Base(ref.url.Path), nil)
 	}
-	return render.Artefact{}, m.lacks(names[0], nearest(ref.version, m.versions(ctx, ref.name)))
+	return download{}, m.lacks(names[0], nearest(ref.version, m.versions(ctx, ref.name)))
 }
 
 func (r chartRef) mirrorPaths() ([]string, error) {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -83,11 +84,19 @@ func (c mirrorContents) addChart(fetched FetchedChart) error {
 		return fmt.Errorf("chart %s: %w", ref, err)
 	}
 	if ref.isArchive() && path.Base(ref.url.Path) != name {
-		if err := c.add(urlChartPath(ref.url), fetched.Artefact.Data); err != nil {
+		if err := c.addSigned(urlChartPath(ref.url), fetched.Artefact); err != nil {
 			return err
 		}
 	}
-	return c.add(name, fetched.Artefact.Data)
+	return c.addSigned(name, fetched.Artefact)
+}
+
+func (c mirrorContents) addSigned(name string, chart render.Artefact) error {
+	err := c.add(name, chart.Data)
+	for suffix, text := range chart.Signatures {
+		err = cmp.Or(err, c.add(name+suffix, text))
+	}
+	return err
 }
 
 func (c mirrorContents) addFile(fetched FetchedFile) error {
@@ -95,7 +104,7 @@ func (c mirrorContents) addFile(fetched FetchedFile) error {
 	if err != nil {
 		return fmt.Errorf("a file of the add-on %s: %w", fetched.File.Addon, err)
 	}
-	if err := verifyFile(fetched.File, newArtefact(fetched.Artefact.Data)); err != nil {
+	if err := checkDigest(fetched.File.SHA256, newArtefact(fetched.Artefact.Data)); err != nil {
 		return fmt.Errorf("file %s: %w", name, err)
 	}
 	return c.add(name, fetched.Artefact.Data)
@@ -175,7 +184,7 @@ func foreignEntries(folder string) (mirrorIndex, error) {
 // archives returns the charts that will be at the top of the folder.
 func (c mirrorContents) archives(folder string) (map[string][]byte, error) {
 	archives := maps.Clone(c)
-	maps.DeleteFunc(archives, func(name string, _ []byte) bool { return strings.Contains(name, "/") })
+	maps.DeleteFunc(archives, func(name string, _ []byte) bool { return strings.Contains(name, "/") || path.Ext(name) != ".tgz" })
 	present, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -23,29 +24,34 @@ import (
 const (
 	chartLayerType       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 	legacyChartLayerType = "application/tar+gzip"
+	provenanceLayerType  = "application/vnd.cncf.helm.chart.provenance.v1.prov"
 	maxManifestBytes     = 4 << 20
 	maxListedTags        = 10000
 )
 
 // pull uses ORAS directly: Helm's client would read the user's Docker and Helm configuration.
-func (n *network) pull(ctx context.Context, ref chartRef, credentials render.Credentials) ([]byte, error) {
+func (n *network) pull(ctx context.Context, ref chartRef, credentials render.Credentials) (download, error) {
 	repository, err := n.repository(ref, credentials)
 	if err != nil {
-		return nil, err
+		return download{}, err
 	}
-	data, err := pullChart(ctx, repository, ref)
+	got, err := pullChart(ctx, repository, ref)
 	if errors.Is(err, http.ErrSchemeMismatch) && isLoopback(ref.url) && len(credentials.CA) == 0 {
 		repository.PlainHTTP = true
-		data, err = pullChart(ctx, repository, ref)
+		got, err = pullChart(ctx, repository, ref)
 	}
+	return got, registryError(ref, err)
+}
+
+func registryError(ref chartRef, err error) error {
 	var refused *errcode.ErrorResponse
 	switch {
 	case errors.As(err, &refused):
-		return nil, statusError{display(refused.URL), refused.StatusCode}
+		return statusError{display(refused.URL), refused.StatusCode}
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
-		return nil, statusError{display(ref.url), http.StatusUnauthorized}
+		return statusError{display(ref.url), http.StatusUnauthorized}
 	}
-	return data, explain(err)
+	return explain(err)
 }
 
 func (n *network) repository(ref chartRef, credentials render.Credentials) (*remote.Repository, error) {
@@ -72,27 +78,56 @@ func (n *network) repository(ref chartRef, credentials render.Credentials) (*rem
 	return repository, nil
 }
 
-func pullChart(ctx context.Context, repository *remote.Repository, ref chartRef) ([]byte, error) {
+func pullChart(ctx context.Context, repository *remote.Repository, ref chartRef) (download, error) {
 	manifest, err := fetchManifest(ctx, repository, ref)
 	if err != nil {
-		return nil, err
+		return download{}, err
 	}
-	for _, layer := range manifest.Layers {
-		if layer.MediaType != chartLayerType && layer.MediaType != legacyChartLayerType {
-			continue
-		}
-		if layer.Size > MaxArtefactBytes {
-			return nil, tooBig(MaxArtefactBytes)
-		}
-		if err := layer.Digest.Validate(); err != nil {
-			return nil, fmt.Errorf("the manifest's layer: %w", err)
-		}
-		return content.FetchAll(ctx, repository.Blobs(), layer)
+	layer, ok := layerOf(manifest.Manifest, chartLayerType, legacyChartLayerType)
+	if !ok {
+		return download{}, errors.New("it is not a Helm chart: its manifest has no chart layer")
 	}
-	return nil, errors.New("it is not a Helm chart: its manifest has no chart layer")
+	data, err := fetchLayer(ctx, repository, layer, MaxArtefactBytes)
+	got := download{Artefact: newArtefact(data)}
+	if err != nil || !ref.signed {
+		return got, err
+	}
+	if layer, ok := layerOf(manifest.Manifest, provenanceLayerType); ok {
+		text, err := fetchLayer(ctx, repository, layer, maxSignatureBytes)
+		got.addSignature(provenanceSuffix, text, registryError(ref, err))
+	}
+	text, err := pullCosign(ctx, repository, manifest)
+	got.addSignature(cosignSuffix, text, registryError(ref, err))
+	return got, nil
 }
 
-func fetchManifest(ctx context.Context, repository *remote.Repository, ref chartRef) (*ocispec.Manifest, error) {
+func layerOf(manifest ocispec.Manifest, mediaTypes ...string) (ocispec.Descriptor, bool) {
+	for _, layer := range manifest.Layers {
+		if slices.Contains(mediaTypes, layer.MediaType) {
+			return layer, true
+		}
+	}
+	return ocispec.Descriptor{}, false
+}
+
+func fetchLayer(ctx context.Context, repository *remote.Repository, layer ocispec.Descriptor, limit int64) ([]byte, error) {
+	if layer.Size > limit {
+		return nil, tooBig(limit)
+	}
+	if err := layer.Digest.Validate(); err != nil {
+		return nil, fmt.Errorf("the manifest's layer: %w", err)
+	}
+	return content.FetchAll(ctx, repository.Blobs(), layer)
+}
+
+// ociManifest keeps the bytes too, since those are what is signed.
+type ociManifest struct {
+	ocispec.Manifest
+	descriptor ocispec.Descriptor
+	text       []byte
+}
+
+func fetchManifest(ctx context.Context, repository *remote.Repository, ref chartRef) (*ociManifest, error) {
 	references := spellings(strings.ReplaceAll(ref.version, "+", "_"))
 	if ref.manifestDigest != "" {
 		references = []string{ref.manifestDigest}
@@ -112,7 +147,7 @@ func fetchManifest(ctx context.Context, repository *remote.Repository, ref chart
 	return nil, errors.New("the registry does not have it; check the name and the version")
 }
 
-func readManifest(ctx context.Context, repository *remote.Repository, reference string) (*ocispec.Manifest, error) {
+func readManifest(ctx context.Context, repository *remote.Repository, reference string) (*ociManifest, error) {
 	descriptor, body, err := repository.FetchReference(ctx, reference)
 	if err != nil {
 		return nil, err
@@ -126,7 +161,7 @@ func readManifest(ctx context.Context, repository *remote.Repository, reference 
 	if err := cmp.Or(err, json.Unmarshal(text, &manifest)); err != nil {
 		return nil, fmt.Errorf("the manifest: %w", err)
 	}
-	return &manifest, nil
+	return &ociManifest{manifest, descriptor, text}, nil
 }
 
 // listVersions returns what it could list: the result only improves an error message.

@@ -2,10 +2,12 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -71,22 +73,33 @@ func New(options Options) (*Store, error) {
 	return s, nil
 }
 
-// Chart returns a chart's archive, checked to be the chart and version that were asked for.
+// Chart returns a chart's archive, checked to be the chart and version that were asked for, with that digest and signature.
 func (s *Store) Chart(ctx context.Context, chart render.ChartSource) (render.Artefact, error) {
 	ref, err := parseChart(chart)
 	if err != nil {
 		return render.Artefact{}, err
 	}
-	key := cacheKey(chart.Credentials, "chart", ref.url.String(), ref.name, ref.version, ref.manifestDigest)
+	parts := []string{"chart", ref.url.String(), ref.name, ref.version, ref.manifestDigest}
+	if ref.signed = chart.Keys != nil; ref.signed || chart.SHA256 != "" {
+		// What a cache holds has then passed these very checks.
+		parts = append(parts, chart.SHA256, fmt.Sprintf("%#v", chart.Keys))
+	}
+	key := cacheKey(chart.Credentials, parts...)
 	artefact, err := once(ctx, s.artefacts, key, func(ctx context.Context) (render.Artefact, error) {
 		if s.mirror != nil {
-			return s.mirror.chart(ctx, ref)
+			got, err := s.mirror.chart(ctx, ref)
+			if err == nil {
+				err = got.check(chart)
+			}
+			return got.Artefact, err
 		}
 		if err := s.network.allowed.check(ref.url); err != nil {
 			return render.Artefact{}, err
 		}
-		keep := ref.version != "" && !chart.Credentials.Private()
-		return s.disk.get(key, keep, ref.verify, func() ([]byte, error) { return s.downloadChart(ctx, ref, chart.Credentials) })
+		// The disk holds no signatures.
+		keep := ref.version != "" && !chart.Credentials.Private() && !ref.signed
+		verify := func(got download) error { return cmp.Or(ref.verify(got.Artefact), got.check(chart)) }
+		return s.disk.get(key, keep, verify, func() (download, error) { return s.downloadChart(ctx, ref, chart.Credentials) })
 	})
 	if err != nil {
 		return render.Artefact{}, fmt.Errorf("chart %s: %w", ref, err)
@@ -94,14 +107,27 @@ func (s *Store) Chart(ctx context.Context, chart render.ChartSource) (render.Art
 	return artefact, nil
 }
 
-func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials render.Credentials) ([]byte, error) {
+func (s *Store) downloadChart(ctx context.Context, ref chartRef, credentials render.Credentials) (download, error) {
 	switch {
 	case ref.inRegistry():
 		return s.network.pull(ctx, ref, credentials)
 	case ref.isArchive():
-		return s.network.get(ctx, ref.url, ref.url, credentials, MaxArtefactBytes)
+		return s.network.archive(ctx, ref.url, ref, credentials)
 	}
 	return s.fromRepository(ctx, ref, credentials)
+}
+
+// archive downloads a chart from a web server, which has its provenance file beside it.
+func (n *network) archive(ctx context.Context, address *url.URL, ref chartRef, credentials render.Credentials) (download, error) {
+	data, err := n.get(ctx, address, ref.url, credentials, MaxArtefactBytes)
+	got := download{Artefact: newArtefact(data)}
+	if err == nil && ref.signed {
+		beside := *address
+		beside.Path, beside.RawPath = address.Path+provenanceSuffix, address.EscapedPath()+provenanceSuffix
+		text, err := n.get(ctx, &beside, ref.url, credentials, maxSignatureBytes)
+		got.addSignature(provenanceSuffix, text, err)
+	}
+	return got, err
 }
 
 // File returns a file, checked against its SHA256 if it has one.
@@ -119,8 +145,9 @@ func (s *Store) File(ctx context.Context, file render.FileSource) (render.Artefa
 			return render.Artefact{}, err
 		}
 		fixed := file.SHA256 != "" || file.Version != "" && strings.Contains(file.URL, file.Version)
-		return s.disk.get(key, fixed && !file.Credentials.Private(), func(got render.Artefact) error { return verifyFile(file, got) }, func() ([]byte, error) {
-			return s.network.get(ctx, address, address, file.Credentials, MaxArtefactBytes)
+		return s.disk.get(key, fixed && !file.Credentials.Private(), func(got download) error { return checkDigest(file.SHA256, got.Artefact) }, func() (download, error) {
+			data, err := s.network.get(ctx, address, address, file.Credentials, MaxArtefactBytes)
+			return download{Artefact: newArtefact(data)}, err
 		})
 	})
 	if err != nil {
@@ -129,9 +156,9 @@ func (s *Store) File(ctx context.Context, file render.FileSource) (render.Artefa
 	return artefact, nil
 }
 
-func verifyFile(f render.FileSource, got render.Artefact) error {
-	if f.SHA256 != "" && !strings.EqualFold(f.SHA256, got.Digest) {
-		return fmt.Errorf("its sha256 is %s, not %s; find out why it differs before you change sha256", got.Digest, f.SHA256)
+func checkDigest(want string, got render.Artefact) error {
+	if want != "" && !strings.EqualFold(want, got.Digest) {
+		return fmt.Errorf("its sha256 is %s, not %s; find out why it differs before you change sha256", got.Digest, want)
 	}
 	return nil
 }

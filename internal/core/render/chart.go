@@ -26,6 +26,9 @@ type Chart struct {
 	Name, Version string
 	// Private says that the download needs a Secret, which the cluster is never given.
 	Private bool
+	// Pinned says that the cluster must get these very bytes: Fleet checks no digest and no signature.
+	Pinned  bool
+	Options InstallOptions
 	Digest  string
 	Files   map[string][]byte
 	Values  map[string]any
@@ -41,6 +44,7 @@ type chartContent struct {
 // ChartOf is the download that a helm step stands for at a version.
 func ChartOf(rev *revision.Revision, version string, from v1alpha1.HelmSource) (ChartSource, error) {
 	chart := ChartSource{Repo: from.Repo, Name: from.Chart, Version: cmp.Or(from.Version, version), Credentials: credentials(rev, from.Secret)}
+	chart.SHA256, chart.Keys = from.SHA256, keysOf(rev, from.Verify)
 	if from.Repo == "" && !strings.HasPrefix(from.Chart, "oci://") {
 		// The URL of an archive is exact by itself.
 		chart.Name, chart.Version = WithVersion(from.Chart, version), from.Version
@@ -60,7 +64,11 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 	if err != nil {
 		return err
 	}
+	if j.values, err = j.values.under(from.ValuesKey); err != nil {
+		return err
+	}
 	chart := &Chart{Source: ChartSource{Repo: ref.Repo, Name: ref.Name, Version: ref.Version}, Private: from.Secret != "", Values: j.values.All}
+	chart.Pinned, chart.Options = from.SHA256 != "" || from.Verify != nil, installOptions(from)
 	release.Chart, release.Secret = chart, j.values.Secret
 	if j.sources == nil {
 		release.Partial = true

@@ -27,6 +27,19 @@ func (c Credentials) Private() bool { return c.Username != "" || c.Password != "
 type ChartSource struct {
 	Repo, Name, Version string
 	Credentials         Credentials
+	// SHA256, if set, is the digest that the archive must have.
+	SHA256 string
+	// Keys, if not nil, are those of which one must have signed it.
+	Keys *Keys
+}
+
+// Keys are the public keys in a Secret.
+type Keys struct {
+	// Secret is NAMESPACE/NAME.
+	Secret string
+	Files  map[string][]byte
+	// Unknown says that the Secret is known only live. Signatures are then fetched, and not checked.
+	Unknown bool
 }
 
 // FileSource names a download. SHA256 is optional. Addon and Version give its place in a mirror.
@@ -41,4 +54,6 @@ type Artefact struct {
 	Data []byte
 	// Digest is the SHA-256 of Data in hex.
 	Digest string
+	// Signatures are those of a chart that has Keys, by the suffix of their file in a mirror.
+	Signatures map[string][]byte
 }
