@@ -71,6 +71,8 @@ func (p *pass) write(ctx context.Context, addon string, write deliver.Write) (*p
 		err = p.workload.Unmark(ctx, w.Objects)
 	case deliver.Rewrite:
 		err = p.workload.Replace(ctx, w.Object)
+	case deliver.UpgradeCRDs:
+		err = p.workload.UpgradeCRDs(ctx, w.Objects)
 	case deliver.Delete:
 		err = p.workload.Delete(ctx, w.Objects)
 	case deliver.Forget:

@@ -273,6 +273,9 @@ func (a *addon) put(step string) *stop {
 	if stopped := a.makeRoom(carrier); stopped != nil {
 		return stopped
 	}
+	if stopped := a.upgradeCRDs(release); stopped != nil {
+		return stopped
+	}
 	old, exists := a.inFleet(step)
 	// Fleet 0.12 does not mark a custom resource that was there first, and then reports drift for ever.
 	custom := seq.Filter(refsOf(release.Objects), func(ref inventory.Ref) bool { _, builtin := ref.BuiltinScope(); return !builtin })

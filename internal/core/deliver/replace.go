@@ -41,6 +41,9 @@ func Replace(recorded []v1alpha1.Release, rendered []render.Release, bootstrap, 
 		result.Arriving = append(result.Arriving, seq.Filter(release.Objects, func(o render.Object) bool { return had.holder(o.Ref) == "" })...)
 	}
 	for _, old := range recorded {
+		if i := slices.IndexFunc(rendered, func(r render.Release) bool { return r.Step == old.Step }); i >= 0 {
+			result.Releases[i].CRDs = old.CRDs
+		}
 		var doomed []inventory.Ref
 		for _, ref := range inventory.Of(old) {
 			step := steps.holder(ref)

@@ -69,6 +69,8 @@ type Install struct {
 	Releases []render.Release
 	// Delivered, in a rescue, are the steps whose objects may be changed although Fleet put them there.
 	Delivered []string
+	// ValuesNamespace is where the objects that its charts generate are stored on the cluster.
+	ValuesNamespace string
 }
 
 // Annotate adds annotations to those of the objects that exist.
@@ -89,6 +91,9 @@ type Unmark struct{ Objects []inventory.Ref }
 // Rewrite makes an object that exists exactly what is wanted.
 type Rewrite struct{ Object render.Object }
 
+// UpgradeCRDs creates or replaces the objects of a chart's crds folders.
+type UpgradeCRDs struct{ Objects []render.Object }
+
 // Delete deletes objects.
 type Delete struct{ Objects []inventory.Ref }
 
@@ -102,17 +107,18 @@ type Forget struct {
 // DropValues deletes the Secrets that hold the values of an add-on's step, but for the one named Keep.
 type DropValues struct{ Addon, Step, Keep string }
 
-func (Save) onCluster() bool       { return false }
-func (Put) onCluster() bool        { return false }
-func (Ask) onCluster() bool        { return false }
-func (Install) onCluster() bool    { return true }
-func (Annotate) onCluster() bool   { return true }
-func (Mark) onCluster() bool       { return true }
-func (Unmark) onCluster() bool     { return true }
-func (Rewrite) onCluster() bool    { return true }
-func (Delete) onCluster() bool     { return true }
-func (Forget) onCluster() bool     { return true }
-func (DropValues) onCluster() bool { return true }
+func (Save) onCluster() bool        { return false }
+func (Put) onCluster() bool         { return false }
+func (Ask) onCluster() bool         { return false }
+func (Install) onCluster() bool     { return true }
+func (Annotate) onCluster() bool    { return true }
+func (Mark) onCluster() bool        { return true }
+func (Unmark) onCluster() bool      { return true }
+func (Rewrite) onCluster() bool     { return true }
+func (UpgradeCRDs) onCluster() bool { return true }
+func (Delete) onCluster() bool      { return true }
+func (Forget) onCluster() bool      { return true }
+func (DropValues) onCluster() bool  { return true }
 
 // do adds writes to the Decision, which goes on as if they had succeeded. It stops at one that is known to fail.
 func (a *addon) do(writes ...Write) *stop {

@@ -15,6 +15,8 @@ const (
 	// PolicyAnnotation, with the value Keep, stops a Helm upgrade from deleting an object that leaves its release.
 	PolicyAnnotation = "helm.sh/resource-policy"
 	Keep             = "keep"
+	// HookAnnotation makes a chart's object one of Helm's hooks.
+	HookAnnotation = "helm.sh/hook"
 )
 
 // IsDeliveryMark reports whether Helm, Fleet or fitout puts a key on the objects that it delivers.

@@ -22,6 +22,10 @@ type Object struct {
 	JSON []byte
 	// Secret says that it holds content which must not be shown.
 	Secret bool
+	// InCRDs says that it is from a chart's crds folder, which Helm only installs. Patched says that a patch has changed it.
+	InCRDs, Patched bool
+	// Generated is set if the chart makes it anew at each render. It is its Document before any patch.
+	Generated string
 	// needsNamespace says that JSON lacks a namespace which the object is known to get.
 	needsNamespace bool
 }

@@ -109,7 +109,8 @@ func (c *Client) put(ctx context.Context, direct Direct, object render.Object, s
 	if !apierrors.IsAlreadyExists(err) {
 		return c.check(ctx, err)
 	}
-	if step == "" {
+	// A rescue may be a rollback, which leaves newer CRDs. Any other has had them upgraded.
+	if step == "" || object.InCRDs && direct.Delivered != nil {
 		return nil
 	}
 	wanted, err := object.Unstructured()

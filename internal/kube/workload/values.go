@@ -2,7 +2,9 @@ package workload
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,11 +40,23 @@ func (c *Client) PutValues(ctx context.Context, namespace, fleetObject, name, ke
 	return nil
 }
 
-// DropValues deletes the values of a Fleet object, but for the Secret named keep.
+// PutValuesOnce is PutValues unless the Secret exists. It returns what is stored.
+func (c *Client) PutValuesOnce(ctx context.Context, namespace, fleetObject, name, key string, values []byte) ([]byte, error) {
+	secret, err := c.secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return values, c.PutValues(ctx, namespace, fleetObject, name, key, values)
+	} else if err != nil {
+		return nil, fmt.Errorf("read Secret %s/%s: %w", namespace, name, c.check(ctx, err))
+	}
+	stored, _, _ := unstructured.NestedString(secret.Object, "data", key)
+	return base64.StdEncoding.DecodeString(stored)
+}
+
+// DropValues deletes the values of a Fleet object, but for the Secret named keep and those that add a suffix to that.
 func (c *Client) DropValues(ctx context.Context, namespace, fleetObject, keep string) error {
 	list, err := c.secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: valuesLabel + "=" + fleetObject})
 	for i := 0; err == nil && i < len(list.Items); i++ {
-		if name := list.Items[i].GetName(); name != keep {
+		if name := list.Items[i].GetName(); name != keep && !strings.HasPrefix(name, keep+"-") {
 			err = c.secrets(namespace).Delete(ctx, name, metav1.DeleteOptions{})
 		}
 	}

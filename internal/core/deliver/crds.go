@@ -1,0 +1,54 @@
+package deliver
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/seq"
+)
+
+// upgradeCRDs writes the CRDs of a chart's crds folders before the chart goes to Fleet: Helm only creates them, at a first install.
+// A rollback leaves them, because objects may already use what the newer ones added.
+func (a *addon) upgradeCRDs(release render.Release) *stop {
+	crds := seq.Filter(release.Objects, func(o render.Object) bool { return o.InCRDs && (o.IsCRD() || o.Patched) })
+	i := slices.IndexFunc(a.Releases, func(r v1alpha1.Release) bool { return r.Step == release.Step })
+	if len(crds) == 0 || a.goingBack() {
+		return nil
+	}
+	id := digest.Of(12, seq.Map(crds, func(o render.Object) string { return string(o.JSON) })...)
+	if a.Releases[i].CRDs == id {
+		return nil
+	}
+	live, stopped := a.live(refsOf(crds))
+	if stopped != nil {
+		return stopped
+	}
+	_, inFleet := a.inFleet(release.Step)
+	firstInstall := !inFleet && !a.Installed && !a.Adopt
+	var due []render.Object
+	for j, crd := range crds {
+		switch {
+		case live[j] == nil && firstInstall && !crd.Patched: // Helm creates it
+		case a.owns(live[j]) && a.status.Direct == a.id: // it has just been installed
+		case live[j] != nil && inAnotherRelease(live[j], release) && !a.owns(live[j]) && !a.Adopt:
+		default:
+			due = append(due, crd)
+		}
+	}
+	if len(due) > 0 {
+		if stopped := a.do(UpgradeCRDs{due}); stopped != nil {
+			return stopped
+		}
+	}
+	a.Releases[i].CRDs = id
+	return nil
+}
+
+func inAnotherRelease(object *unstructured.Unstructured, release render.Release) bool {
+	name := object.GetAnnotations()["meta.helm.sh/release-name"]
+	return name != "" && name != release.Name
+}
