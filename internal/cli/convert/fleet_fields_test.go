@@ -56,7 +56,29 @@ func TestFleetFields(t *testing.T) {
 		code            int
 		message, output string
 	}{
-		"no equivalent":      {text: helmOp("atomic: true", "deleteNamespace: true"), code: 1, message: `spec.deleteNamespace is left out(?s:.*)spec.helm.atomic is left out`, output: "chart: app"},
+		"no equivalent": {text: helmOp("atomic: true", "deleteNamespace: true"), code: 1, message: `spec.deleteNamespace is left out(?s:.*)spec.helm.atomic is left out`, output: "chart: app"},
+		"Helm's options": {
+			text:   helmOp("maxHistory: 5\ntimeoutSeconds: 600\nskipSchemaValidation: true", ""),
+			output: "maxHistory: 5\n      repo: https://charts.example.com\n      skipSchemaValidation: true\n      timeout: 10m0s\n",
+		},
+		"a target's options": {
+			text:    helmOp("timeoutSeconds: 600", "targets: [{clusterName: a, helm: {timeoutSeconds: 90, maxHistory: 3}}]"),
+			message: `Fleet ignores them there`, output: "chart: app\n      repo: https://charts.example.com\n      timeout: 1m30s\n",
+		},
+		"options with no chart": {text: bundle(t, "b", "helm: {maxHistory: 5}", "a.yaml", item("a", "")), code: 1, message: `maxHistory are left out`, output: "manifests:"},
+		"the namespace's metadata": {
+			text:    helmOp("", "namespaceLabels: {pod-security.kubernetes.io/enforce: privileged}\ntargets: [{clusterName: a, namespaceAnnotations: {owner: us}}]"),
+			message: `which Fleet 0.16 ignores`, output: "namespaceAnnotations:\n    owner: us\n  namespaceLabels:\n    pod-security.kubernetes.io/enforce: privileged\n",
+		},
+		"an invalid label": {text: helmOp("", "namespaceLabels: {a: b c}"), code: 1, message: `not converted: spec.namespaceLabels: .*"b c"`},
+		"a peer's object": {
+			text: helmOp("", "") + "---\n{apiVersion: addons.cluster.x-k8s.io/v1alpha1, kind: HelmChartProxy, metadata: {name: m}, spec: {chartName: app}}",
+			code: 1, message: `HelmChartProxy default/m: not converted`, output: "chart: app",
+		},
+		"Flux for the management cluster": {text: helmOp("", "") + "---\n{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: m}, spec: {}}", output: "chart: app"},
+		"Flux for another": {
+			text: "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: m}, spec: {kubeConfig: {secretRef: {name: k}}}}", code: 1, message: `HelmRelease default/m: not converted`,
+		},
 		"serviceAccount":     {text: helmOp("", "serviceAccount: x"), output: "serviceAccount: x"},
 		"a target's account": {text: helmOp("", "targets: [{clusterName: a, serviceAccount: x}]"), output: "serviceAccount: x"},
 		"several accounts":   {text: helmOp("", "targets: [{clusterName: a, serviceAccount: x}, {clusterName: b}]"), code: 1, message: `write a set for each`, output: "paused: true"},

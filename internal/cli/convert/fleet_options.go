@@ -5,10 +5,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	wranglername "github.com/rancher/wrangler/v3/pkg/name"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/revision"
@@ -26,6 +29,8 @@ func (f *fleetObject) partOf(targets []target) part {
 	step := f.stepOf(options, p.spec.Namespace)
 	step.ReleaseName = cmp.Or(options.Helm.ReleaseName, defaultReleaseName(f.key.Name))
 	p.spec.Steps = []v1alpha1.Step{step}
+	f.readNamespaceMetadata(&p.spec)
+	f.readInstallOptions(options.Helm, step.Helm)
 	if step.Helm != nil {
 		p.spec.Values, p.spec.ValuesTemplate = f.valuesOf(targets)
 		p.entry.ValuesFrom = f.valuesFrom(options)
@@ -41,6 +46,37 @@ func (f *fleetObject) partOf(targets []target) part {
 		f.tell("deleting it uninstalls the release %s/%s; set keepResources: true on it and let that reach every cluster first", p.spec.Namespace, step.ReleaseName)
 	}
 	return p
+}
+
+// readNamespaceMetadata gives every cluster what any target says, as Fleet does.
+func (f *fleetObject) readNamespaceMetadata(spec *v1alpha1.AddonSpec) {
+	spec.NamespaceLabels, spec.NamespaceAnnotations = f.spec.NamespaceLabels, f.spec.NamespaceAnnotations
+	for _, t := range f.spec.Targets {
+		spec.NamespaceLabels, spec.NamespaceAnnotations = labels.Merge(spec.NamespaceLabels, t.NamespaceLabels), labels.Merge(spec.NamespaceAnnotations, t.NamespaceAnnotations)
+	}
+	revision.NamespaceMistakes(*spec, func(field string, err error) { f.abandon("%s: %v", field, err) })
+	for key := range spec.NamespaceLabels {
+		if strings.HasPrefix(key, "pod-security.kubernetes.io/") {
+			f.tell("fitout sets its pod-security labels on namespace %s, which Fleet 0.16 ignores; check that the pods there meet them", spec.Namespace)
+		}
+	}
+}
+
+// readInstallOptions converts what only a chart's step has a place for. into is nil for any other step.
+func (f *fleetObject) readInstallOptions(helm fleetHelm, into *v1alpha1.HelmSource) {
+	if into == nil {
+		if !f.abandoned && (helm.TimeoutSeconds > 0 || helm.MaxHistory > 0) {
+			f.leaveOut("helm.timeoutSeconds and helm.maxHistory are left out: only a chart's step has them; the set's rollout.timeout limits the wait for readiness")
+		}
+		return
+	}
+	into.MaxHistory, into.SkipSchemaValidation = max(helm.MaxHistory, 0), helm.SkipSchemaValidation
+	if helm.TimeoutSeconds > 0 {
+		into.Timeout = &metav1.Duration{Duration: time.Duration(helm.TimeoutSeconds) * time.Second}
+	}
+	if slices.ContainsFunc(f.spec.Targets, func(t fleetTarget) bool { return t.Helm.MaxHistory != 0 || t.Helm.SkipSchemaValidation }) {
+		f.tell("a target's helm.maxHistory and helm.skipSchemaValidation are not carried over: Fleet ignores them there")
+	}
 }
 
 func (h fleetHelm) hasValues() bool { return len(h.Values)+len(h.TemplateValues)+len(h.ValuesFrom) > 0 }

@@ -208,6 +208,12 @@ templateValues: {a: "kept: ${ .ClusterName }", b: "fixed: yes", empty: ""}`,
   size: ${ .ClusterLabels.size }
   deep: {list: [{name: "x-${ .ClusterName }", label: global.fleet.clusterLabels.env}], size: global.fleet.clusterLabels.size}
   long: ${ if hasKey .ClusterLabels "env" }a rather long text that is folded when written as YAML for ${ .ClusterName } and more${ end }`,
+		"a variable from another key": `values:
+  first: '${ $zone := "north" }${ $zone }'
+  second: "${ $zone }-b"
+  fixed: {a: 1, label: global.fleet.clusterLabels.env}`,
+		"a variable that another key changes": `values: {a: '${ $n := .ClusterName }${ $n }', b: '${ $n = "other" }${ $n }'}`,
+		"a block over several keys":           `values: {a: 'x${ if hasKey .ClusterLabels "env" }', b: 1, c: 'y${ end }', d: 2}`,
 		"templates off": `disablePreProcess: true
 values: {a: "${ .ClusterName }", b: {text: "${HOME}", label: global.fleet.clusterLabels.env}}
 templateValues: {c: "1"}`,

@@ -44,18 +44,23 @@ type fleetOptions struct {
 	CorrectDrift     *struct {
 		Enabled bool `json:"enabled"`
 	} `json:"correctDrift"`
-	DownstreamResources []downstreamResource `json:"downstreamResources"`
+	DownstreamResources  []downstreamResource `json:"downstreamResources"`
+	NamespaceLabels      map[string]string    `json:"namespaceLabels"`
+	NamespaceAnnotations map[string]string    `json:"namespaceAnnotations"`
 }
 
 type fleetHelm struct {
-	Repo              string                `json:"repo"`
-	Chart             string                `json:"chart"`
-	Version           string                `json:"version"`
-	ReleaseName       string                `json:"releaseName"`
-	Values            map[string]any        `json:"values"`
-	TemplateValues    map[string]string     `json:"templateValues"`
-	ValuesFrom        []fleetapi.ValuesFrom `json:"valuesFrom"`
-	DisablePreProcess bool                  `json:"disablePreProcess"`
+	Repo                 string                `json:"repo"`
+	Chart                string                `json:"chart"`
+	Version              string                `json:"version"`
+	ReleaseName          string                `json:"releaseName"`
+	Values               map[string]any        `json:"values"`
+	TemplateValues       map[string]string     `json:"templateValues"`
+	ValuesFrom           []fleetapi.ValuesFrom `json:"valuesFrom"`
+	DisablePreProcess    bool                  `json:"disablePreProcess"`
+	TimeoutSeconds       int32                 `json:"timeoutSeconds"`
+	MaxHistory           int32                 `json:"maxHistory"`
+	SkipSchemaValidation bool                  `json:"skipSchemaValidation"`
 	// fitout always sets these two.
 	TakeOwnership bool `json:"takeOwnership"`
 	DisableDNS    bool `json:"disableDNS"`
@@ -93,6 +98,7 @@ func (o fleetOptions) customized(by fleetOptions) fleetOptions {
 	o.Helm.Chart = cmp.Or(by.Helm.Chart, o.Helm.Chart)
 	o.Helm.Version = cmp.Or(by.Helm.Version, o.Helm.Version)
 	o.Helm.ReleaseName = cmp.Or(by.Helm.ReleaseName, o.Helm.ReleaseName)
+	o.Helm.TimeoutSeconds = cmp.Or(by.Helm.TimeoutSeconds, o.Helm.TimeoutSeconds)
 	o.Helm.DisablePreProcess = o.Helm.DisablePreProcess || by.Helm.DisablePreProcess
 	o.Helm.ValuesFrom = slices.Concat(o.Helm.ValuesFrom, by.Helm.ValuesFrom)
 	o.Helm.Values = data.MergeMaps(o.Helm.Values, by.Helm.Values)

@@ -1,10 +1,13 @@
 package convert
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"text/template/parse"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -21,6 +24,7 @@ const (
 )
 
 // piece is one top-level key of a chart's values: a value, or a template that prints the key and its value.
+// Keys that share a variable or a block are one piece, under the first of them.
 type piece struct {
 	value    any
 	template string
@@ -87,13 +91,27 @@ func (f *fleetObject) piecesOf(helm fleetHelm) map[string]piece {
 		f.tell("helm.templateValues is not carried over: Fleet ignores it under disablePreProcess")
 		templates = nil
 	}
-	for _, key := range slices.Sorted(maps.Keys(helm.Values)) {
-		if _, replaced := templates[key]; replaced {
+	values := maps.Clone(helm.Values)
+	for _, key := range slices.Sorted(maps.Keys(templates)) {
+		if _, replaced := values[key]; replaced {
 			f.tell("helm.values.%s is not carried over: templateValues replaces that whole key", key)
-			continue
+			delete(values, key)
 		}
-		p, err := f.fromValue(key, helm.Values[key], helm.DisablePreProcess)
-		add("values", key, p, err)
+	}
+	keys := slices.Sorted(maps.Keys(values))
+	if !helm.DisablePreProcess && slices.ContainsFunc(keys, func(key string) bool { return leansOnOthers(values[key]) }) {
+		// If the whole fails too, each key that is at fault is named below.
+		if template, err := f.fromValues("helm.values", values, false); err == nil {
+			pieces[keys[0]], keys = piece{template: template}, nil
+		}
+	}
+	for _, key := range keys {
+		template, err := f.fromValues("helm.values."+key, map[string]any{key: values[key]}, helm.DisablePreProcess)
+		if template == "" {
+			add("values", key, piece{value: values[key]}, err)
+		} else {
+			add("values", key, piece{template: template}, err)
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(templates)) {
 		p, err := f.fromTemplate(key, templates[key])
@@ -102,18 +120,28 @@ func (f *fleetObject) piecesOf(helm fleetHelm) map[string]piece {
 	return pieces
 }
 
-// fromValue translates a key of helm.values. Fleet runs the values' YAML form as one template.
-func (f *fleetObject) fromValue(key string, value any, templatesOff bool) (piece, error) {
+var assignment = regexp.MustCompile(`\$\w+\s*=`)
+
+// leansOnOthers reports whether a value may use a variable or a block that another key opens.
+func leansOnOthers(value any) bool {
+	text, _ := yaml.Marshal(value) // it was decoded from JSON
+	tree := parse.New("")
+	tree.Mode = parse.SkipFuncCheck
+	_, err := tree.Parse(string(text), fleetDelimiter, "}", map[string]*parse.Tree{})
+	return err != nil || bytes.Contains(text, []byte(fleetDelimiter)) && assignment.Match(text)
+}
+
+// fromValues translates keys of helm.values, or returns nothing if they are fixed. Fleet runs the values' YAML form as one template.
+func (f *fleetObject) fromValues(field string, values map[string]any, templatesOff bool) (string, error) {
 	delimiter := fleetDelimiter
 	if templatesOff {
 		delimiter = "$label{"
 	}
-	text, err := yaml.Marshal(withLabelActions(map[string]any{key: value}, delimiter))
+	text, err := yaml.Marshal(withLabelActions(values, delimiter))
 	if err != nil || !strings.Contains(string(text), delimiter) {
-		return piece{value: value}, err
+		return "", err
 	}
-	translated, err := f.translate("helm.values."+key, string(text), delimiter, "")
-	return piece{template: translated}, err
+	return f.translate(field, string(text), delimiter, "")
 }
 
 func (f *fleetObject) fromTemplate(key, text string) (piece, error) {
