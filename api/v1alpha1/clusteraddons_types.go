@@ -81,6 +81,10 @@ type Assignment struct {
 	// +optional
 	Trial *Trial `json:"trial,omitempty"`
 
+	// admittedAt is when a rollout last admitted a change here.
+	// +optional
+	AdmittedAt *metav1.Time `json:"admittedAt,omitempty"`
+
 	// installed says that the add-on has been ready at least once.
 	// +optional
 	Installed bool `json:"installed,omitempty"`
@@ -175,6 +179,16 @@ type Target struct {
 	// hash identifies a target whose inputs were lost with the ClusterAddons. Such a target runs on, but cannot be rendered.
 	// +optional
 	Hash string `json:"hash,omitempty"`
+
+	// valuesFrom are the items of the overrides that match the cluster, each as JSON with a digest of what it reads.
+	// +optional
+	// +listType=atomic
+	ValuesFrom []string `json:"valuesFrom,omitempty"`
+
+	// sources names the stored copy of what the add-on reads of the cluster's own ConfigMaps and Secrets.
+	// It is kept like a revision, in the Cluster's namespace.
+	// +optional
+	Sources string `json:"sources,omitempty"`
 }
 
 // TrialResult is how a cluster took a change.

@@ -24,6 +24,7 @@ const (
 	ReasonConsentNeeded       = "ConsentNeeded"
 	ReasonRevisionMissing     = "RevisionMissing"
 	ReasonSourceUnavailable   = "SourceUnavailable"
+	ReasonSourceMissing       = "SourceMissing"
 	ReasonRenderFailed        = "RenderFailed"
 )
 

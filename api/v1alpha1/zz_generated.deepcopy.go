@@ -329,6 +329,10 @@ func (in *Assignment) DeepCopyInto(out *Assignment) {
 		*out = new(Trial)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.AdmittedAt != nil {
+		in, out := &in.AdmittedAt, &out.AdmittedAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Releases != nil {
 		in, out := &in.Releases, &out.Releases
 		*out = make([]Release, len(*in))
@@ -984,6 +988,11 @@ func (in *Target) DeepCopyInto(out *Target) {
 	}
 	if in.PodCIDRs != nil {
 		in, out := &in.PodCIDRs, &out.PodCIDRs
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.ValuesFrom != nil {
+		in, out := &in.ValuesFrom, &out.ValuesFrom
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}

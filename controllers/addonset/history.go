@@ -82,8 +82,15 @@ func (h *History) named(ctx context.Context) (sets.Set[types.NamespacedName], er
 	for _, record := range records.Items {
 		for _, assignment := range record.Spec.Addons {
 			add(assignment.RevisionNamespace, assignment.Revision)
+			add(record.Namespace, assignment.Sources)
 			if previous := assignment.Previous; previous != nil {
 				add(previous.RevisionNamespace, previous.Revision)
+				add(record.Namespace, previous.Sources)
+			}
+		}
+		for _, status := range record.Status.Addons {
+			if status.Queued != nil && status.Queued.Target != nil {
+				add(record.Namespace, status.Queued.Target.Sources)
 			}
 		}
 	}

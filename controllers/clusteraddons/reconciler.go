@@ -85,6 +85,7 @@ type Reconciler struct {
 	// memories has a *memory for each cluster.
 	memories sync.Map
 	monitor  *monitor
+	readers  readers
 }
 
 // memory is what one pass leaves to the next. Losing it costs a read or a little time.

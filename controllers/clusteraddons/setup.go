@@ -25,6 +25,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
@@ -63,6 +64,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1alpha1.AddonSet{}, handler.EnqueueRequestsFromMapFunc(r.inReachOf), builder.WithPredicates(republished)).
 		WatchesMetadata(store.Metadata("Namespace"), handler.EnqueueRequestsFromMapFunc(r.inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesMetadata(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(shared.OfKubeconfig)).
+		WatchesMetadata(store.Metadata(revision.KindSecret), r.readers.wake(revision.KindSecret)).
+		WatchesMetadata(store.Metadata(revision.KindConfigMap), r.readers.wake(revision.KindConfigMap)).
 		Complete(r)
 }
 

@@ -22,10 +22,11 @@ func (p *pass) supply(ctx context.Context, s *deliver.Snapshot, needs deliver.Ne
 	// Work that outlasts the pass is for the next one.
 	lasting := context.WithoutCancel(ctx)
 	if in := needs.Plan; in != nil {
+		in.Own = p.readOwn
 		in.Await = func(set plan.Set, addon string, work func(context.Context) plan.Decision) (plan.Decision, bool) {
 			entry := set.Key() + "/" + addon
 			result, done := p.plans.start(entry+"/"+p.key.String(), entry, func() planned {
-				return planned{work(engine.WithOwner(lasting, set.Namespace, addon)), p}
+				return planned{p.keepCopies(lasting, work(engine.WithOwner(lasting, set.Namespace, addon))), p}
 			}).await(p.key)
 			if done && result.by != p {
 				p.plans.finished(p.key) // it was made from an earlier pass's input

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
@@ -45,7 +46,7 @@ func (d *differ) cluster(ctx context.Context, p pair) outcome {
 		recorded := d.From.Records[p.key]
 		c.record = *recorded.DeepCopy()
 	}
-	c.revisions = d.From.Revisions(c.record)
+	c.revisions = d.From.Revisions(p.key.Namespace, c.record)
 	var view cluster.View
 	if d.Live != nil {
 		c.status = d.Live.Statuses[p.key]
@@ -120,6 +121,7 @@ func (c *comparison) foresee(ctx context.Context, view cluster.View) {
 	}
 	s.Fleet.Releases = deliver.AsRecorded(s.Record, c.status)
 	c.forecast = deliver.Foresee(s, func(s *deliver.Snapshot, needs deliver.Needs) { c.previewer.Supply(ctx, s, needs) })
+	c.To.NoteStandIns(c.forecast.Plan)
 	c.sets = c.forecast.Plan.Sets
 }
 
@@ -152,6 +154,11 @@ func (c *comparison) before(ctx context.Context, was *v1alpha1.Assignment) (*rev
 	rev := c.revisions[revisionKey(target)].Value
 	if rev == nil {
 		rev = c.From.Stored(target)
+	}
+	if rev != nil && rev.OwnName() != target.Sources {
+		if rev = rev.With(c.From.Stored(preview.CopyOf(c.key.Namespace, target))); rev.OwnName() != target.Sources {
+			return nil, nil, errors.New("its copy " + target.Sources + " of the cluster's own sources is not at hand")
+		}
 	}
 	if was.Listed != "" && was.Listed != revision.TargetID(was.Target) && was.Listed != revision.TargetID(target) {
 		return nil, nil, errors.New("it is another target than the record names")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // Tree is all the objects of one input. Each list is sorted, so the order of files and documents does not show.
@@ -26,6 +27,10 @@ type Tree struct {
 	// Broken says, with the position, why a ConfigMap or Secret is not in its list. Whoever refers to one reports it.
 	Broken   map[Key]string
 	Warnings []string
+	// Encrypted are the ConfigMaps and Secrets that SOPS has encrypted, with their keys' ciphertext. They are in no list.
+	Encrypted map[Key]revision.Source
+	// Live says that the objects were read from a management cluster, so a Secret that is not among them does not exist.
+	Live bool
 	// Skipped are the objects that were passed over with a warning, for want of a name or for bad syntax. Whoever needs one reports it.
 	Skipped Problems
 

@@ -20,6 +20,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // list reads a kind at the version that the API server prefers. A kind that is not installed has no objects.
@@ -168,7 +169,7 @@ func appendFound[T any, P interface {
 
 // preview plans and renders a cluster as the manager would after an edit to the Addons and AddonSets in its reach.
 func (m *Migrator) preview(ctx context.Context, c *clusterv1.Cluster, edit func(*input.Tree)) (preview.Result, error) {
-	var tree input.Tree
+	tree := input.Tree{Live: true}
 	for _, name := range deliver.SetNamespaces(c) {
 		n, err := m.namespace(ctx, name)
 		if err != nil {
@@ -182,6 +183,7 @@ func (m *Migrator) preview(ctx context.Context, c *clusterv1.Cluster, edit func(
 	if err != nil {
 		return preview.Result{}, err
 	}
+	world.Own = store.New(m.Client, m.Client).Own
 	world.Describe = func(c *clusterv1.Cluster) cluster.View { return cluster.Describe(c, capi.NewReader(ctx, m.Client)) }
 	return m.Previewer.Cluster(ctx, world, c), ctx.Err()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
 	"github.com/fitout-dev/fitout/internal/kube/store"
@@ -61,6 +62,11 @@ func ReadLive(ctx context.Context, c client.Client, tree *input.Tree, options Li
 		Now: &World{Records: map[types.NamespacedName]v1alpha1.ClusterAddonsSpec{}}, Next: &World{},
 		Statuses: map[types.NamespacedName]v1alpha1.ClusterAddonsStatus{}, GivenSets: map[string]bool{}, GivenClusters: map[types.NamespacedName]bool{},
 	}}
+	r.Next.Own = librariesOf(tree).ownOver(r.store.Own)
+	if sealed := seq.Map(slices.Collect(maps.Keys(tree.Encrypted)), input.Key.String); len(sealed) > 0 {
+		slices.Sort(sealed)
+		r.Warnings = append(r.Warnings, "what is encrypted with SOPS ("+words.Some(sealed)+") is taken as it is live, so a change in it does not show")
+	}
 	for _, read := range []func(context.Context) error{r.readClusters, r.readRecords, r.readNamespaces, r.readSets} {
 		if err := read(ctx); err != nil {
 			return nil, err
@@ -108,7 +114,8 @@ func (r *liveReader) readRecords(ctx context.Context) error {
 		key := types.NamespacedName{Namespace: record.Namespace, Name: record.Name}
 		r.Now.Records[key], r.Statuses[key] = record.Spec, record.Status
 		for _, a := range record.Spec.Addons {
-			for _, target := range []v1alpha1.Target{a.Target, ptr.Deref(a.Previous, a.Target)} {
+			previous := ptr.Deref(a.Previous, a.Target)
+			for _, target := range []v1alpha1.Target{a.Target, previous, CopyOf(record.Namespace, a.Target), CopyOf(record.Namespace, previous)} {
 				name := [2]string{target.RevisionNamespace, target.Revision}
 				if _, tried := stored[name]; tried || target.Revision == "" {
 					continue

@@ -69,19 +69,31 @@ func Ahead[In, Out any](items []In, work func(In) Out) iter.Seq[Out] {
 
 // Snapshot is one cluster of a world, with what its record says that Fleet has.
 func (w *World) Snapshot(c *clusterv1.Cluster, view cluster.View, record v1alpha1.ClusterAddonsSpec, status v1alpha1.ClusterAddonsStatus) deliver.Snapshot {
+	own := w.Own
+	if own == nil {
+		own = libraries{}.own
+	}
 	return deliver.Snapshot{
-		Cluster: c, View: view, NamespaceLabels: w.NamespaceLabels[c.Namespace], Sets: w.Sets,
+		Cluster: c, View: view, NamespaceLabels: w.NamespaceLabels[c.Namespace], Sets: w.Sets, Own: own,
 		Record: record, Status: status, Fleet: deliver.Fleet{Releases: deliver.AsRecorded(record, status)},
 	}
 }
 
 // Revisions returns those of a record's revisions that the world has.
-func (w *World) Revisions(record v1alpha1.ClusterAddonsSpec) map[types.NamespacedName]deliver.Answer[*revision.Revision] {
+func (w *World) Revisions(namespace string, record v1alpha1.ClusterAddonsSpec) map[types.NamespacedName]deliver.Answer[*revision.Revision] {
 	found := map[types.NamespacedName]deliver.Answer[*revision.Revision]{}
 	for _, a := range record.Addons {
 		deliver.Answered(found, types.NamespacedName{Namespace: a.RevisionNamespace, Name: a.Revision}, w.Stored(a.Target), nil)
+		if a.Sources != "" {
+			deliver.Answered(found, types.NamespacedName{Namespace: namespace, Name: a.Sources}, w.Stored(CopyOf(namespace, a.Target)), nil)
+		}
 	}
 	return found
+}
+
+// CopyOf names a target's copy of the own data of a cluster in that namespace, as a target names its revision.
+func CopyOf(namespace string, target v1alpha1.Target) v1alpha1.Target {
+	return v1alpha1.Target{RevisionNamespace: namespace, Revision: target.Sources}
 }
 
 // Supply plans and renders what a Decision asks for.
@@ -100,7 +112,7 @@ var errNotShown = errors.New("it is not shown")
 // Cluster plans one cluster and renders what it gets. What cannot be rendered or delivered becomes an error in the plan.
 func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster) Result {
 	s := w.Snapshot(c, w.Describe(c), w.Records[Key(c)], v1alpha1.ClusterAddonsStatus{})
-	s.Revisions = w.Revisions(s.Record)
+	s.Revisions = w.Revisions(c.Namespace, s.Record)
 	for i := range s.Fleet.Releases {
 		s.Fleet.Releases[i].Outdated = true // so that what already runs is rendered too
 	}
@@ -115,6 +127,7 @@ func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster)
 		})
 		p.Supply(ctx, s, needs)
 	})
+	w.NoteStandIns(forecast.Plan)
 	result := Result{View: s.View, Plan: forecast.Plan, Releases: map[string][]render.Release{}}
 	for i := range result.Plan.Addons {
 		switch d := &result.Plan.Addons[i]; {

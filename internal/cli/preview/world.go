@@ -31,8 +31,11 @@ type World struct {
 	Records map[types.NamespacedName]v1alpha1.ClusterAddonsSpec
 	// Stored returns the revision that a recorded target names, or nil.
 	Stored func(v1alpha1.Target) *revision.Revision
+	// Own reads the clusters' own sources. Left nil, there are none but stand-ins.
+	Own plan.OwnReader
 
 	templater cluster.Templater
+	standIns  standIns
 }
 
 // Key is a cluster's namespace and name.
@@ -68,6 +71,7 @@ func FromTree(tree *input.Tree) (*World, error) {
 	index := cluster.NewIndex(tree.Others)
 	libraries := librariesOf(tree)
 	w := &World{
+		Own:             libraries.own,
 		NamespaceLabels: map[string]map[string]string{},
 		Records:         map[types.NamespacedName]v1alpha1.ClusterAddonsSpec{},
 		Stored: func(target v1alpha1.Target) *revision.Revision {
@@ -94,7 +98,14 @@ func FromTree(tree *input.Tree) (*World, error) {
 		w.Records[types.NamespacedName{Namespace: record.Namespace, Name: record.Name}] = record.Spec
 	}
 	for i := range tree.Sets {
-		w.Sets = append(w.Sets, Resolve(&tree.Sets[i], libraries.of(tree.Sets[i].Namespace), nil))
+		var library revision.Library = libraries.of(tree.Sets[i].Namespace)
+		if !tree.Live {
+			library = offline{libraries.of(tree.Sets[i].Namespace)}
+		}
+		w.Sets = append(w.Sets, Resolve(&tree.Sets[i], library, nil))
+		for _, resolved := range w.Sets[i].Entries {
+			w.standIns.note(resolved.Revision)
+		}
 	}
 	return w, nil
 }
@@ -120,11 +131,15 @@ type library struct {
 	configMaps map[string]map[string]string
 	secrets    map[string]map[string][]byte
 	broken     map[input.Key]string
+	encrypted  map[input.Key]revision.Source
+	// objects has the ConfigMaps and Secrets whole, as "Kind NAMESPACE/NAME".
+	objects map[string]metav1.Object
 }
 
 type libraries struct {
 	byNamespace map[string]*library
 	broken      map[input.Key]string
+	encrypted   map[input.Key]revision.Source
 }
 
 func (l libraries) of(namespace string) *library {
@@ -132,13 +147,13 @@ func (l libraries) of(namespace string) *library {
 		return found
 	}
 	return &library{
-		namespace: namespace, broken: l.broken,
+		namespace: namespace, broken: l.broken, encrypted: l.encrypted, objects: map[string]metav1.Object{},
 		addons: map[string]*v1alpha1.AddonSpec{}, configMaps: map[string]map[string]string{}, secrets: map[string]map[string][]byte{},
 	}
 }
 
 func librariesOf(tree *input.Tree) libraries {
-	all := libraries{byNamespace: map[string]*library{}, broken: tree.Broken}
+	all := libraries{byNamespace: map[string]*library{}, broken: tree.Broken, encrypted: tree.Encrypted}
 	in := func(namespace string) *library {
 		all.byNamespace[namespace] = all.of(namespace)
 		return all.byNamespace[namespace]
@@ -148,9 +163,11 @@ func librariesOf(tree *input.Tree) libraries {
 	}
 	for _, configMap := range tree.ConfigMaps {
 		in(configMap.Namespace).configMaps[configMap.Name] = revision.TextOf(&configMap)
+		in(configMap.Namespace).objects[input.Key{Kind: revision.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name}.String()] = &configMap
 	}
 	for _, secret := range tree.Secrets {
 		in(secret.Namespace).secrets[secret.Name] = orEmpty(secret.Data)
+		in(secret.Namespace).objects[input.Key{Kind: revision.KindSecret, Namespace: secret.Namespace, Name: secret.Name}.String()] = &secret
 	}
 	return all
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/fitout-dev/fitout/internal/core/render"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // Image is a container image that an add-on uses.
@@ -60,7 +59,7 @@ func InAny(uses []Use, image string) bool {
 
 // destinationsOf renders with and without the registry, so that it reports what really moves.
 func (l Lister) destinationsOf(ctx context.Context, use Use) (map[string]string, error) {
-	registry, content := use.Revision.ImageRegistry, use.Revision.Content
+	registry := use.Revision.ImageRegistry
 	pulled, err := l.imagesOf(ctx, use)
 	if err != nil {
 		return nil, err
@@ -72,11 +71,10 @@ func (l Lister) destinationsOf(ctx context.Context, use Use) (map[string]string,
 		}
 		return destinations, nil
 	}
-	content.ImageRegistry = ""
-	if use.Revision, err = revision.New(use.Revision.Namespace, content); err != nil {
-		return nil, err
-	}
-	use.Target.Revision = use.Revision.Name
+	// The name only has to differ from the real one, by which renders are remembered.
+	without := *use.Revision
+	without.ImageRegistry, without.Name = "", "unmoved."+without.Name
+	use.Revision, use.Target.Revision = &without, without.Name
 	original, err := l.imagesOf(ctx, use)
 	if err != nil {
 		return nil, fmt.Errorf("without imageRegistry: %w", err)

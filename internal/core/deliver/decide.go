@@ -70,7 +70,7 @@ func decide(s Snapshot) *pass {
 
 // PlanInput is what the planner needs for a cluster with that record.
 func (s *Snapshot) PlanInput(recorded v1alpha1.ClusterAddonsSpec) *plan.Input {
-	in := &plan.Input{View: s.View, NamespaceLabels: s.NamespaceLabels, Sets: s.Sets, Recorded: recorded, Running: map[string]*revision.Revision{}}
+	in := &plan.Input{View: s.View, NamespaceLabels: s.NamespaceLabels, Sets: s.Sets, Own: s.Own, Recorded: recorded, Running: map[string]*revision.Revision{}}
 	for i := range recorded.Addons {
 		in.Running[recorded.Addons[i].Name], _ = s.revisionOf(&recorded.Addons[i]) // the add-on reports one that is lost
 	}

@@ -79,8 +79,28 @@ func (p *pass) rendered(rev *revision.Revision, target v1alpha1.Target) ([]rende
 	return nil, ErrPending
 }
 
-// revisionOf finds the revision that an assignment names. One that differs only in its overrides renders the same.
+// revisionOf finds all that an assignment renders from: its revision, with its copy of the cluster's own data.
 func (s *Snapshot) revisionOf(a *v1alpha1.Assignment) (*revision.Revision, error) {
+	rev, err := s.sharedRevisionOf(a)
+	if err != nil || rev.OwnName() == a.Sources {
+		return rev, err
+	}
+	stored := s.Revisions[types.NamespacedName{Namespace: s.Cluster.Namespace, Name: a.Sources}]
+	if stored.Value != nil || a.Sources == "" {
+		return rev.With(stored.Value), nil
+	}
+	if s.Plan != nil && s.Plan.Addon(a.Name) != nil {
+		for _, own := range s.Plan.Addon(a.Name).Copies {
+			if own.Name == a.Sources {
+				return rev.With(own), nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("the copy of the cluster's own sources: %w", cmp.Or(stored.Err, fmt.Errorf("revision %s is not at hand", a.Sources)))
+}
+
+// sharedRevisionOf finds the revision that an assignment names. One that differs only in other clusters' overrides renders the same.
+func (s *Snapshot) sharedRevisionOf(a *v1alpha1.Assignment) (*revision.Revision, error) {
 	stored := s.Revisions[types.NamespacedName{Namespace: a.RevisionNamespace, Name: a.Revision}]
 	if stored.Value != nil {
 		return stored.Value, nil
@@ -88,7 +108,7 @@ func (s *Snapshot) revisionOf(a *v1alpha1.Assignment) (*revision.Revision, error
 	for _, set := range s.Sets {
 		entry := set.Entries[a.Name]
 		for _, rev := range []*revision.Revision{entry.Revision, entry.LastGood} {
-			if rev != nil && revision.Base(rev.Name) == revision.Base(a.Revision) {
+			if rev != nil && rev.Serves(a.Target) {
 				return rev, nil
 			}
 		}

@@ -37,7 +37,7 @@ func (p *pass) recoverAddon(name string) v1alpha1.Assignment {
 	slices.SortStableFunc(releases, func(a, b Delivered) int { return cmp.Compare(p.position(a), p.position(b)) })
 	first := releases[0]
 	a := v1alpha1.Assignment{Name: name, Recovered: true, Installed: p.hasAgent}
-	a.Target = v1alpha1.Target{Revision: first.Revision, RevisionNamespace: p.Cluster.Namespace, Version: first.Version, Hash: first.Target}
+	a.Target = v1alpha1.Target{Revision: first.Revision, RevisionNamespace: p.Cluster.Namespace, Version: first.Version, Sources: first.Sources, Hash: first.Target}
 	if first.Target == Kept || first.Target == Unkept {
 		a.Hash = noHash
 	}
@@ -68,10 +68,19 @@ func (p *pass) mayBeFirstInstall(addon string, rev *revision.Revision) bool {
 // RevisionsNamed lists the revisions that Decide will look for.
 func (s *Snapshot) RevisionsNamed() []types.NamespacedName {
 	var keys []types.NamespacedName
+	addOwn := func(name string) {
+		if name != "" {
+			keys = append(keys, types.NamespacedName{Namespace: s.Cluster.Namespace, Name: name})
+		}
+	}
 	for _, a := range s.Record.Addons {
 		keys = append(keys, types.NamespacedName{Namespace: a.RevisionNamespace, Name: a.Revision})
+		addOwn(a.Sources)
 	}
 	for _, d := range s.Fleet.Releases {
+		if s.Record.Addon(d.Addon) == nil {
+			addOwn(d.Sources)
+		}
 		for _, namespace := range SetNamespaces(s.Cluster) {
 			if key := (types.NamespacedName{Namespace: namespace, Name: d.Revision}); s.Record.Addon(d.Addon) == nil && !slices.Contains(keys, key) {
 				keys = append(keys, key)

@@ -32,10 +32,12 @@ type Snapshot struct {
 	View            cluster.View
 	NamespaceLabels map[string]string
 	Sets            []plan.Set
+	// Own is for the planner, since only templates know the names of the cluster's own sources.
+	Own plan.OwnReader
 	// Record and Status are those of the ClusterAddons, and empty if there is none.
 	Record v1alpha1.ClusterAddonsSpec
 	Status v1alpha1.ClusterAddonsStatus
-	// Revisions has those that the record and Fleet name, by namespace and name.
+	// Revisions has those that the record and Fleet name, copies of the cluster's own data included, by namespace and name.
 	Revisions map[types.NamespacedName]Answer[*revision.Revision]
 	Fleet     Fleet
 	Workload  Workload
@@ -113,6 +115,8 @@ type Delivered struct {
 	Object inventory.Ref
 	// Target is the ID of the target that it was built from.
 	Target, Revision, Version string
+	// Sources names that target's copy of the cluster's own data.
+	Sources string
 	// Name and Namespace are the Helm release's.
 	Name, Namespace string
 	// Values names the Secret on the cluster that it reads.

@@ -101,7 +101,9 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 		return last // a slow template is no news, and must not make the status flicker
 	case planned.Action == plan.Error:
 		say(&status, stopIn(stateOf(planned.Reason), &planned.Problem))
-		status.Held = !planned.Pending()
+		if status.Held = !planned.Pending(); planned.Reason == v1alpha1.ReasonSourceUnavailable {
+			p.recheck(retrySoon)
+		}
 	case assignment == nil:
 		say(&status, progressing("about to be installed"))
 	}

@@ -57,7 +57,7 @@ func stateOf(reason plan.Reason) v1alpha1.State {
 	switch reason {
 	case v1alpha1.ReasonFactUnknown, v1alpha1.ReasonProgressing:
 		return v1alpha1.StateWaiting
-	case v1alpha1.ReasonConflict, v1alpha1.ReasonConsentNeeded:
+	case v1alpha1.ReasonConflict, v1alpha1.ReasonConsentNeeded, v1alpha1.ReasonSourceMissing:
 		return v1alpha1.StateBlocked
 	}
 	return v1alpha1.StateFailed

@@ -26,6 +26,7 @@ func Current(a *v1alpha1.Assignment, set *v1alpha1.AddonSet, entry v1alpha1.Entr
 	status := set.Status.Addon(entry.Name)
 	return problem == nil && status != nil && status.Error == "" && revision.Base(status.Revision) == revision.Base(a.Revision) &&
 		a.Pinned == (own.version != "") && (own.version == "" || own.version == a.Version) && slices.EqualFunc(own.values, a.Overrides, sameJSON) &&
+		slices.Equal(own.valuesFrom, revision.Unpinned(a.ValuesFrom)) &&
 		equality.Semantic.DeepEqual(own.patches, a.Patches)
 }
 

@@ -33,15 +33,15 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 		d = work(ctx)
 	} else if d, done = in.Await(set, entry.Name, work); !done {
 		d = Decision{Action: Error, Problem: *pending, Revision: set.Entries[entry.Name].Revision}
-		d.Unchanged = p.unchanged(in, entry, d.Revision)
+		d.Unchanged = p.unchanged(ctx, in, entry, d.Revision)
 	}
 	d.Name, d.Set, d.Controls = entry.Name, set.Key(), entry.Controls
 	d.Controls.Paused = own.paused || set.Spec.Paused
 	return d
 }
 
-// unchanged reports whether a revision leads to the recorded target. It runs no template.
-func (p *Planner) unchanged(in Input, entry v1alpha1.Entry, rev *revision.Revision) bool {
+// unchanged reports whether a revision leads to the recorded target. It runs no template, and reads no source.
+func (p *Planner) unchanged(ctx context.Context, in Input, entry v1alpha1.Entry, rev *revision.Revision) bool {
 	recorded := in.Recorded.Addon(entry.Name)
 	switch {
 	case recorded == nil || recorded.Removal != "":
@@ -53,7 +53,7 @@ func (p *Planner) unchanged(in Input, entry v1alpha1.Entry, rev *revision.Revisi
 	}
 	d := Decision{Action: Deliver, Revision: rev, Controls: entry.Controls}
 	used, err := p.readsOf(rev)
-	return err == nil && p.aim(in, used, recorded, &d) == nil && changedPodCIDRs(d, recorded) == nil &&
+	return err == nil && p.aim(ctx, in.keeping(cmp.Or(in.Running[entry.Name], rev)), used, recorded, &d) == nil && changedPodCIDRs(d, recorded) == nil &&
 		revision.TargetID(d.Target) == revision.TargetID(recorded.Target)
 }
 
@@ -88,7 +88,7 @@ func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.
 	switch {
 	case d.Action == Skip:
 	case recorded == nil || !recorded.Installed:
-		d.Now = p.firstInstall(ctx, in, set, d, recorded)
+		d.Now = p.firstInstall(ctx, in, set, &d, recorded)
 	case once:
 		d.Action, d.Problem, d.Target, d.Revision = Deliver, Problem{}, recorded.Target, runningRevision(in, *recorded, d)
 	default:
@@ -105,6 +105,10 @@ func (p *Planner) recovered(ctx context.Context, in Input, recorded *v1alpha1.As
 	for _, rev := range []*revision.Revision{in.Running[recorded.Name], wanted} {
 		if rev == nil {
 			continue
+		}
+		in := in
+		if rev == in.Running[recorded.Name] {
+			in = in.keeping(rev)
 		}
 		for _, guess := range guesses(*recorded) {
 			if d := p.against(ctx, in, rev, &guess); d.Action == Deliver && revision.TargetID(d.Target) == recorded.Hash {
@@ -130,18 +134,19 @@ func changedPodCIDRs(d Decision, recorded *v1alpha1.Assignment) *Problem {
 }
 
 // firstInstall never waits for a rollout, and never takes a revision that a rollout has yet to prove.
-func (p *Planner) firstInstall(ctx context.Context, in Input, set Set, wanted Decision, recorded *v1alpha1.Assignment) *v1alpha1.Target {
+func (p *Planner) firstInstall(ctx context.Context, in Input, set Set, wanted *Decision, recorded *v1alpha1.Assignment) *v1alpha1.Target {
 	lastGood := set.Entries[wanted.Name].LastGood
-	inReach := lastGood != nil && (len(lastGood.Secrets) == 0 || set.Namespace == in.View.Cluster.Namespace || set.Spec.Clusters.NamespaceSelector != nil)
+	inReach := lastGood != nil && (len(lastGood.SecretData()) == 0 || set.Namespace == in.View.Cluster.Namespace || set.Spec.Clusters.NamespaceSelector != nil)
 	if inReach {
 		if d := p.against(ctx, in, lastGood, recorded); d.Action == Deliver {
+			wanted.Copies = append(wanted.Copies, d.Copies...)
 			return &d.Target
 		}
 	}
 	if wanted.Action != Deliver {
 		return nil
 	}
-	return &wanted.Target
+	return wanted.Target.DeepCopy()
 }
 
 // attempt plans an add-on from one revision, with the cluster's data as it is.
@@ -159,7 +164,7 @@ func (p *Planner) attempt(ctx context.Context, in Input, rev *revision.Revision,
 	case reason != "":
 		d.Action, d.Problem = Skip, Problem{Reason: v1alpha1.ReasonSkipped, Message: reason}
 	default:
-		if problem = p.aim(in, used, recorded, &d); problem == nil {
+		if problem = p.aim(ctx, in, used, recorded, &d); problem == nil {
 			problem = p.evaluate(ctx, in, used, &d)
 		}
 	}
@@ -185,13 +190,14 @@ func (p *Planner) skipReason(ctx context.Context, in Input, rev *revision.Revisi
 }
 
 // aim fills in the decision's target.
-func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *Decision) *Problem {
+func (p *Planner) aim(ctx context.Context, in Input, used reads, recorded *v1alpha1.Assignment, d *Decision) *Problem {
 	rev, facts := d.Revision, in.View.Facts
 	own, problem := applyOverrides(rev.Entry, in.View.Cluster)
 	if problem != nil {
 		return problem
 	}
 	d.Target = v1alpha1.Target{Revision: rev.Name, RevisionNamespace: rev.Namespace, Pinned: own.version != "", Overrides: own.values, Patches: own.patches}
+	d.Target.ValuesFrom = rev.Pinned(own.valuesFrom)
 	var running v1alpha1.Target
 	if recorded != nil {
 		running = recorded.Target
@@ -222,6 +228,12 @@ func (p *Planner) aim(in Input, used reads, recorded *v1alpha1.Assignment, d *De
 		d.Target.PodCIDRs = append([]string(nil), facts.PodCIDRs...)
 	}
 	if d.Target.SystemNamespace, problem = standIn(in.View, rev, running); problem != nil {
+		return problem
+	}
+	if problem = p.readOwn(ctx, in, d); problem != nil {
+		return problem
+	}
+	if used, problem = p.withOwnReads(used, d); problem != nil {
 		return problem
 	}
 	d.Target.Inputs, problem = project(steady(in.View, rev, used, recorded), used.render)
@@ -296,7 +308,7 @@ func (p *Planner) withKubernetes(ctx context.Context, in Input, recorded v1alpha
 
 // runningRevision is the revision that a cluster runs, or nil if that is not at hand.
 func runningRevision(in Input, recorded v1alpha1.Assignment, wanted Decision) *revision.Revision {
-	if wanted.Revision != nil && revision.Base(wanted.Revision.Name) == revision.Base(recorded.Revision) {
+	if wanted.Revision != nil && wanted.Revision.Serves(recorded.Target) && wanted.Revision.OwnName() == recorded.Sources {
 		return wanted.Revision
 	}
 	return in.Running[recorded.Name]

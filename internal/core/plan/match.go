@@ -111,10 +111,11 @@ func Validate(set *v1alpha1.AddonSet) error {
 
 // overridden is an entry as its overrides leave it for one cluster.
 type overridden struct {
-	version string
-	values  []string
-	patches []v1alpha1.Patch
-	paused  bool
+	version    string
+	values     []string
+	patches    []v1alpha1.Patch
+	paused     bool
+	valuesFrom []v1alpha1.ValuesSource
 }
 
 func applyOverrides(entry v1alpha1.Entry, c *clusterv1.Cluster) (overridden, *Problem) {
@@ -139,6 +140,7 @@ func applyOverrides(entry v1alpha1.Entry, c *clusterv1.Cluster) (overridden, *Pr
 			result.values = append(result.values, string(override.Values.Raw))
 		}
 		result.patches = append(result.patches, override.Patches...)
+		result.valuesFrom = append(result.valuesFrom, override.ValuesFrom...)
 		if override.Paused != nil {
 			result.paused = *override.Paused
 		}
@@ -152,6 +154,7 @@ func Follows(target v1alpha1.Target, rev *revision.Revision, c *clusterv1.Cluste
 		return false
 	}
 	own, _ := applyOverrides(rev.Entry, c)
-	return slices.Equal(own.values, target.Overrides) && equality.Semantic.DeepEqual(own.patches, target.Patches) &&
+	return slices.Equal(own.values, target.Overrides) && slices.Equal(rev.Pinned(own.valuesFrom), target.ValuesFrom) &&
+		equality.Semantic.DeepEqual(own.patches, target.Patches) &&
 		(own.version == "" || own.version == target.Version)
 }

@@ -73,8 +73,9 @@ func TestASetReadsOnlyItsOwnNamespace(t *testing.T) {
 	p := planFor(t, inputOf(t, fixture.Set("{name: a}, {name: olm, valuesFrom: [{secret: s}]}, {name: calico, valuesFrom: [{configMap: m}]}"),
 		fixture.Addon("other/a", ""), fixture.Secret("other/s", "values.yaml: ''"), fixture.ConfigMap("other/m", "values.yaml: ''")))
 	g := NewWithT(t)
-	g.Expect(summary(p)).To(Equal("a Error InvalidEntry; calico Error InvalidEntry; olm Error InvalidEntry"))
-	g.Expect(messages(p)).To(And(ContainSubstring("no Addon default/a"), ContainSubstring("Secret default/s does not exist"), ContainSubstring("ConfigMap default/m does not exist")))
+	g.Expect(summary(p)).To(Equal("a Error InvalidEntry; calico Error InvalidEntry; olm Deliver v0.46.0"))
+	g.Expect(p.Addon("olm").Revision.SecretData()).To(BeEmpty(), "files get a stand-in, and not the other namespace's Secret")
+	g.Expect(messages(p)).To(And(ContainSubstring("no Addon default/a"), ContainSubstring("ConfigMap default/m does not exist")))
 }
 
 var malformed = metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "env", Operator: "Like"}}}

@@ -54,6 +54,9 @@ type Input struct {
 	Recorded v1alpha1.ClusterAddonsSpec
 	// Running has the revisions that Recorded names, by add-on, where they are known.
 	Running map[string]*revision.Revision
+	// Own reads the cluster's own sources, unless kept is set to a revision that has them.
+	Own  OwnReader
+	kept *revision.Revision
 	// Await, if not nil, runs the templates of one add-on of a set. It returns false if it has stopped waiting for them.
 	Await func(set Set, addon string, work func(context.Context) Decision) (Decision, bool)
 }
@@ -72,6 +75,8 @@ type Decision struct {
 	Target v1alpha1.Target
 	// Now is where the cluster goes without waiting for a rollout: a first install, or a move with its Kubernetes minor.
 	Now *v1alpha1.Target
+	// Copies are the cluster's own data that Target and Now name. They must be stored before either is recorded.
+	Copies []*revision.Revision
 	// Recovered is the whole of a running target that the record knows only by its hash.
 	Recovered *v1alpha1.Target
 	// NoNextVersion says that what runs would be left with no listed version on the next Kubernetes minor.

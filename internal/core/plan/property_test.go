@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/test/fixture"
 )
 
@@ -41,7 +42,7 @@ func TestTheOrderOfSetsAndEntriesIsIrrelevant(t *testing.T) {
 		for _, set := range in.Sets {
 			set.Spec.Addons = rapid.Permutation(set.Spec.Addons).Draw(r, "order")
 		}
-		if diff := cmp.Diff(want, planFor(t, in)); diff != "" {
+		if diff := cmp.Diff(want, planFor(t, in), cmp.AllowUnexported(revision.Revision{})); diff != "" {
 			r.Fatal(diff)
 		}
 	})

@@ -32,7 +32,7 @@ func (j job) manifests(ctx context.Context, sources []v1alpha1.ManifestSource, r
 		if err := needsVersion(from.URL, j.target.Version); err != nil {
 			return fmt.Errorf("manifests[%d].url: %w", i, err)
 		}
-		if from.URL != "" && j.sources == nil {
+		if from.URL != "" && j.sources == nil || j.rev.Source(revision.ManifestReference(from)).StandIn != "" {
 			release.Partial = true
 			continue
 		}
@@ -59,10 +59,13 @@ func (j job) read(ctx context.Context, from v1alpha1.ManifestSource, index int) 
 		for _, key := range slices.Sorted(maps.Keys(files)) {
 			texts = append(texts, text{origin: keyOf("ConfigMap", j.rev, from.ConfigMap, key), content: []byte(files[key])})
 		}
-	case from.Secret != "":
-		files := j.rev.Secrets[from.Secret]
-		for _, key := range slices.Sorted(maps.Keys(files)) {
-			texts = append(texts, text{origin: keyOf("Secret", j.rev, from.Secret, key), content: files[key], secret: true})
+	case revision.ManifestReference(from).Name != "":
+		source := j.rev.Source(revision.ManifestReference(from))
+		if !source.Found() {
+			return nil, fmt.Errorf("manifests[%d]: %w", index, errNotHeld)
+		}
+		for _, key := range slices.Sorted(maps.Keys(source.Data)) {
+			texts = append(texts, text{origin: source.String() + ", key " + key, content: source.Data[key], secret: source.Kind == revision.KindSecret})
 		}
 	case from.URL != "":
 		file := FileOf(j.rev, j.target.Version, from)

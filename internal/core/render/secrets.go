@@ -26,11 +26,11 @@ const shortestSecret = 5
 
 // Redact hides, in a message from Helm, Fleet or an API server, whatever it quotes from the revision's Secrets.
 func Redact(rev *revision.Revision, message string) string {
-	if rev == nil || len(rev.Secrets) == 0 || message == "" {
+	if rev == nil || message == "" {
 		return message
 	}
 	var secrets []string
-	for _, data := range rev.Secrets {
+	for _, data := range rev.SecretData() {
 		for _, content := range data {
 			// A password can look like a YAML comment or mapping, so the whole counts too.
 			for _, text := range append(secretTexts(content), strings.TrimSpace(string(content))) {

@@ -26,9 +26,11 @@ type Values struct {
 	addon map[string]any
 	// Secret says that some came from a Secret.
 	Secret bool
+	// unknown are the valuesFrom items that the command line stands in for.
+	unknown []revision.Reference
 }
 
-// Values merges, weakest first: the Addon's values, the entry's, its overrides and valuesFrom.
+// Values merges, weakest first: the Addon's values, the entry's, its overrides, and then the valuesFrom of each.
 func (r *Renderer) Values(ctx context.Context, rev *revision.Revision, target v1alpha1.Target) (Values, error) {
 	return r.values.Get(revision.TargetID(target), func() (Values, error) { return r.mergeValues(ctx, rev, target) })
 }
@@ -42,7 +44,6 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 		field    string
 		text     []byte
 		template string
-		secret   bool
 		ofAddon  bool
 	}
 	layers := []layer{
@@ -53,14 +54,6 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 	}
 	for _, override := range target.Overrides {
 		layers = append(layers, layer{field: "an override's values", text: []byte(override)})
-	}
-	for _, from := range rev.Entry.ValuesFrom {
-		key := revision.ValuesKey(from)
-		if from.Secret != "" {
-			layers = append(layers, layer{field: keyOf("Secret", rev, from.Secret, key), text: rev.Secrets[from.Secret][key], secret: true})
-		} else {
-			layers = append(layers, layer{field: keyOf("ConfigMap", rev, from.ConfigMap, key), text: []byte(rev.ConfigMaps[from.ConfigMap][key])})
-		}
 	}
 
 	values := Values{All: map[string]any{}, Public: map[string]any{}, decoy: map[string]any{}}
@@ -77,16 +70,32 @@ func (r *Renderer) mergeValues(ctx context.Context, rev *revision.Revision, targ
 		if err != nil {
 			return Values{}, fmt.Errorf("%s: %w", l.field, err)
 		}
-		if values.All = merged(values.All, parsed); l.ofAddon {
+		if values.add(parsed, false); l.ofAddon {
 			values.addon = values.All
 		}
-		if l.secret {
-			values.Secret, values.decoy = true, merged(values.decoy, tree.Map(parsed, disguised).(map[string]any))
-		} else {
-			values.Public, values.decoy = merged(values.Public, parsed), merged(values.decoy, parsed)
+	}
+	for _, ref := range rev.ValuesFrom(target) {
+		source := rev.Source(ref)
+		parsed, err := valuesOf(source, ref)
+		if err != nil {
+			return Values{}, err
+		}
+		if parsed != nil {
+			values.add(parsed, ref.Kind == revision.KindSecret)
+		}
+		if source.StandIn != "" {
+			values.unknown = append(values.unknown, ref)
 		}
 	}
 	return values, nil
+}
+
+func (v *Values) add(layer map[string]any, secret bool) {
+	if v.All = merged(v.All, layer); secret {
+		v.Secret, v.decoy = true, merged(v.decoy, tree.Map(layer, disguised).(map[string]any))
+	} else {
+		v.Public, v.decoy = merged(v.Public, layer), merged(v.decoy, layer)
+	}
 }
 
 // TemplateData is what a template sees, as JSON: the recorded inputs, the version, the registry and, if given, the values.

@@ -61,7 +61,7 @@ func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, froz
 		}
 		content.Addon, content.Files, content.Builtin = *carried.Addon.DeepCopy(), carried.Files, carried.Builtin
 	}
-	mistakes := []error{content.normalizeValues(), content.readSources(set.Namespace, library)}
+	mistakes := []error{content.normalizeValues(), content.checkPaths(), content.readSources(set.Namespace, library)}
 	health.Mistakes(content.Addon.HealthChecks, func(field string, err error) {
 		mistakes = append(mistakes, fmt.Errorf("Addon %s/%s: %s: %w", set.Namespace, entry.Name, field, err))
 	})
@@ -82,7 +82,7 @@ func withoutControls(entry v1alpha1.Entry) v1alpha1.Entry {
 		entry.ChartDelivery = ""
 	}
 	entry.Overrides = slices.DeleteFunc(entry.Overrides, func(o v1alpha1.Override) bool {
-		return o.Version == "" && o.Values == nil && len(o.Patches) == 0
+		return o.Version == "" && o.Values == nil && len(o.ValuesFrom) == 0 && len(o.Patches) == 0
 	})
 	for i := range entry.Overrides {
 		entry.Overrides[i].Paused = nil
@@ -120,23 +120,23 @@ type Reference struct {
 	Key string
 	// Field is where the reference stands.
 	Field string
+	// Path and Optional are a valuesFrom item's.
+	Path     string
+	Optional bool
+	// Override says that an override has it, and Own that Name is a template for an object beside the Cluster.
+	Override, Own bool
 }
 
-// References lists what an entry and, unless it is nil, its own Addon refer to.
+// References lists what an entry and its own Addon refer to in the set's namespace. With a nil Addon, a built-in's valuesFrom count.
 func References(entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) []Reference {
-	var refs []Reference
+	if addon == nil {
+		addon = &v1alpha1.AddonSpec{ValuesFrom: builtins()[entry.Name].Addon.ValuesFrom}
+	}
+	refs := slices.DeleteFunc(valuesReferences(addon.ValuesFrom, entry), func(ref Reference) bool { return ref.Own })
 	add := func(kind, name, key, field string) {
 		if name != "" {
 			refs = append(refs, Reference{Kind: kind, Name: name, Key: key, Field: field})
 		}
-	}
-	for i, from := range entry.ValuesFrom {
-		field := fmt.Sprintf("valuesFrom[%d]", i)
-		add("ConfigMap", from.ConfigMap, ValuesKey(from), field)
-		add("Secret", from.Secret, ValuesKey(from), field)
-	}
-	if addon == nil {
-		return refs
 	}
 	for _, step := range addon.Steps {
 		for i, source := range step.Manifests {
@@ -165,47 +165,15 @@ func ValuesKey(from v1alpha1.ValuesSource) string { return cmp.Or(from.Key, "val
 func (c *Content) readSources(namespace string, library Library) error {
 	own := &c.Addon
 	if c.Builtin != "" {
-		own = nil
+		own = &v1alpha1.AddonSpec{ValuesFrom: c.Addon.ValuesFrom} // its steps read its own files
 	}
 	var errs []error
 	for _, ref := range References(c.Entry, own) {
-		var err error
-		if ref.Kind == "Secret" {
-			err = copySource(&c.Secrets, namespace, ref, library.Secret)
-		} else {
-			err = copySource(&c.ConfigMaps, namespace, ref, library.ConfigMap)
-		}
-		if err != nil {
+		if err := c.copySource(library, namespace, ref); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", ref.Field, err))
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func copySource[T any](into *map[string]map[string]T, namespace string, ref Reference, read func(string) (map[string]T, error)) error {
-	data, err := read(ref.Name)
-	if err != nil {
-		return err
-	}
-	if data == nil {
-		return fmt.Errorf("%s %s/%s does not exist; create it in the set's namespace", ref.Kind, namespace, ref.Name)
-	}
-	if ref.Key != "" {
-		value, ok := data[ref.Key]
-		if !ok {
-			return fmt.Errorf("%s %s/%s has no key %q; add it or set key%s",
-				ref.Kind, namespace, ref.Name, ref.Key, words.Hint(ref.Key, slices.Sorted(maps.Keys(data))))
-		}
-		data = map[string]T{ref.Key: value}
-	}
-	if *into == nil {
-		*into = map[string]map[string]T{}
-	}
-	if (*into)[ref.Name] == nil {
-		(*into)[ref.Name] = map[string]T{}
-	}
-	maps.Copy((*into)[ref.Name], data)
-	return nil
 }
 
 // builtins is the embedded catalog, read once.

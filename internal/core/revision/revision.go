@@ -4,6 +4,7 @@ package revision
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,6 +27,12 @@ type Content struct {
 	Secrets       map[string]map[string][]byte `json:"secrets,omitempty"`
 	// ServiceAccount is part of the revision so that a wrong one is tried on one cluster first.
 	ServiceAccount string `json:"serviceAccount,omitempty"`
+	// OfOverrides is what the overrides' valuesFrom read, and Unknown what the command line stands in for otherwise.
+	OfOverrides map[string]Source `json:"ofOverrides,omitempty"`
+	Unknown     map[string]Source `json:"unknown,omitempty"`
+	// OfCluster and Seed are all that a copy of a cluster's own data has, beside the entry's name. See Freeze.
+	OfCluster map[string]Source `json:"ofCluster,omitempty"`
+	Seed      string            `json:"seed,omitempty"`
 }
 
 // Revision is named Content. It is shared between goroutines and never changed.
@@ -35,24 +42,32 @@ type Revision struct {
 	// Name is v1-<hash of all but the overrides>, then -<hash of the overrides> if there are any.
 	// The two parts let a cluster ignore a change to overrides that do not match it.
 	Name string
+	// Own is one cluster's own data. It is no part of the name, and is stored apart.
+	Own *Revision
+
+	// seed is the whole hash of all but the overrides. No name shows it.
+	seed string
+	pins map[v1alpha1.ValuesSource]string
 }
 
 // New names the content.
 func New(namespace string, content Content) (*Revision, error) {
 	base := content
-	base.Entry.Overrides = nil
+	base.Entry.Overrides, base.OfOverrides = nil, nil
 	encoded, err := json.Marshal(base)
 	if err != nil {
 		return nil, fmt.Errorf("encode the revision of %s: %w", content.Entry.Name, err)
 	}
-	name := hashVersion + "-" + digest.Of(20, string(encoded))
+	r := &Revision{Content: content, Namespace: namespace, seed: digest.Of(64, string(encoded))}
+	r.Name = hashVersion + "-" + r.seed[:20]
 	if len(content.Entry.Overrides) > 0 {
 		if encoded, err = json.Marshal(content.Entry.Overrides); err != nil {
 			return nil, fmt.Errorf("encode the overrides of %s: %w", content.Entry.Name, err)
 		}
-		name += "-" + digest.Of(12, string(encoded))
+		r.pinOverrides()
+		r.Name += "-" + digest.Of(12, append([]string{string(encoded)}, slices.Sorted(maps.Values(r.pins))...)...)
 	}
-	return &Revision{Content: content, Namespace: namespace, Name: name}, nil
+	return r, nil
 }
 
 // Base is the part of a revision's name that leaves out the overrides.
@@ -67,6 +82,9 @@ func TargetID(target v1alpha1.Target) string {
 		return target.Hash
 	}
 	parts := []string{Base(target.Revision), target.Version, target.Kubernetes, target.Inputs}
+	if target.Sources != "" || len(target.ValuesFrom) > 0 {
+		parts = append(append(parts, "sources "+target.Sources), target.ValuesFrom...)
+	}
 	if target.SystemNamespace != "" {
 		parts = append(parts, target.SystemNamespace)
 	}

@@ -25,6 +25,8 @@ const (
 	stepAnnotation = v1alpha1.Prefix + "step"
 	// versionAnnotation lets a cluster keep its version when its ClusterAddons is lost.
 	versionAnnotation = v1alpha1.Prefix + "version"
+	// sourcesAnnotation does the same for its copy of the cluster's own data.
+	sourcesAnnotation = v1alpha1.Prefix + "sources"
 	// optionsAnnotation identifies the settings, other than the target, that the object was built with.
 	optionsAnnotation = v1alpha1.Prefix + "options"
 	// specAnnotation is a hash of the spec as written, which shows an edit without keeping or rendering the content.
@@ -155,6 +157,9 @@ func skeleton(request Request, release render.Release) *Object {
 	}
 	if request.Target.Version != "" {
 		object.Annotations[versionAnnotation] = request.Target.Version
+	}
+	if request.Target.Sources != "" {
+		object.Annotations[sourcesAnnotation] = request.Target.Sources
 	}
 	if request.ClusterUID != "" {
 		object.Annotations[clusterUIDAnnotation] = string(request.ClusterUID)

@@ -67,7 +67,7 @@ func (s Site) Observe() deliver.Fleet {
 		_, hasBundle := s.Client.written[KindBundle].get(o.Namespace, o.Name)
 		report, reported := s.Client.Deployment(o)
 		observed.Releases = append(observed.Releases, deliver.Delivered{
-			Addon: o.Addon, Step: o.Step, Object: o.ref(), Target: o.Target, Revision: o.Revision, Version: o.Version,
+			Addon: o.Addon, Step: o.Step, Object: o.ref(), Target: o.Target, Revision: o.Revision, Version: o.Version, Sources: o.Sources,
 			Name: o.Release, Namespace: o.ReleaseNamespace, Values: o.ValuesSecret,
 			Once: o.Options == once, Paused: o.Paused, Outdated: o.Edited || o.Options != once && o.Options != continuous,
 			Stray: !o.Derived && o.ClusterUID != s.ClusterUID, Misplaced: r.Registered && o.Namespace != r.Target.Namespace, Going: o.Derived || o.Deleting,

@@ -22,6 +22,7 @@ type Written struct {
 	Addon, Step     string
 	Version         string
 	Revision        string
+	Sources         string
 	// Release and ReleaseNamespace name its Helm release on the cluster.
 	Release, ReleaseNamespace string
 	// Target and Options are what it was built for.
@@ -56,7 +57,7 @@ func summarizeWritten(object *liveObject) Written {
 	written := Written{
 		Kind: Kind(object.Kind), Namespace: object.Namespace, Name: object.Name, Generation: object.Generation,
 		Cluster: clusterOf(labels), ClusterUID: types.UID(annotations[clusterUIDAnnotation]),
-		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation],
+		Addon: labels[v1alpha1.AddonLabel], Step: annotations[stepAnnotation], Version: annotations[versionAnnotation], Sources: annotations[sourcesAnnotation],
 		Revision: labels[v1alpha1.RevisionLabel], Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
 		Release: spec.Helm.ReleaseName, ReleaseNamespace: spec.DefaultNamespace,
 		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.DeletionTimestamp != nil,

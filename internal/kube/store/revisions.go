@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,9 @@ func (s *Store) Load(ctx context.Context, namespace, name string) (*revision.Rev
 	if known, ok := s.revisions.Get(key); ok {
 		return known, nil
 	}
+	if known, ok := s.copies.Get(key); ok {
+		return known, nil
+	}
 	loaded, err := revision.Decode(namespace, name, func(secretName string) (map[string][]byte, error) {
 		var secret corev1.Secret
 		if err := s.live.Get(ctx, types.NamespacedName{Namespace: namespace, Name: secretName}, &secret); client.IgnoreNotFound(err) != nil {
@@ -33,8 +37,15 @@ func (s *Store) Load(ctx context.Context, namespace, name string) (*revision.Rev
 	if err != nil {
 		return nil, fmt.Errorf("revision %s: %w", key, err)
 	}
-	s.revisions.Add(key, loaded)
+	s.cacheOf(loaded).Add(key, loaded)
 	return loaded, nil
+}
+
+func (s *Store) cacheOf(rev *revision.Revision) *lru.Cache[types.NamespacedName, *revision.Revision] {
+	if rev.OfCluster != nil {
+		return s.copies
+	}
+	return s.revisions
 }
 
 // Save stores a revision, unless it is there.
@@ -50,7 +61,7 @@ func (s *Store) Save(ctx context.Context, rev *revision.Revision) error {
 	if err != nil {
 		return fmt.Errorf("store revision %s of %s in namespace %s: %w", rev.Name, rev.Entry.Name, rev.Namespace, err)
 	}
-	s.revisions.ContainsOrAdd(types.NamespacedName{Namespace: rev.Namespace, Name: rev.Name}, rev)
+	s.cacheOf(rev).ContainsOrAdd(types.NamespacedName{Namespace: rev.Namespace, Name: rev.Name}, rev)
 	return nil
 }
 

@@ -24,6 +24,9 @@ type Store struct {
 	configMaps *lru.Cache[types.NamespacedName, versioned[map[string]string]]
 	secrets    *lru.Cache[types.NamespacedName, versioned[map[string][]byte]]
 	revisions  *lru.Cache[types.NamespacedName, *revision.Revision]
+	// own has the clusters' own sources, and copies the stored copies of those. They would crowd out the sets'.
+	own    *lru.Cache[string, versioned[revision.Source]]
+	copies *lru.Cache[types.NamespacedName, *revision.Revision]
 }
 
 type versioned[T any] struct {
@@ -43,6 +46,8 @@ func New(cached client.Client, live client.Reader) *Store {
 	s.configMaps, _ = lru.New[types.NamespacedName, versioned[map[string]string]](256)
 	s.secrets, _ = lru.New[types.NamespacedName, versioned[map[string][]byte]](16384)
 	s.revisions, _ = lru.New[types.NamespacedName, *revision.Revision](512)
+	s.own, _ = lru.New[string, versioned[revision.Source]](16384)
+	s.copies, _ = lru.New[types.NamespacedName, *revision.Revision](16384)
 	return s
 }
 

@@ -64,6 +64,11 @@ spec:
                 items:
                   description: Assignment is one add-on that a cluster should run.
                   properties:
+                    admittedAt:
+                      description: admittedAt is when a rollout last admitted a change
+                        here.
+                      format: date-time
+                      type: string
                     adopt:
                       description: adopt takes over objects that are already on the
                         cluster.
@@ -297,10 +302,23 @@ spec:
                           description: revisionNamespace is where the revision is
                             stored.
                           type: string
+                        sources:
+                          description: |-
+                            sources names the stored copy of what the add-on reads of the cluster's own ConfigMaps and Secrets.
+                            It is kept like a revision, in the Cluster's namespace.
+                          type: string
                         systemNamespace:
                           description: systemNamespace takes a built-in's releases
                             on a cluster that forbids kube-system.
                           type: string
+                        valuesFrom:
+                          description: valuesFrom are the items of the overrides that
+                            match the cluster, each as JSON with a digest of what
+                            it reads.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
                         version:
                           description: version is the add-on's version on this cluster.
                           type: string
@@ -381,6 +399,11 @@ spec:
                     set:
                       description: set is the AddonSet that gives it, as NAMESPACE/NAME.
                       type: string
+                    sources:
+                      description: |-
+                        sources names the stored copy of what the add-on reads of the cluster's own ConfigMaps and Secrets.
+                        It is kept like a revision, in the Cluster's namespace.
+                      type: string
                     spared:
                       description: spared are the objects that a step has dropped
                         and that must stay. They are protected before each write until
@@ -447,6 +470,13 @@ spec:
                       - revision
                       - startedAt
                       type: object
+                    valuesFrom:
+                      description: valuesFrom are the items of the overrides that
+                        match the cluster, each as JSON with a digest of what it reads.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     version:
                       description: version is the add-on's version on this cluster.
                       type: string
@@ -610,10 +640,23 @@ spec:
                               description: revisionNamespace is where the revision
                                 is stored.
                               type: string
+                            sources:
+                              description: |-
+                                sources names the stored copy of what the add-on reads of the cluster's own ConfigMaps and Secrets.
+                                It is kept like a revision, in the Cluster's namespace.
+                              type: string
                             systemNamespace:
                               description: systemNamespace takes a built-in's releases
                                 on a cluster that forbids kube-system.
                               type: string
+                            valuesFrom:
+                              description: valuesFrom are the items of the overrides
+                                that match the cluster, each as JSON with a digest
+                                of what it reads.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             version:
                               description: version is the add-on's version on this
                                 cluster.
