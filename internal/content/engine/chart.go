@@ -12,10 +12,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
+	chart4 "helm.sh/helm/v4/pkg/chart/v2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/internal/core/memo"
@@ -33,8 +33,10 @@ type loadedChart struct {
 	size  int
 	// copiesUnreadFiles is set for a chart that calls deepCopy and never names .Files.
 	copiesUnreadFiles bool
+	// readsVersion and listsAPIs say that it names the whole Kubernetes version, and the whole list of APIs.
+	readsVersion, listsAPIs bool
 	// schemas maps a schema's text to its compiled form.
-	schemas *memo.Cache[*jsonschema.Schema]
+	schemas *memo.Cache[valuesSchema]
 	// outputs maps a template's path to its last renderedFile.
 	outputs sync.Map
 }
@@ -65,7 +67,8 @@ func loadChart(archive []byte) (*loadedChart, error) {
 		return nil, fmt.Errorf("load the chart: %w", err)
 	}
 	return &loadedChart{
-		chart: parsed, size: int(unpacked), schemas: memo.New[*jsonschema.Schema](256), copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField),
+		chart: parsed, size: int(unpacked), schemas: memo.New[valuesSchema](256), copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField),
+		readsVersion: mentions(parsed, kubeVersion), listsAPIs: mentions(parsed, apiList),
 	}, nil
 }
 
@@ -135,15 +138,20 @@ func appendDocument(stream []byte, source, text string) []byte {
 
 // configure returns a copy of the chart with only the subcharts that the values enable, and the decoded values.
 func (c *loadedChart) configure(text []byte) (*chart.Chart, map[string]any, error) {
-	var values map[string]any
-	if err := yaml.Unmarshal(text, &values); err != nil {
-		return nil, nil, fmt.Errorf("read the values: %w", err)
+	values, err := readValues(text)
+	if err != nil {
+		return nil, nil, err
 	}
 	enabled := copyChart(c.chart)
 	if err := chartutil.ProcessDependenciesWithMerge(enabled, values); err != nil {
 		return nil, nil, fmt.Errorf("choose the subcharts: %w", err)
 	}
 	return enabled, values, nil
+}
+
+func readValues(text []byte) (values map[string]any, _ error) {
+	err := yaml.Unmarshal(text, &values)
+	return values, named("read the values", err)
 }
 
 // copyChart copies only what Helm changes when it processes dependencies. Files and default values are shared.
@@ -177,9 +185,6 @@ func mentions(in *chart.Chart, word *regexp.Regexp) bool {
 
 // dropFiles empties .Files in a copy of a chart. deepCopy $ copies them by reflection,
 // byte by byte, which for a chart with a long changelog is most of a render's time.
-func dropFiles(of *chart.Chart) {
-	of.Files = nil
-	for _, subchart := range of.Dependencies() {
-		dropFiles(subchart)
-	}
+func dropFiles(of *chart4.Chart) {
+	eachChart(of, func(one *chart4.Chart) { one.Files = nil })
 }

@@ -8,18 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	helmengine "helm.sh/helm/v3/pkg/engine"
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
-
-// assumedKubernetes is what the helm command of this Helm version assumes. The library alone would say 1.20.
-const assumedKubernetes = "1.36"
 
 func (l *local) helm(request render.HelmRequest) (render.HelmResult, error) {
 	loaded, err := l.load(request)
@@ -27,43 +21,23 @@ func (l *local) helm(request render.HelmRequest) (render.HelmResult, error) {
 		return render.HelmResult{}, err
 	}
 	metadata := loaded.chart.Metadata
-	files, err := loaded.render(request)
-	result := render.HelmResult{Name: metadata.Name, Version: metadata.Version}
+	files, open, err := loaded.render(request)
+	result := render.HelmResult{Name: metadata.Name, Version: metadata.Version, Open: open}
 	if err == nil {
-		result.Manifests, result.Hooks, err = loaded.streams(files, l.outputBytes)
+		result.Manifests, result.Hooks, err = loaded.streams(files, request.Helm, l.outputBytes)
 	}
 	if err != nil {
-		return render.HelmResult{}, fmt.Errorf("chart %s %s: %w", metadata.Name, metadata.Version, err)
+		return render.HelmResult{}, fmt.Errorf("chart %s %s: %w", metadata.Name, metadata.Version, oneLine(err))
 	}
 	return result, nil
 }
 
-func (c *loadedChart) render(request render.HelmRequest) (map[string]string, error) {
-	if err := checkInstallable(c.chart); err != nil {
-		return nil, err
+// oneLine folds the trace that Helm 4 gives for a template's error.
+func oneLine(err error) error {
+	if !strings.Contains(err.Error(), "\n  executing ") {
+		return err
 	}
-	capabilities, err := capabilitiesFor(c.chart.Metadata, request.Kubernetes)
-	if err != nil {
-		return nil, err
-	}
-	enabled, values, err := c.configure(request.Values)
-	if err != nil {
-		return nil, err
-	}
-	release := chartutil.ReleaseOptions{Name: request.Release, Namespace: request.Namespace, Revision: 1, IsInstall: true}
-	// Helm's own schema check would fetch references, and compile the schema every time.
-	const skipSchema = true
-	scope, err := chartutil.ToRenderValuesWithSchemaValidation(enabled, values, release, capabilities, skipSchema)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.checkValues(enabled, scope["Values"].(chartutil.Values)); err != nil {
-		return nil, err
-	}
-	if c.copiesUnreadFiles && !filesField.Match(request.Values) {
-		dropFiles(enabled)
-	}
-	return helmengine.Render(enabled, scope)
+	return errors.New(strings.Join(strings.Fields(err.Error()), " "))
 }
 
 func checkInstallable(root *chart.Chart) error {
@@ -78,26 +52,7 @@ func checkInstallable(root *chart.Chart) error {
 	return nil
 }
 
-func capabilitiesFor(metadata *chart.Metadata, kubernetes string) (*chartutil.Capabilities, error) {
-	version, err := semver.NewVersion(cmp.Or(kubernetes, assumedKubernetes))
-	if err != nil {
-		return nil, fmt.Errorf("Kubernetes version %q: %w", kubernetes, err)
-	}
-	major, minor := fmt.Sprint(version.Major()), fmt.Sprint(version.Minor())
-	release := fmt.Sprintf("v%s.%s.%d", major, minor, version.Patch())
-	if constraint := metadata.KubeVersion; constraint != "" && kubernetes != "" {
-		// Where only the minor is known, a chart that needs a later patch of it may well fit.
-		latePatchFits := strings.Count(kubernetes, ".") == 1 && chartutil.IsCompatibleRange(constraint, major+"."+minor+".999")
-		if !latePatchFits && !chartutil.IsCompatibleRange(constraint, release) {
-			return nil, fmt.Errorf("it needs Kubernetes %s and the cluster runs %s; choose another chart version", constraint, kubernetes)
-		}
-	}
-	capabilities := chartutil.DefaultCapabilities.Copy()
-	capabilities.KubeVersion = chartutil.KubeVersion{Version: release, Major: major, Minor: minor}
-	return capabilities, nil
-}
-
-func (c *loadedChart) streams(files map[string]string, limit int64) (stream, hooks []byte, err error) {
+func (c *loadedChart) streams(files map[string]string, helm render.Helm, limit int64) (stream, hooks []byte, err error) {
 	var manifests []releaseutil.Manifest
 	var total int64
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -118,7 +73,10 @@ func (c *loadedChart) streams(files map[string]string, limit int64) (stream, hoo
 	})
 	stream = make([]byte, 0, total)
 	for _, manifest := range manifests {
-		stream = appendDocument(stream, manifest.Name, manifest.Content)
+		if helm == render.Helm3 {
+			manifest.Content = strings.TrimSpace(manifest.Content)
+		}
+		stream = appendDocument(stream, manifest.Name, strings.TrimSuffix(manifest.Content, "\n"))
 	}
 	return stream, hooks, nil
 }

@@ -59,7 +59,7 @@ func TestHelm(t *testing.T) {
 			got, err := engine.Helm(t.Context(), render.HelmRequest{Archive: archive, Release: "rel", Namespace: "ns", Kubernetes: c.kubernetes, Values: []byte(c.values)})
 			if err != nil || got.Name != "app" || got.Version != "1.2.3" || names(got.Manifests) != c.names ||
 				!strings.Contains(string(got.Manifests), c.data) || strings.Contains(string(got.Manifests), "notes") {
-				t.Errorf("%s %+v: got %s, %v", kind, c, got, err)
+				t.Errorf("%s %+v: got %s, %v", kind, c, got.Manifests, err)
 			}
 		}
 	}

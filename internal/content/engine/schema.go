@@ -11,7 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
-	"helm.sh/helm/v3/pkg/chart"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
 const (
@@ -19,25 +19,35 @@ const (
 	maxSchemaViolations = 10
 )
 
-func (c *loadedChart) checkValues(root *chart.Chart, values map[string]any) error {
-	violations, err := c.violations(root, values, nil)
+// valuesSchema is a compiled values.schema.json, without the parts that are at the remote URLs.
+type valuesSchema struct {
+	*jsonschema.Schema
+	remote []string
+}
+
+// checkValues returns the URLs that Helm will fetch to check them.
+func (c *loadedChart) checkValues(root *chart.Chart, values map[string]any) (remote []string, err error) {
+	violations, err := c.violations(root, values, nil, &remote)
 	if err != nil || len(violations) == 0 {
-		return err
+		return remote, err
 	}
 	slices.Sort(violations)
 	violations = slices.Compact(violations)
 	if extra := len(violations) - maxSchemaViolations; extra > 0 {
 		violations = append(violations[:maxSchemaViolations], fmt.Sprintf("and %d more", extra))
 	}
-	return fmt.Errorf("the values do not fit the chart's schema: %s", strings.Join(violations, "; "))
+	return nil, fmt.Errorf("the values do not fit the chart's schema: %s", strings.Join(violations, "; "))
 }
 
-func (c *loadedChart) violations(of *chart.Chart, values map[string]any, prefix []string) ([]string, error) {
+func (c *loadedChart) violations(of *chart.Chart, values map[string]any, prefix []string, remote *[]string) ([]string, error) {
 	var found []string
 	if len(of.Schema) > 0 {
-		schema, err := c.schemas.Get(string(of.Schema), func() (*jsonschema.Schema, error) { return compileSchema(of.Schema) })
+		schema, err := c.schemas.Get(string(of.Schema), func() (valuesSchema, error) { return compileSchema(of.Schema) })
 		if err != nil {
 			return nil, fmt.Errorf("values.schema.json of %s: %w", of.Name(), err)
+		}
+		for _, url := range schema.remote {
+			*remote = with(*remote, url)
 		}
 		var invalid *jsonschema.ValidationError
 		if err := schema.Validate(values); errors.As(err, &invalid) {
@@ -48,7 +58,7 @@ func (c *loadedChart) violations(of *chart.Chart, values map[string]any, prefix 
 	}
 	for _, subchart := range of.Dependencies() {
 		if own, ok := values[subchart.Name()].(map[string]any); ok {
-			nested, err := c.violations(subchart, own, slices.Concat(prefix, []string{subchart.Name()}))
+			nested, err := c.violations(subchart, own, slices.Concat(prefix, []string{subchart.Name()}), remote)
 			if err != nil {
 				return nil, err
 			}
@@ -82,24 +92,30 @@ func describeViolation(invalid *jsonschema.ValidationError, prefix []string) []s
 }
 
 // compileSchema loads nothing. What a schema leaves to a remote one goes unchecked, so that such a chart is still usable.
-func compileSchema(text []byte) (*jsonschema.Schema, error) {
+func compileSchema(text []byte) (schema valuesSchema, _ error) {
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
-		return nil, err
+		return schema, err
 	}
 	for {
 		compiler := jsonschema.NewCompiler()
 		compiler.UseLoader(jsonschema.SchemeURLLoader{})
 		if err := compiler.AddResource(schemaURL, document); err != nil {
-			return nil, err
+			return schema, err
 		}
-		schema, err := compiler.Compile(schemaURL)
+		schema.Schema, err = compiler.Compile(schemaURL)
 		var outside *jsonschema.LoadURLError
 		if !errors.As(err, &outside) {
 			return schema, err
 		}
-		if strings.HasPrefix(outside.URL, "file:") || !dropReferences(document, outside.URL) {
-			return nil, fmt.Errorf("it refers to %s, which is never read; put that part into the schema itself", outside.URL)
+		if strings.HasPrefix(outside.URL, "file:") {
+			return schema, fmt.Errorf("it refers to %s, which is never read; put that part into the schema itself, or set helm.skipSchemaValidation", outside.URL)
+		}
+		if strings.HasPrefix(outside.URL, "http") {
+			schema.remote = append(schema.remote, outside.URL)
+		}
+		if !dropReferences(document, outside.URL) {
+			document = true // the reference is relative to an $id, so nothing is checked
 		}
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
@@ -53,7 +51,7 @@ func ChartOf(rev *revision.Revision, version string, from v1alpha1.HelmSource) (
 	if chart.Version == "" {
 		return chart, errors.New("the chart has no version; set helm.version, the Addon's versions or the entry's version")
 	}
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(chart.Version, "v")); err != nil {
+	if !IsExact(chart.Version) {
 		return chart, fmt.Errorf("chart version %q is not exact; give all three numbers, as in 1.2.3", chart.Version)
 	}
 	return chart, nil
@@ -88,13 +86,18 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 		// A chart of CRDs is then not upgraded whenever its neighbour's values change.
 		chart.Values, release.Secret = nil, false
 	}
-	output, err := j.template(ctx, archive, content, release, chart.Values)
+	request := j.helmRequest(from, archive, content)
+	output, err := j.template(ctx, request, content, release, chart.Values)
 	if err != nil {
 		return fmt.Errorf("chart %s: %w", strings.TrimSpace(cmp.Or(ref.Name, ref.Repo)+" "+ref.Version), err)
 	}
+	j.noteOpen(release, from, output.open)
 	if release.Secret {
 		public := j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
-			output, err := j.template(ctx, archive, content, release, content.withoutNeedlessNulls(values, j.values.addon))
+			output, err := j.template(ctx, request, content, release, content.withoutNeedlessNulls(values, j.values.addon))
+			if len(output.open.LeftOut) > len(release.Open.LeftOut) {
+				err = errors.New("a template needs the secret values")
+			}
 			return slices.Concat(output.objects, output.hooks), err
 		})
 		release.Objects, release.Hooks = markChanged(output.objects, public), markChanged(output.hooks, public)
@@ -123,7 +126,7 @@ func (r *Renderer) unpack(ctx context.Context, archive Artefact) (*chartContent,
 }
 
 // template returns the chart's CRDs and then its other objects, with its hooks, and fills in the chart's own name and version.
-func (j job) template(ctx context.Context, archive Artefact, content *chartContent, release *Release, values map[string]any) (chartOutput, error) {
+func (j job) template(ctx context.Context, request HelmRequest, content *chartContent, release *Release, values map[string]any) (chartOutput, error) {
 	encoded := []byte("{}")
 	if len(values) > 0 {
 		var err error
@@ -131,23 +134,20 @@ func (j job) template(ctx context.Context, archive Artefact, content *chartConte
 			return chartOutput{}, err
 		}
 	}
-	key := digest.Of(64, archive.Digest, release.Name, release.Namespace, j.target.Kubernetes, string(encoded))
+	request.Release, request.Namespace, request.Values = release.Name, release.Namespace, encoded
 	cache := j.templated
 	if !content.readsValues {
 		cache = j.constant
 	}
-	output, err := cache.Get(key, func() (chartOutput, error) {
-		result, err := j.engine.Helm(ctx, HelmRequest{
-			Archive: archive.Data, Digest: archive.Digest,
-			Release: release.Name, Namespace: release.Namespace, Kubernetes: j.target.Kubernetes, Values: encoded,
-		})
+	output, err := cache.Get(request.key(), func() (chartOutput, error) {
+		result, err := j.engine.Helm(ctx, request)
 		if err != nil {
 			return chartOutput{}, err
 		}
 		objects, err := j.parse("", result.Manifests)
 		// Helm reads a hook only when it runs it, so one that is no object must not stop the render.
 		hooks, _ := j.parse("", result.Hooks)
-		return chartOutput{name: result.Name, version: result.Version, objects: objects, hooks: hooks}, err
+		return chartOutput{name: result.Name, version: result.Version, objects: objects, hooks: hooks, open: result.Open}, err
 	})
 	if err != nil {
 		return chartOutput{}, err
@@ -155,12 +155,12 @@ func (j job) template(ctx context.Context, archive Artefact, content *chartConte
 	release.Chart.Name, release.Chart.Version = output.name, output.version
 
 	// Only a subchart's condition lets values change the CRDs.
-	key = "crds/" + archive.Digest
+	key := "crds/" + request.Digest
 	if content.hasSubcharts {
 		key += digest.Of(32, string(encoded))
 	}
 	crds, err := j.large.Get(key, func() ([]manifest.Object, error) {
-		text, err := j.engine.ChartCRDs(ctx, archive.Data, archive.Digest, encoded)
+		text, err := j.engine.ChartCRDs(ctx, request.Archive, request.Digest, encoded)
 		if err != nil {
 			return nil, err
 		}
@@ -174,4 +174,5 @@ func (j job) template(ctx context.Context, archive Artefact, content *chartConte
 type chartOutput struct {
 	name, version  string
 	objects, hooks []manifest.Object
+	open           Open
 }

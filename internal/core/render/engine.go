@@ -1,6 +1,10 @@
 package render
 
-import "context"
+import (
+	"context"
+
+	"github.com/fitout-dev/fitout/internal/core/inventory"
+)
 
 // Engine renders content without access to files, the environment or the network. It is safe for concurrent use.
 type Engine interface {
@@ -29,8 +33,15 @@ type HelmRequest struct {
 	Digest string
 	// Release and Namespace are the release's.
 	Release, Namespace string
-	// Kubernetes is the cluster's version, such as 1.34. Left empty, the chart's kubeVersion is not checked.
+	// Kubernetes is the cluster's version, such as 1.34 or v1.34.3+rke2r1. Left empty, the chart's kubeVersion is not checked.
 	Kubernetes string
+	Helm       Helm
+	// APIs are served besides the defaults of that version or, with AllAPIs, in their place.
+	APIs    []string
+	AllAPIs bool
+	// Objects answer lookups, as JSON. One that does not exist is empty.
+	Objects    map[inventory.Ref][]byte
+	SkipSchema bool
 	// Values is a JSON object. A null removes the chart's default.
 	Values []byte
 }
@@ -43,6 +54,7 @@ type HelmResult struct {
 	Manifests []byte
 	// Hooks are the documents that Helm runs around an install, upgrade, rollback or removal. Tests are left out.
 	Hooks []byte
+	Open  Open
 }
 
 // Project returns the parts of data that paths name, and those of their parents that exist. A template renders the

@@ -33,6 +33,9 @@ type Release struct {
 	Secret bool
 	// Partial says that Objects lacks what a chart or URL holds, because nothing was downloaded.
 	Partial bool
+	// Open is what a chart could not learn of its cluster, and Incomplete says that Objects may lack some for that reason.
+	Open       Open
+	Incomplete bool
 	// Displaced says that Namespace stands in for kube-system, which the cluster forbids.
 	Displaced bool
 }
@@ -41,6 +44,7 @@ type Release struct {
 type Renderer struct {
 	engine   Engine
 	sources  Sources
+	cluster  Cluster
 	values   *memo.Cache[Values]
 	releases *memo.Cache[[]Release]
 	parsed   *memo.Cache[[]manifest.Object]
@@ -74,9 +78,8 @@ func (r *Renderer) Afresh() *Renderer {
 	return &fresh
 }
 
-// Addon returns the releases of an add-on, in order. Its errors hold no Secret content.
-func (r *Renderer) Addon(ctx context.Context, rev *revision.Revision, target v1alpha1.Target) ([]Release, error) {
-	return r.releases.Get(revision.TargetID(target), func() ([]Release, error) {
+func (r *Renderer) cached(ctx context.Context, rev *revision.Revision, target v1alpha1.Target) ([]Release, error) {
+	return r.releases.Get(revision.TargetID(target)+r.cluster.Key(), func() ([]Release, error) {
 		releases, err := r.addon(ctx, rev, target)
 		if err == nil {
 			return releases, nil
@@ -98,6 +101,8 @@ type job struct {
 	rev    *revision.Revision
 	target v1alpha1.Target
 	values Values
+	// earlier are the releases of the steps before this one.
+	earlier []Release
 }
 
 func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1alpha1.Target) ([]Release, error) {
@@ -112,6 +117,7 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 		return nil, err
 	}
 	for _, step := range steps {
+		j.earlier = releases
 		rendered, err := j.step(ctx, step)
 		if err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name, err)

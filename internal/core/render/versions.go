@@ -25,6 +25,14 @@ func needsVersion(url, version string) error {
 	return nil
 }
 
+var threeNumbers = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
+
+// IsExact reports whether Helm takes a version as one chart's and not as a range. Its numbers may have leading zeros.
+func IsExact(version string) bool {
+	_, err := semver.NewVersion(version)
+	return err == nil && threeNumbers.MatchString(version)
+}
+
 // StepsAt lists the steps that an add-on has at a version.
 func StepsAt(addon v1alpha1.AddonSpec, version string) ([]v1alpha1.Step, error) {
 	var steps []v1alpha1.Step
