@@ -65,6 +65,8 @@ func (p *pass) write(ctx context.Context, addon string, write deliver.Write) (*p
 		err = p.workload.Install(ctx, direct)
 	case deliver.Annotate:
 		err = p.workload.Mark(ctx, w.Objects, workload.Marks{Annotations: w.Annotations})
+	case deliver.Label:
+		err = p.workload.Label(ctx, addon, w.Namespace, workload.Marks{Labels: w.Labels, Annotations: w.Annotations})
 	case deliver.Mark:
 		err = p.workload.Mark(ctx, w.Objects, marks(w.Step))
 	case deliver.Unmark:

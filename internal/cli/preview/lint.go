@@ -87,6 +87,7 @@ func (l linter) addon(addon v1alpha1.AddonSpec, library *library) {
 	l.check("spec.warn", checkTemplate(addon.Warn))
 	l.check("spec.valuesTemplate", checkTemplate(addon.ValuesTemplate))
 	health.Mistakes(addon.HealthChecks, l.check)
+	revision.NamespaceMistakes(addon, l.check)
 	for i, image := range addon.Images {
 		l.checkRange(fmt.Sprintf("spec.images[%d].versions", i), image.Versions)
 	}

@@ -212,6 +212,9 @@ func (a *addon) step(release v1alpha1.Release) *stop {
 	if stopped := a.restartInstall(release, d); stopped != nil {
 		return stopped
 	}
+	if stopped := a.whileHelmWaits(release, d); stopped != nil {
+		return stopped
+	}
 	if stopped := a.stepReady(d); stopped != nil {
 		return stopped
 	}
@@ -274,6 +277,9 @@ func (a *addon) put(step string) *stop {
 		return stopped
 	}
 	if stopped := a.upgradeCRDs(release); stopped != nil {
+		return stopped
+	}
+	if stopped := a.label(release); stopped != nil {
 		return stopped
 	}
 	old, exists := a.inFleet(step)

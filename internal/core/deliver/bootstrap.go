@@ -34,6 +34,9 @@ func (a *addon) goDirect() *stop {
 	}
 	remaining, stopped := a.deletable(inventory.ParseAll(a.Leaving))
 	if stopped == nil {
+		stopped = a.label(a.rendering...)
+	}
+	if stopped == nil {
 		stopped = a.do(install)
 	}
 	if stopped == nil {

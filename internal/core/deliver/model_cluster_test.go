@@ -232,6 +232,8 @@ func (w *world) carryOut(addon string, write deliver.Write) {
 		if o := w.objects[write.Object.Ref]; o != nil {
 			w.write(write.Object, o.addon, o.step)
 		}
+	case deliver.Label:
+		w.note(change{what: fmt.Sprint("label ", write.Labels), object: ref("Namespace " + write.Namespace)})
 	case deliver.DropValues:
 	default:
 		panic(fmt.Sprintf("the model has no %T", write))
@@ -248,6 +250,7 @@ func (w *world) put(addon string, put deliver.Put) {
 	b.content, b.keep, b.Delivered = put.Release, true, deliver.Delivered{
 		Addon: addon, Step: put.Release.Step, Object: carrier, Name: put.Release.Name, Namespace: put.Release.Namespace,
 		Target: revision.TargetID(put.Target), Revision: put.Target.Revision, Once: put.Once, Paused: b.Paused,
+		NamespaceMetadata: put.Revision.NamespaceMetadata(), Redeployed: put.Redeploy,
 	}
 	w.note(change{what: "put", object: carrier})
 }

@@ -36,6 +36,8 @@ type addon struct {
 	uninstall, prune, adopt, once, paused bool
 	// checked gives its first object a failedWhen.
 	checked bool
+	// tier, if set, is a label of its namespace.
+	tier string
 }
 
 var stepNames = []string{"main", "extra"}
@@ -79,6 +81,9 @@ func (a addon) revision() *revision.Revision {
 	spec, pods := v1alpha1.AddonSpec{}, ""
 	if a.name == cni {
 		spec.Role, spec.Bootstrap, pods = v1alpha1.RoleCNI, true, "{{ first .Facts.PodCIDRs }}"
+	}
+	if a.tier != "" {
+		spec.NamespaceLabels = map[string]string{"tier": a.tier}
 	}
 	if a.checked {
 		r := ref(a.names("main")[0])

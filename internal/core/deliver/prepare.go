@@ -38,6 +38,9 @@ func (a *addon) check() (Replacement, *stop) {
 	if stopped := a.overlap(claimsOf(releases)); stopped != nil {
 		return replacement, stopped
 	}
+	if stopped := a.labelClash(releases); stopped != nil {
+		return replacement, stopped
+	}
 	a.rendering = releases
 	return replacement, a.refuseSecondWriter(claimsOf(releases))
 }

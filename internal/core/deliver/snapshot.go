@@ -122,6 +122,12 @@ type Delivered struct {
 	// Values names the Secret on the cluster that it reads.
 	Values       string
 	Once, Paused bool
+	// NamespaceMetadata is that of the revision which it was built from.
+	NamespaceMetadata string
+	// Timeout, if not zero, is how long Helm waits for each hook and for the objects.
+	Timeout time.Duration
+	// Redeployed says that it may have replaced content that never applied.
+	Redeployed bool
 	// Outdated says that it was edited, or built with other settings.
 	Outdated bool
 	// Stray belongs to an earlier Cluster of this name, and Misplaced to a workspace that the cluster has left.
@@ -137,6 +143,8 @@ type Delivered struct {
 type Report struct {
 	Applied, Ready bool
 	Fault          Fault
+	// TimedOut says that the fault is only that Helm has stopped waiting for the objects to be ready. The agent tries again.
+	TimedOut bool
 	// Retrying says that the agent has met an error which is no fault of the release, and which usually passes.
 	Retrying bool
 	// Message explains the fault, or else what is not ready.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -31,7 +32,17 @@ func keysOf(rev *revision.Revision, verify *v1alpha1.Verification) *Keys {
 	if verify == nil {
 		return nil
 	}
-	return &Keys{Secret: rev.Namespace + "/" + verify.Secret, Files: rev.Secrets[verify.Secret]}
+	source := rev.Source(revision.Reference{Kind: revision.KindSecret, Name: verify.Secret})
+	return &Keys{Secret: rev.Namespace + "/" + verify.Secret, Files: source.Data, Unknown: source.StandIn != ""}
+}
+
+// NamespaceOf is where a step is installed, and whether that stands in for kube-system.
+func NamespaceOf(addon v1alpha1.AddonSpec, step v1alpha1.Step, target v1alpha1.Target) (namespace string, displaced bool) {
+	namespace = cmp.Or(step.Namespace, addon.Namespace, metav1.NamespaceDefault)
+	if namespace == metav1.NamespaceSystem && target.SystemNamespace != "" {
+		return target.SystemNamespace, true
+	}
+	return namespace, false
 }
 
 // Timeout is what Fleet must be told for a release's hooks to get their time, or zero. With any timeout Fleet also

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
+	"path"
 	"strconv"
 	"strings"
 
@@ -27,6 +29,8 @@ const (
 	versionAnnotation = v1alpha1.Prefix + "version"
 	// sourcesAnnotation does the same for its copy of the cluster's own data.
 	sourcesAnnotation = v1alpha1.Prefix + "sources"
+	// namespaceAnnotation has what fitout has set on the release's Namespace, so that a later revision can take that away.
+	namespaceAnnotation = v1alpha1.Prefix + "namespace-metadata"
 	// optionsAnnotation identifies the settings, other than the target, that the object was built with.
 	optionsAnnotation = v1alpha1.Prefix + "options"
 	// specAnnotation is a hash of the spec as written, which shows an edit without keeping or rendering the content.
@@ -161,6 +165,9 @@ func skeleton(request Request, release render.Release) *Object {
 	if request.Target.Sources != "" {
 		object.Annotations[sourcesAnnotation] = request.Target.Sources
 	}
+	if metadata := rev.NamespaceMetadata(); metadata != "" {
+		object.Annotations[namespaceAnnotation] = metadata
+	}
 	if request.ClusterUID != "" {
 		object.Annotations[clusterUIDAnnotation] = string(request.ClusterUID)
 	}
@@ -189,12 +196,16 @@ func (b *Builder) fill(object *Object, request Request, release render.Release) 
 		object.Kind = string(request.HelmKind)
 		referTo(chart, request, &object.Spec.Helm)
 	}
+	object.Spec.Helm.InstallOptions = InstallOptions{
+		TimeoutSeconds: int(math.Ceil(release.Timeout(request.HelmKind != KindHelmApp).Seconds())),
+		MaxHistory:     chart.Options.MaxHistory, SkipSchemaValidation: chart.Options.SkipSchemaValidation,
+	}
 	return chart.Values, err
 }
 
 // kindOf is a Bundle for all but a chart that the cluster can pull for itself.
 func (r Request) kindOf(release render.Release) Kind {
-	if chart := release.Chart; chart == nil || chart.Private || r.Revision.Entry.ChartDelivery == v1alpha1.ChartEmbed || !referTo(chart, r, &Helm{}) {
+	if chart := release.Chart; chart == nil || chart.Private || chart.Pinned || r.Revision.Entry.ChartDelivery == v1alpha1.ChartEmbed || !referTo(chart, r, &Helm{}) {
 		return KindBundle
 	}
 	return r.HelmKind
@@ -208,6 +219,10 @@ func referTo(chart *render.Chart, request Request, helm *Helm) bool {
 		helm.Repo, helm.Chart, helm.Version = request.MirrorURL, chart.Name, chart.Version
 	case strings.HasPrefix(from.Repo+from.Name, "oci://"):
 		address := strings.Trim(strings.TrimSuffix(from.Repo, "/")+"/"+from.Name, "/")
+		// Fleet finds no tag for a version with a plus, which a registry writes as an underscore. Nor can it take a tag or digest as given.
+		if strings.Contains(from.Version+chart.Version, "+") || strings.ContainsAny(path.Base(address), ":@") {
+			return false
+		}
 		if helm.Version = from.Version; request.HelmKind == KindHelmApp {
 			helm.Chart = address
 		} else {
@@ -251,7 +266,7 @@ func ignoredDrift(listed []v1alpha1.IgnoredFields, release render.Release) *Diff
 // digest returns a hash of the spec and about its size.
 func (s Spec) digest() (string, int) {
 	files := s.Resources // they can be a megabyte, and are hashed as they are
-	s.Resources = nil
+	s.Resources, s.Helm.InstallOptions = nil, InstallOptions{}
 	s.ForceSyncGeneration = 0     // a redeploy is no edit
 	encoded, _ := json.Marshal(s) // its values came from JSON
 	parts, size := []string{string(encoded)}, len(encoded)

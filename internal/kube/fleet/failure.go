@@ -14,6 +14,9 @@ var download = regexp.MustCompile(`failed to read helm repo|/index\.yaml|helm ch
 // contentMissing is no fault of a release. When only its options change, Fleet deletes its Content and then stores that again.
 var contentMissing = regexp.MustCompile(`^contents\.fleet\.cattle\.io "[^"]+" not found$`)
 
+// waitTimeout matches Helm 4's and Helm 3's words for objects that were not ready in time. Those for a hook begin by naming it.
+var waitTimeout = regexp.MustCompile(`^(resource \S+ not ready\. status: |context deadline exceeded$|client rate limiter Wait returned an error: )`)
+
 // accountRefusal matches a Policy's refusal of a ServiceAccount, which is its group, or of the lack of one.
 var accountRefusal = regexp.MustCompile(`^(?:serviceAccount is required by Policy|disallowed serviceAccount ([^ :]*):)`)
 

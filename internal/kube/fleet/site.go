@@ -69,6 +69,7 @@ func (s Site) Observe() deliver.Fleet {
 		observed.Releases = append(observed.Releases, deliver.Delivered{
 			Addon: o.Addon, Step: o.Step, Object: o.ref(), Target: o.Target, Revision: o.Revision, Version: o.Version, Sources: o.Sources,
 			Name: o.Release, Namespace: o.ReleaseNamespace, Values: o.ValuesSecret,
+			NamespaceMetadata: o.NamespaceMetadata, Timeout: o.Timeout, Redeployed: o.Redeployed,
 			Once: o.Options == once, Paused: o.Paused, Outdated: o.Edited || o.Options != once && o.Options != continuous,
 			Stray: !o.Derived && o.ClusterUID != s.ClusterUID, Misplaced: r.Registered && o.Namespace != r.Target.Namespace, Going: o.Derived || o.Deleting,
 			Lost:   !hasBundle && o.Refused == "", // Fleet retries what it has refused
@@ -103,7 +104,7 @@ func reportOn(o Written, d Deployment, reported bool) deliver.Report {
 	case o.Kind != KindBundle && isDownloadFailure(d.Failure):
 		report.Fault = deliver.AgentLacksChart
 	case d.Failure != "":
-		report.Fault = deliver.NotApplied
+		report.Fault, report.TimedOut = deliver.NotApplied, waitTimeout.MatchString(d.Failure)
 	}
 	return report
 }

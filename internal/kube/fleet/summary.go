@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"strings"
+	"time"
 
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +34,10 @@ type Written struct {
 	Derived, Paused, Deleting bool
 	// ValuesSecret is the Secret on the workload cluster that it reads.
 	ValuesSecret string
+	// NamespaceMetadata, Timeout and Redeployed are as in deliver.Delivered.
+	NamespaceMetadata string
+	Timeout           time.Duration
+	Redeployed        bool
 	// Refused is Fleet's reason for not accepting it.
 	Refused string
 }
@@ -61,6 +66,7 @@ func summarizeWritten(object *liveObject) Written {
 		Revision: labels[v1alpha1.RevisionLabel], Target: labels[v1alpha1.TargetLabel], Options: annotations[optionsAnnotation],
 		Release: spec.Helm.ReleaseName, ReleaseNamespace: spec.DefaultNamespace,
 		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.DeletionTimestamp != nil,
+		NamespaceMetadata: annotations[namespaceAnnotation], Timeout: time.Duration(spec.Helm.TimeoutSeconds) * time.Second, Redeployed: spec.ForceSyncGeneration != 0,
 		Refused: words.Line(refusal(object)),
 	}
 	if written.Derived {

@@ -85,6 +85,14 @@ type Helm struct {
 	DisableDNS        bool           `json:"disableDNS"`
 	Values            map[string]any `json:"values,omitempty"`
 	ValuesFrom        []ValuesFrom   `json:"valuesFrom,omitempty"`
+	InstallOptions
+}
+
+// InstallOptions are no part of a spec's hash. Where a step sets none someone else may have, and fitout could not take theirs away.
+type InstallOptions struct {
+	TimeoutSeconds       int   `json:"timeoutSeconds,omitempty"`
+	MaxHistory           int32 `json:"maxHistory,omitempty"`
+	SkipSchemaValidation bool  `json:"skipSchemaValidation,omitempty"`
 }
 
 // ValuesFrom reads values on the workload cluster.
