@@ -123,6 +123,8 @@ func (t *Tree) add(value any) {
 		t.ConfigMaps = append(t.ConfigMaps, *value)
 	case *corev1.Secret:
 		t.Secrets = append(t.Secrets, *value)
+	case *revision.Source:
+		t.addEncrypted(*value)
 	case *corev1.Namespace:
 		t.Namespaces = append(t.Namespaces, *value)
 	case *unstructured.Unstructured:

@@ -40,6 +40,9 @@ func (r *reader) addObject(node *yaml.Node, from origin) {
 		// Parse trees are large, and only these two kinds are asked for a field's line later.
 		defer func() { o.origin.places = nil }()
 	}
+	if r.readEncrypted(o, node) {
+		return
+	}
 	data, ok := r.encode(o, node)
 	if !ok {
 		return
@@ -172,10 +175,13 @@ func (r *reader) decode(o *object, data []byte, content map[string]any) {
 		return
 	}
 	value.SetNamespace(o.Namespace)
+	o.value = value
 	if secret, ok := value.(*corev1.Secret); ok {
 		foldStringData(secret)
+		if encrypted := madeOfEncrypted(secret); encrypted != nil {
+			o.value = encrypted
+		}
 	}
-	o.value = value
 }
 
 // foldStringData does what the API server does on a write.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
@@ -31,14 +32,14 @@ func layer(files *library, live *store.Library) layered {
 func (l layered) Addons() map[string]*v1alpha1.AddonSpec { return l.addons }
 
 func (l layered) ConfigMap(name string) (map[string]string, error) {
-	if data, err := l.files.ConfigMap(name); data != nil || err != nil {
+	if data, err := l.files.ConfigMap(name); (data != nil || err != nil) && !l.files.sealed(revision.KindConfigMap, name).Found() {
 		return data, err
 	}
 	return l.live.ConfigMap(name)
 }
 
 func (l layered) Secret(name string) (map[string][]byte, error) {
-	if data, err := l.files.Secret(name); data != nil || err != nil {
+	if data, err := l.files.Secret(name); (data != nil || err != nil) && !l.files.sealed(revision.KindSecret, name).Found() {
 		return data, err
 	}
 	return l.live.Secret(name)
