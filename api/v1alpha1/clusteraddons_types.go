@@ -226,6 +226,10 @@ type Trial struct {
 	// +optional
 	Fix bool `json:"fix,omitempty"`
 
+	// rotation says that only the cluster's own sources change, so a failure says nothing about other clusters.
+	// +optional
+	Rotation bool `json:"rotation,omitempty"`
+
 	// failedAt is when it failed.
 	// +optional
 	FailedAt *metav1.Time `json:"failedAt,omitempty"`

@@ -146,7 +146,11 @@ func (p *pass) showQueue(a *v1alpha1.Assignment, status *v1alpha1.AddonStatus, l
 		say(status, stopf(v1alpha1.StateRemoving, v1alpha1.ReasonQueued, "no set gives it any more; its uninstall waits for the rollout of AddonSet %s", a.Set))
 	case status.State != v1alpha1.StateReady:
 	case trial != nil && trial.Result == v1alpha1.TrialRolledBack && trial.Cause != "" && trial.Change == revision.TargetID(*change.Target):
-		say(status, stopf(v1alpha1.StateBlocked, v1alpha1.ReasonRolloutHalted, "a change was rolled back here: %s", trial.Cause).then("fix or revert it in AddonSet %s", a.Set))
+		place := "AddonSet " + a.Set
+		if trial.Rotation {
+			place = "the cluster's own Secret or ConfigMap"
+		}
+		say(status, stopf(v1alpha1.StateBlocked, v1alpha1.ReasonRolloutHalted, "a change was rolled back here: %s", trial.Cause).then("fix or revert it in %s", place))
 	default:
 		say(status, stopf(v1alpha1.StateWaiting, v1alpha1.ReasonQueued, "it runs, and a change waits for the rollout of AddonSet %s", a.Set))
 	}

@@ -114,8 +114,9 @@ func (r *round) start(m *member, witness bool) {
 	} else {
 		trial.Revision, a.Previous = m.queued.Target.Revision, r.fallback(m)
 		m.retarget(*m.queued.Target)
+		trial.Rotation = rotated(a)
 	}
-	a.Trial = trial
+	a.Trial, a.AdmittedAt = trial, trial.StartedAt.DeepCopy()
 	r.until(r.Now.Add(r.Policy.Timeout))
 	r.admitted = append(r.admitted, m)
 }

@@ -18,11 +18,13 @@ func (r *round) halt() {
 	status.Message = fmt.Sprintf(`%s failed: %s; fix or revert the change, or run "fitout rollout undo" or "resume"`, failure.Cluster, failure.Cause)
 	undone := r.undone()
 	r.withdraw(undone != nil)
+	bystanders := r.bystanders()
+	r.rotate(bystanders)
 	if !r.Policy.Rollback && undone == nil {
 		return
 	}
 	// The failed ones come first, so that no rollback is written before its reason.
-	touched := r.those(func(m *member) bool { return r.touched(m, undone) })
+	touched := r.those(func(m *member) bool { return r.touched(m, undone) && !slices.Contains(bystanders, m) })
 	touched = slices.Concat(seq.Filter(touched, r.failed), seq.Filter(touched, func(m *member) bool { return !r.failed(m) }))
 	// The clusters that hurt go back at once, and the ones that work at the rollout's pace.
 	for _, m := range touched {
@@ -63,7 +65,7 @@ func (r *round) touched(m, undone *member) bool {
 func (r *round) rollBack(m *member, undo bool) {
 	a := m.edit()
 	if a.Trial == nil {
-		a.Trial = &v1alpha1.Trial{Change: m.id, Revision: a.Revision}
+		a.Trial = &v1alpha1.Trial{Change: m.id, Revision: a.Revision, Rotation: rotated(a)}
 	}
 	a.Trial.Result, a.Trial.StartedAt, a.Trial.Fix, a.Trial.Undo = v1alpha1.TrialRolledBack, metav1.NewTime(r.Now), true, undo
 	m.retarget(*a.Previous)

@@ -51,6 +51,8 @@ type cluster struct {
 	deselected, offline, unreachable, sick, paused bool
 	// held is paused in Fleet.
 	held bool
+	// token stands for its own sources. Like a revision's name, it says how they behave.
+	token string
 	// slow holds the agent back.
 	slow bool
 	// reapplying is an agent that applies what runs again, as after a pause. A stumbling one fails at that.
@@ -68,7 +70,7 @@ func (c *cluster) member() bool {
 }
 
 func (c *cluster) target(rev string) v1alpha1.Target {
-	return v1alpha1.Target{Revision: rev, RevisionNamespace: "sets", Inputs: c.inputs, Kubernetes: c.minor}
+	return v1alpha1.Target{Revision: rev, RevisionNamespace: "sets", Inputs: c.inputs, Kubernetes: c.minor, Sources: c.token}
 }
 
 // newWorld has a cluster in each of the given waves, all ready at revision v1-first.
@@ -184,7 +186,7 @@ func (c *cluster) health() v1alpha1.State {
 		return v1alpha1.StateRemoving
 	case c.offline:
 		return v1alpha1.StateUnknown
-	case c.stumbling || strings.Contains(a.Revision, "invalid") || c.cutOff && !arrived:
+	case c.stumbling || strings.Contains(a.Revision+a.Sources, "invalid") || c.cutOff && !arrived:
 		return v1alpha1.StateFailed
 	case c.sick || c.reapplying || c.slow && !arrived || strings.Contains(a.Revision, "crashing"):
 		return v1alpha1.StateWaiting

@@ -20,7 +20,7 @@ func Undo(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStat
 	var clusters []string
 	origins := map[string]int{}
 	for _, cluster := range slices.Sorted(maps.Keys(assignments)) {
-		if a := assignments[cluster]; undoable(a, status) {
+		if a := assignments[cluster]; undoable(a, status) || lastRotated(a, assignments, status) {
 			clusters = append(clusters, cluster)
 			origins[revision.Base(a.Previous.Revision)]++
 		}
@@ -34,7 +34,7 @@ func Undo(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStat
 	})
 	a := assignments[cluster].DeepCopy()
 	if a.Trial == nil {
-		a.Trial = &v1alpha1.Trial{Change: revision.TargetID(a.Target), Revision: a.Revision, StartedAt: metav1.NewTime(at)}
+		a.Trial = &v1alpha1.Trial{Change: revision.TargetID(a.Target), Revision: a.Revision, StartedAt: metav1.NewTime(at), Rotation: rotated(a)}
 	}
 	a.Trial.Result, a.Trial.Undo, a.Trial.FailedAt, a.Trial.Cause = v1alpha1.TrialFailed, true, &metav1.Time{Time: at}, cmp.Or(a.Trial.Cause, undoCause)
 	return Change{cluster, *a}, true
@@ -54,8 +54,10 @@ func undoable(a *v1alpha1.Assignment, status v1alpha1.EntryStatus) bool {
 func recency(a *v1alpha1.Assignment) int {
 	switch {
 	case a.Trial != nil && a.Trial.FailedAt != nil:
-		return 3
+		return 4
 	case a.Trial != nil:
+		return 3
+	case rotated(a):
 		return 2
 	case revision.Base(a.Previous.Revision) == revision.Base(a.Revision):
 		return 1
@@ -74,8 +76,8 @@ func (r *round) undone() *member {
 	return nil
 }
 
-// sameChange reports whether a cluster made the change of revision that is being undone on another.
+// sameChange reports whether a cluster made the change that is being undone on another.
 func sameChange(a, undone *v1alpha1.Assignment) bool {
 	from, to := undone.Previous.Revision, undone.Trial.Revision
-	return from != to && a.Revision == to && a.Previous.Revision != to && revision.Base(a.Previous.Revision) == revision.Base(from)
+	return sameRotation(a, undone) || from != to && a.Revision == to && a.Previous.Revision != to && revision.Base(a.Previous.Revision) == revision.Base(from)
 }

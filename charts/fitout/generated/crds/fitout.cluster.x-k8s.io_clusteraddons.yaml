@@ -452,6 +452,10 @@ spec:
                         revision:
                           description: revision is that target's revision.
                           type: string
+                        rotation:
+                          description: rotation says that only the cluster's own sources
+                            change, so a failure says nothing about other clusters.
+                          type: boolean
                         startedAt:
                           description: startedAt is when the rollout admitted it,
                             or rolled it back.
