@@ -25,6 +25,8 @@ const (
 type NodeKind struct {
 	labels map[string]string
 	taints []corev1.Taint
+	// noCloud says that no cloud controller manager has to initialise it.
+	noCloud bool
 }
 
 // The kinds of node. A hosted cluster has only workers.
@@ -38,7 +40,9 @@ var (
 		labels: map[string]string{rolePrefix + "control-plane": "true", rolePrefix + "etcd": "true", rolePrefix + "master": "true"},
 		taints: []corev1.Taint{{Key: "CriticalAddonsOnly", Value: "true", Effect: corev1.TaintEffectNoExecute}},
 	}
-	Worker = NodeKind{taints: []corev1.Taint{{Key: machineTaint, Effect: corev1.TaintEffectNoSchedule}}}
+	// SingleNode is a control plane in Docker that runs the workloads too.
+	SingleNode = NodeKind{labels: KubeadmControlPlane.labels, noCloud: true}
+	Worker     = NodeKind{taints: []corev1.Taint{{Key: machineTaint, Effect: corev1.TaintEffectNoSchedule}}}
 )
 
 // Join registers a Node as a kubelet with an external cloud provider does: tainted, with no providerID, and NotReady until a CNI runs on it.
@@ -46,6 +50,9 @@ func (w *Workload) Join(ctx context.Context, name string, kind NodeKind) error {
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}},
 		Spec:       corev1.NodeSpec{Taints: append(slices.Clone(kind.taints), corev1.Taint{Key: CloudTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})},
+	}
+	if kind.noCloud {
+		node.Spec = corev1.NodeSpec{ProviderID: "docker:////" + name}
 	}
 	maps.Copy(node.Labels, kind.labels)
 	node.Status.Capacity = corev1.ResourceList{
@@ -87,13 +94,13 @@ func isReady(node *corev1.Node) bool {
 	})
 }
 
-// syncNode does what calico-node and the cloud controller manager would, once their pods run. Kubernetes itself lifts the not-ready taints.
+// syncNode does what a CNI and the cloud controller manager would, once their pods run. Kubernetes itself lifts the not-ready taints.
 func (k *kubelets) syncNode(ctx context.Context, object *unstructured.Unstructured) error {
 	node, err := typed[corev1.Node](object)
 	switch {
 	case err != nil:
 		return err
-	case !isReady(node) && k.runs(CalicoNode, node.Name):
+	case !isReady(node) && (k.runs(CalicoNode, node.Name) || k.runs("cilium-agent", node.Name)):
 		node.Status.Conditions = nodeConditions(true)
 		return k.client.Status().Update(ctx, node)
 	case node.Spec.ProviderID == "" && k.runs("aws-cloud-controller-manager", "") && !k.cloudPaused.Load():

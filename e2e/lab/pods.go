@@ -40,6 +40,10 @@ func startKubelets(sim *simulator, server *Server, programs map[string]string) *
 	}
 	k.nodes.start()
 	k.pods.start()
+	injectCAs(sim)
+	if programs[certManagerController] == "" {
+		k.readyIssuers()
+	}
 	return k
 }
 

@@ -20,6 +20,7 @@ import (
 // aggregated is what the API servers in Pods say that they serve. They serve nothing else.
 var aggregated = map[string]metav1.APIResource{
 	"packages.operators.coreos.com/v1": {Name: "packagemanifests", Kind: "PackageManifest", Namespaced: true, Verbs: []string{"get"}},
+	"metrics.k8s.io/v1beta1":           {Name: "nodes", Kind: "NodeMetrics", Verbs: []string{"get"}},
 	"projectcalico.org/v3":             {Name: "clusterinformations", Kind: "ClusterInformation", Verbs: []string{"get"}},
 }
 
@@ -31,7 +32,7 @@ func (s *Server) serveServices() (flag string, err error) {
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: http.HandlerFunc(discover), TLSConfig: &tls.Config{GetCertificate: s.certificateOf}, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Handler: http.HandlerFunc(answer), TLSConfig: &tls.Config{GetCertificate: s.certificateOf}, ErrorLog: log.New(io.Discard, "", 0)}
 	s.lab.onStop(func() { _ = server.Close() })
 	go func() { _ = server.ServeTLS(tunnels{listener}, "", "") }() // it ends with the lab
 	return "--egress-selector-config-file=" + config, os.WriteFile(config, fmt.Appendf(nil, `
@@ -54,7 +55,7 @@ func (t tunnels) Accept() (net.Conn, error) {
 	return connection, err
 }
 
-// certificateOf finds the certificate that an operator has made for a Service.
+// certificateOf finds the certificate that an operator has made for a Service, or else makes one.
 func (s *Server) certificateOf(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	_, domain, _ := strings.Cut(hello.ServerName, ".")
 	var secrets corev1.SecretList
@@ -67,10 +68,15 @@ func (s *Server) certificateOf(hello *tls.ClientHelloInfo) (*tls.Certificate, er
 			return &pair, nil
 		}
 	}
-	return nil, fmt.Errorf("no Secret has a certificate for %s", hello.ServerName)
+	pair, err := selfSignedFor(hello.ServerName)
+	return &pair.Certificate, err
 }
 
-func discover(w http.ResponseWriter, r *http.Request) {
+func answer(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost {
+		admit(w, r)
+		return
+	}
 	version := strings.TrimPrefix(r.URL.Path, "/apis/")
 	resource, ok := aggregated[version]
 	if !ok {
