@@ -177,7 +177,11 @@ func addControllers(ctx context.Context, mgr ctrl.Manager, sandbox engine.Engine
 		return err
 	}
 	objects, events, renderer := store.New(mgr.GetClient(), mgr.GetAPIReader()), mgr.GetEventRecorder("fitout"), render.New(sandbox, sources)
-	sets := &addonset.Reconciler{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clusters: clusters, Store: objects, Events: events, Handles: options.handles}
+	objects.BundleVersion = fleetClient.SourceVersion
+	sets := &addonset.Reconciler{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clusters: clusters, Store: objects, Fleet: fleetClient,
+		Events: events, Handles: options.handles, Watches: options.watches,
+	}
 	delivery := &clusteraddons.Reconciler{
 		Options: options.Delivery, Client: mgr.GetClient(), Clusters: clusters, Store: objects, Fleet: fleetClient, Registry: registry,
 		Planner: plan.New(sandbox, renderer), Renderer: renderer, Sandbox: sandbox, Events: events, Handles: options.handles, Watches: options.watches,

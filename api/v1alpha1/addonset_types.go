@@ -231,6 +231,11 @@ type EntryStatus struct {
 	// +optional
 	Error string `json:"error,omitempty"`
 
+	// warnings are about the entry's Bundles. They block nothing.
+	// +optional
+	// +listType=atomic
+	Warnings []string `json:"warnings,omitempty"`
+
 	// offeredBuiltin identifies a changed built-in that this fitout carries and the set has not yet accepted.
 	// +optional
 	OfferedBuiltin string `json:"offeredBuiltin,omitempty"`

@@ -594,6 +594,11 @@ func (in *EntryStatus) DeepCopyInto(out *EntryStatus) {
 		in, out := &in.ChangedAt, &out.ChangedAt
 		*out = (*in).DeepCopy()
 	}
+	if in.Warnings != nil {
+		in, out := &in.Warnings, &out.Warnings
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Failure != nil {
 		in, out := &in.Failure, &out.Failure
 		*out = new(RolloutFailure)

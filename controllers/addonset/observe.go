@@ -92,6 +92,7 @@ func (r *Reconciler) resolve(ctx context.Context, set *v1alpha1.AddonSet, cluste
 		if err = plan.Validate(set); err == nil {
 			e.revision, err = revision.Resolve(set, spec, library, frozen)
 		}
+		e.status.Warnings = revision.BundleWarnings(set.Namespace, spec, library)
 		if library.Err != nil {
 			return nil, library.Err
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/kube/capi"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
@@ -34,9 +35,12 @@ type Reconciler struct {
 	Live     client.Reader
 	Clusters *capi.Source
 	Store    *store.Store
+	Fleet    *fleet.Client
 	Events   events.EventRecorder
 	// Handles says whether a set is this manager's.
 	Handles func(client.Object) bool
+	// Watches says whether the cache holds a namespace.
+	Watches func(namespace string) bool
 
 	// firstPass returns when this manager began to act, which for a standby is long after it started.
 	firstPass func() time.Time

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -14,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
@@ -51,6 +54,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		})).
 		WatchesMetadata(store.Metadata("ConfigMap"), r.users(refersTo("ConfigMap"))).
 		WatchesMetadata(store.Metadata("Secret"), r.users(refersTo("Secret"))).
+		WatchesRawSource(source.Func(r.followBundles)).
 		Watches(&v1alpha1.ClusterAddons{}, handler.Funcs{
 			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { later(ctx, q, e.Object) },
 			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { later(ctx, q, e.ObjectOld, e.ObjectNew) },
@@ -59,9 +63,26 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Complete(r)
 }
 
+// followBundles waits a second, in which Fleet writes the Secret with a Bundle's values.
+func (r *Reconciler) followBundles(ctx context.Context, q queue) error {
+	users := r.usersOf(refersTo("Bundle"))
+	return r.Fleet.OnSourceChange(func(key types.NamespacedName) {
+		if !r.Watches(key.Namespace) {
+			return
+		}
+		for _, request := range users(ctx, &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}) {
+			q.AddAfter(request, time.Second)
+		}
+	})
+}
+
 // users enqueues the sets of an object's namespace that use it.
 func (r *Reconciler) users(uses func(*v1alpha1.AddonSet, client.Object, *store.Library) bool) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+	return handler.EnqueueRequestsFromMapFunc(r.usersOf(uses))
+}
+
+func (r *Reconciler) usersOf(uses func(*v1alpha1.AddonSet, client.Object, *store.Library) bool) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) []ctrl.Request {
 		var sets v1alpha1.AddonSetList
 		err := r.Client.List(ctx, &sets, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy)
 		var library *store.Library
@@ -79,12 +100,16 @@ func (r *Reconciler) users(uses func(*v1alpha1.AddonSet, client.Object, *store.L
 			}
 		}
 		return requests
-	})
+	}
 }
 
 func refersTo(kind string) func(*v1alpha1.AddonSet, client.Object, *store.Library) bool {
 	return func(set *v1alpha1.AddonSet, object client.Object, library *store.Library) bool {
 		for _, e := range set.Spec.Addons {
+			// A Bundle's values are in the Secret of its name.
+			if kind != "ConfigMap" && slices.Contains(revision.BundleNames(library.Addons()[e.Name]), object.GetName()) {
+				return true
+			}
 			for _, ref := range revision.References(e, library.Addons()[e.Name]) {
 				if ref.Kind == kind && ref.Name == object.GetName() {
 					return true

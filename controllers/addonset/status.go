@@ -24,7 +24,7 @@ func Published(status *v1alpha1.AddonSetStatus) string {
 	text := fmt.Sprint(status.ObservedGeneration, status.UsesSecrets)
 	for _, e := range status.Addons {
 		if e.Revision != "" || e.Error != "" {
-			text += fmt.Sprintf(" %s %s %s %q", e.Name, e.Revision, e.LastGoodRevision, e.Error)
+			text += fmt.Sprintf(" %s %s %s %q %q", e.Name, e.Revision, e.LastGoodRevision, e.Error, e.Warnings)
 		}
 	}
 	return text
@@ -132,6 +132,11 @@ func clusterTroubles(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, cl
 func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetStatus) {
 	for _, now := range set.Status.Addons {
 		was := cmp.Or(before.Addon(now.Name), &v1alpha1.EntryStatus{})
+		for _, warning := range now.Warnings {
+			if !slices.Contains(was.Warnings, warning) {
+				r.Events.Eventf(set, nil, corev1.EventTypeWarning, "BundleWarning", "Resolve", "%s", words.Line(now.Name+": "+warning))
+			}
+		}
 		// A rollout that only follows a change of the clusters, and not a new revision, gets no event unless it halts or pauses.
 		ofRevision := now.Revision != was.LastGoodRevision
 		switch {

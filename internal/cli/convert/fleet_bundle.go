@@ -1,30 +1,18 @@
 package convert
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
-	"encoding/base64"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
-	"path"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
-	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/words"
+	fleetbundle "github.com/fitout-dev/fitout/internal/kube/fleet/bundle"
 )
-
-const kustomization = "kustomization.yaml"
 
 // stepOf makes a chart, kustomize or manifests step, choosing as Fleet does. If any content cannot be carried over,
 // it converts nothing: the release keeps its name, so Helm would delete that content from the cluster.
@@ -35,24 +23,26 @@ func (f *fleetObject) stepOf(options fleetOptions, namespace string) v1alpha1.St
 		}
 		return f.chartStep(options, chartInfo{})
 	}
-	files := f.files()
+	files, err := fleetbundle.Decode(f.spec.Resources)
+	if err != nil {
+		f.abandon("%v", err)
+	}
 	chart, hasChart := embeddedChart(files, options.Helm)
-	dir := strings.Trim(path.Clean("/"+options.Kustomize.Dir), "/")
-	_, hasKustomization := files[path.Join(dir, kustomization)]
+	kustomization, hasKustomization := files.KustomizationIn(options.Kustomize.Dir)
 	var step v1alpha1.Step
 	switch {
 	case f.abandoned:
 		return step
 	case hasChart && hasKustomization:
-		f.abandon("%s post-processes its chart, and a step is a chart or a kustomization; move those changes into values", path.Join(dir, kustomization))
+		f.abandon("%s post-processes its chart, and a step is a chart or a kustomization; move those changes into values", kustomization)
 		return step
 	case hasChart, len(files) == 0 && options.Helm.Repo+options.Helm.Chart != "":
 		return f.chartStep(options, chart)
 	case hasKustomization:
-		step = f.kustomizeStep(files, dir)
+		step = f.kustomizeStep(files.RootedAt(kustomization))
 		f.reportForcedNamespace(options)
 	default:
-		step = f.rawStep(f.withOverlays(files, options.YAML.Overlays), options.Namespace)
+		step = f.rawStep(files.WithOverlays(options.YAML.Overlays), options.Namespace)
 	}
 	f.checkContent(step, namespace)
 	return step
@@ -77,53 +67,10 @@ func (f *fleetObject) checkContent(step v1alpha1.Step, namespace string) {
 	}
 }
 
-func (f *fleetObject) files() map[string][]byte {
-	files := map[string][]byte{}
-	for i, resource := range f.spec.Resources {
-		content, err := contentOf(resource)
-		if err != nil {
-			f.abandon("spec.resources[%d] (%s) cannot be decoded: %v; correct its content or encoding", i, resource.Name, err)
-		}
-		name := cmp.Or(resource.Name, fmt.Sprintf("file%03d.yaml", i))
-		if _, taken := files[name]; taken {
-			f.abandon("spec.resources has two files named %s; rename one", name)
-		}
-		files[name] = content
-	}
-	return files
-}
-
-func contentOf(r fleetapi.BundleResource) ([]byte, error) {
-	switch r.Encoding {
-	case "":
-		return []byte(r.Content), nil
-	case "base64":
-		return base64.StdEncoding.DecodeString(r.Content)
-	case "base64+gz":
-		reader, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(r.Content)))
-		if err != nil {
-			return nil, err
-		}
-		content, err := io.ReadAll(io.LimitReader(reader, manifest.MaxDocumentSize+1))
-		if len(content) > manifest.MaxDocumentSize {
-			return nil, errors.New("it is too large once unpacked")
-		}
-		return content, err
-	}
-	return nil, fmt.Errorf("the encoding %q is neither base64 nor base64+gz", r.Encoding)
-}
-
-func (f *fleetObject) kustomizeStep(files map[string][]byte, dir string) v1alpha1.Step {
-	// A step builds the kustomization at its root, so one that is elsewhere gets a root that points at it.
-	texts, prefix := map[string]string{}, ""
-	if dir != "" {
-		prefix = "bundle/"
-		texts[kustomization] = "resources:\n- " + asJSON(prefix+dir) + "\n"
-	}
+func (f *fleetObject) kustomizeStep(files fleetbundle.Files) v1alpha1.Step {
+	texts := map[string]string{}
 	for name, content := range files {
-		if utf8.Valid(content) && name != "fleet.yaml" { // if the build needs a file that is left out, it fails below
-			texts[prefix+name] = string(content)
-		}
+		texts[name] = string(content)
 	}
 	output, err := engine.Local().Kustomize(context.Background(), texts)
 	var objects []manifest.Object
@@ -137,21 +84,7 @@ func (f *fleetObject) kustomizeStep(files map[string][]byte, dir string) v1alpha
 	return v1alpha1.Step{Name: "kustomize", Kustomize: &v1alpha1.KustomizeSource{Files: texts}}
 }
 
-// withOverlays lets the files of the chosen overlays replace the others.
-func (f *fleetObject) withOverlays(files map[string][]byte, overlays []string) map[string][]byte {
-	result := maps.Clone(files)
-	maps.DeleteFunc(result, func(name string, _ []byte) bool { return strings.HasPrefix(name, "overlays/") })
-	for _, overlay := range overlays {
-		for name, content := range files {
-			if rest, ok := strings.CutPrefix(name, "overlays/"+overlay+"/"); ok {
-				result[rest] = content
-			}
-		}
-	}
-	return result
-}
-
-func (f *fleetObject) rawStep(files map[string][]byte, forcedNamespace string) v1alpha1.Step {
+func (f *fleetObject) rawStep(files fleetbundle.Files, forcedNamespace string) v1alpha1.Step {
 	step := v1alpha1.Step{Name: manifestsStep}
 	var all []manifest.Object
 	var ignored []string
@@ -177,8 +110,8 @@ func (f *fleetObject) rawStep(files map[string][]byte, forcedNamespace string) v
 }
 
 // rawFile returns the objects that Fleet takes from one file, and the file's text.
-func (f *fleetObject) rawFile(name string, files map[string][]byte) ([]manifest.Object, string) {
-	if !isDeployed(name, files) {
+func (f *fleetObject) rawFile(name string, files fleetbundle.Files) ([]manifest.Object, string) {
+	if !files.IsManifest(name) {
 		return nil, ""
 	}
 	text, err := manifest.Normalize(files[name])
@@ -187,32 +120,15 @@ func (f *fleetObject) rawFile(name string, files map[string][]byte) ([]manifest.
 	if err == nil {
 		objects, faults, err = parseKey(text)
 	}
-	switch {
-	case strings.Contains(path.Base(name), "_patch."):
-		f.abandon("%s patches another file, which has no equivalent; use a kustomization", name)
-	case strings.HasPrefix(name, "templates/") && bytes.Contains(text, []byte("{{")):
-		f.abandon("%s is a Helm template; publish it as a chart, or rewrite it as a manifest with template: true", name)
+	switch refusal := fleetbundle.CheckPlain(name, text); {
+	case refusal != nil:
+		f.abandon("%v", refusal)
 	case err != nil:
 		f.abandon("%s: %v", name, err)
 	case len(faults) > 0 && len(objects) > 0:
 		f.abandon("%s: %v", name, faults[0])
 	}
 	return objects, string(text)
-}
-
-// isDeployed leaves out what is not YAML or JSON by name, and folders that are bundles or charts of their own.
-func isDeployed(name string, files map[string][]byte) bool {
-	if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) || name == "fleet.yaml" || name == "fleet.yml" {
-		return false
-	}
-	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		for _, marker := range []string{"fleet.yaml", "fleet.yml", chartFile} {
-			if _, ok := files[dir+"/"+marker]; ok {
-				return false
-			}
-		}
-	}
-	return true
 }
 
 // forceNamespace moves the objects that name another namespace, and reports whether there were any.

@@ -2,18 +2,15 @@ package convert
 
 import (
 	"cmp"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	fleetbundle "github.com/fitout-dev/fitout/internal/kube/fleet/bundle"
 )
-
-const chartFile = "Chart.yaml"
 
 // chartInfo is what a Chart.yaml says.
 type chartInfo struct {
@@ -27,23 +24,18 @@ func isExact(version string) bool {
 }
 
 // embeddedChart finds the chart that a Bundle's options choose among its files.
-func embeddedChart(files map[string][]byte, helm fleetHelm) (info chartInfo, found bool) {
-	if text, ok := files[strings.TrimPrefix(path.Join(cmp.Or(helm.Chart, helm.Repo), chartFile), "/")]; ok {
-		_ = yaml.Unmarshal(text, &info) // a missing name or version is reported later
-		return info, true
+func embeddedChart(files fleetbundle.Files, helm fleetHelm) (info chartInfo, found bool) {
+	paths, _ := files.Charts(helm.Chart, helm.Repo)
+	var charts []chartInfo
+	for _, name := range paths {
+		var chart chartInfo
+		_ = yaml.Unmarshal(files[name], &chart) // a missing name or version is reported later
+		charts = withAll(charts, chart)
 	}
-	// Fleet's command line stores each download under .chart/CHECKSUM/, one for each version that a target names.
-	var downloads []chartInfo
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		var download chartInfo
-		if strings.HasPrefix(name, ".chart/") && path.Base(name) == chartFile && strings.Count(name, "/") <= 3 && yaml.Unmarshal(files[name], &download) == nil {
-			downloads = withAll(downloads, download)
-		}
+	if len(charts) == 1 {
+		info = charts[0]
 	}
-	if len(downloads) == 1 {
-		info = downloads[0]
-	}
-	return info, len(downloads) > 0
+	return info, len(charts) > 0
 }
 
 func (f *fleetObject) chartStep(options fleetOptions, embedded chartInfo) v1alpha1.Step {

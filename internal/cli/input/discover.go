@@ -27,8 +27,11 @@ type discovery struct {
 	report *report
 }
 
-func discover(paths []string, report *report) *discovery {
+func discover(paths []string, except []bundleFolder, report *report) *discovery {
 	d := &discovery{seen: map[string]bool{}, report: report}
+	for _, folder := range except {
+		d.seen[realPath(folder.path())] = true
+	}
 	var folders []string
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if path == "-" {

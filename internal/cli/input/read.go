@@ -1,11 +1,13 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 )
@@ -28,9 +30,30 @@ type reader struct {
 }
 
 // Read reads files, folders and, for "-", stdin. Its error is Problems.
-func Read(paths []string, stdin io.Reader) (*Tree, error) {
+// A folder that a bundle step names, in the input or among bundles, is that step's content and no input.
+func Read(paths []string, stdin io.Reader, bundles ...string) (*Tree, error) {
+	folders := findBundleFolders(paths)
+	if len(folders) > 0 {
+		// Such a folder may itself hold the Addons, so only a first reading of everything can tell.
+		var taken bytes.Buffer
+		first := stdin
+		if stdin != nil {
+			first, stdin = io.TeeReader(stdin, &taken), io.MultiReader(&taken, stdin)
+		}
+		used := append((&reader{remaining: MaxSize}).read(paths, first, nil).bundleNames(), bundles...)
+		folders = slices.DeleteFunc(folders, func(f bundleFolder) bool { return !slices.Contains(used, f.name) })
+	}
 	r := &reader{remaining: MaxSize}
-	found := discover(paths, &r.report)
+	tree := r.read(paths, stdin, folders)
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	tree.Warnings, tree.Folders = r.warningLines(), readBundleFolders(folders)
+	return tree, nil
+}
+
+func (r *reader) read(paths []string, stdin io.Reader, except []bundleFolder) *Tree {
+	found := discover(paths, except, &r.report)
 	built := r.buildKustomizations(found.kustomizations)
 	for _, f := range found.files {
 		if r.stopped {
@@ -45,12 +68,7 @@ func Read(paths []string, stdin io.Reader) (*Tree, error) {
 		text, err := r.take(stdin, 0)
 		r.addFile(file{name: stdinName, named: true}, text, err)
 	}
-	tree := r.assemble()
-	if err := r.err(); err != nil {
-		return nil, err
-	}
-	tree.Warnings = r.warningLines()
-	return tree, nil
+	return r.assemble()
 }
 
 func (r *reader) load(name string) ([]byte, error) {

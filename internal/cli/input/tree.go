@@ -24,6 +24,8 @@ type Tree struct {
 	Namespaces []corev1.Namespace
 	// Others are all other objects: Clusters, ClusterClasses, providers' objects, ClusterResourceSets, Fleet's objects.
 	Others []*unstructured.Unstructured
+	// Folders are those that bundle steps name, by that name.
+	Folders map[string]Folder
 	// Broken says, with the position, why a ConfigMap or Secret is not in its list. Whoever refers to one reports it.
 	Broken   map[Key]string
 	Warnings []string

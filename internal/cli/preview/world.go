@@ -132,6 +132,7 @@ type library struct {
 	secrets    map[string]map[string][]byte
 	broken     map[input.Key]string
 	encrypted  map[input.Key]revision.Source
+	tree       *input.Tree
 	// objects has the ConfigMaps and Secrets whole, as "Kind NAMESPACE/NAME".
 	objects map[string]metav1.Object
 }
@@ -140,6 +141,7 @@ type libraries struct {
 	byNamespace map[string]*library
 	broken      map[input.Key]string
 	encrypted   map[input.Key]revision.Source
+	tree        *input.Tree
 }
 
 func (l libraries) of(namespace string) *library {
@@ -147,13 +149,13 @@ func (l libraries) of(namespace string) *library {
 		return found
 	}
 	return &library{
-		namespace: namespace, broken: l.broken, encrypted: l.encrypted, objects: map[string]metav1.Object{},
+		namespace: namespace, broken: l.broken, encrypted: l.encrypted, tree: l.tree, objects: map[string]metav1.Object{},
 		addons: map[string]*v1alpha1.AddonSpec{}, configMaps: map[string]map[string]string{}, secrets: map[string]map[string][]byte{},
 	}
 }
 
 func librariesOf(tree *input.Tree) libraries {
-	all := libraries{byNamespace: map[string]*library{}, broken: tree.Broken, encrypted: tree.Encrypted}
+	all := libraries{byNamespace: map[string]*library{}, broken: tree.Broken, encrypted: tree.Encrypted, tree: tree}
 	in := func(namespace string) *library {
 		all.byNamespace[namespace] = all.of(namespace)
 		return all.byNamespace[namespace]

@@ -38,6 +38,9 @@ func Fetch(ctx context.Context, sources render.Sources, uses []Use) (got Downloa
 }
 
 func (d *Downloads) add(ctx context.Context, sources render.Sources, use Use, step v1alpha1.Step) error {
+	if bundle := use.Revision.Bundles[step.Bundle]; bundle.Downloaded() && bundle.Files == nil {
+		step.Helm = &bundle.Helm
+	}
 	if step.Helm != nil {
 		chart, err := render.ChartOf(use.Revision, use.Target.Version, *step.Helm)
 		if err != nil {

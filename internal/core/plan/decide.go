@@ -26,7 +26,7 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 		own.paused = own.paused || recorded.Paused // a mistake in one override must not end a pause that another gives
 	}
 	work := func(ctx context.Context) Decision {
-		return p.choose(ctx, in, set, entry, cmp.Or(problem, set.Entries[entry.Name].Problem))
+		return p.choose(ctx, in, set, entry, cmp.Or(problem, set.Entries[entry.Name].Problem, secretOutOfReach(in, set, entry.Name)))
 	}
 	var d Decision
 	if done := false; in.Await == nil {
@@ -37,6 +37,7 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 	}
 	d.Name, d.Set, d.Controls = entry.Name, set.Key(), entry.Controls
 	d.Controls.Paused = own.paused || set.Spec.Paused
+	d.Warnings = slices.Concat(d.Warnings, set.Entries[entry.Name].Warnings)
 	return d
 }
 
@@ -133,11 +134,24 @@ func changedPodCIDRs(d Decision, recorded *v1alpha1.Assignment) *Problem {
 	return nil
 }
 
+// inReach reports whether a cluster may have a revision's Secrets. Anyone can name a class, so another namespace must be selected.
+func inReach(in Input, set Set, rev *revision.Revision) bool {
+	return len(rev.SecretData()) == 0 || set.Namespace == in.View.Cluster.Namespace || set.Spec.Clusters.NamespaceSelector != nil
+}
+
+// secretOutOfReach is about a Bundle's values. A commit can make them secret, and that must not hold the set's other add-ons.
+func secretOutOfReach(in Input, set Set, addon string) *Problem {
+	if rev := set.Entries[addon].Revision; rev == nil || inReach(in, set, rev) {
+		return nil
+	}
+	return Problemf(v1alpha1.ReasonInvalidEntry, "Fleet keeps its Bundle's values in a Secret, so AddonSet %s gives it to namespace %s only through spec.clusters.namespaceSelector",
+		set.Key(), in.View.Cluster.Namespace).Then("add one")
+}
+
 // firstInstall never waits for a rollout, and never takes a revision that a rollout has yet to prove.
 func (p *Planner) firstInstall(ctx context.Context, in Input, set Set, wanted *Decision, recorded *v1alpha1.Assignment) *v1alpha1.Target {
 	lastGood := set.Entries[wanted.Name].LastGood
-	inReach := lastGood != nil && (len(lastGood.SecretData()) == 0 || set.Namespace == in.View.Cluster.Namespace || set.Spec.Clusters.NamespaceSelector != nil)
-	if inReach {
+	if lastGood != nil && inReach(in, set, lastGood) {
 		if d := p.against(ctx, in, lastGood, recorded); d.Action == Deliver {
 			wanted.Copies = append(wanted.Copies, d.Copies...)
 			return &d.Target

@@ -42,6 +42,7 @@ type Resolved struct {
 	// LastGood is what a new cluster gets while Revision is unproven. It is nil if there is no other.
 	LastGood *revision.Revision
 	Problem  *Problem
+	Warnings []string
 }
 
 // Input is all that a cluster's plan depends on.

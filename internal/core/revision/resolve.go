@@ -22,11 +22,12 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
-// Library is one namespace's Addons, ConfigMaps and Secrets. A source that does not exist is nil, with no error.
+// Library is one namespace's Addons, ConfigMaps, Secrets and Bundles. A source that does not exist is nil, with no error.
 type Library interface {
 	Addons() map[string]*v1alpha1.AddonSpec
 	ConfigMap(name string) (map[string]string, error)
 	Secret(name string) (map[string][]byte, error)
+	Bundle(name string) (*SourceBundle, error)
 }
 
 // TextOf returns a ConfigMap's keys, never nil. kubectl puts a file that is not UTF-8, such as one saved as UTF-16, in binaryData.
@@ -61,7 +62,7 @@ func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, froz
 		}
 		content.Addon, content.Files, content.Builtin = *carried.Addon.DeepCopy(), carried.Files, carried.Builtin
 	}
-	mistakes := []error{content.normalizeValues(), content.checkPaths(), content.readSources(set.Namespace, library)}
+	mistakes := []error{content.normalizeValues(), content.checkPaths(), content.readSources(set.Namespace, library), content.readBundles(set.Namespace, library)}
 	health.Mistakes(content.Addon.HealthChecks, func(field string, err error) {
 		mistakes = append(mistakes, fmt.Errorf("Addon %s/%s: %s: %w", set.Namespace, entry.Name, field, err))
 	})

@@ -26,7 +26,8 @@ type Content struct {
 	ConfigMaps    map[string]map[string]string `json:"configMaps,omitempty"`
 	Secrets       map[string]map[string][]byte `json:"secrets,omitempty"`
 	// ServiceAccount is part of the revision so that a wrong one is tried on one cluster first.
-	ServiceAccount string `json:"serviceAccount,omitempty"`
+	ServiceAccount string            `json:"serviceAccount,omitempty"`
+	Bundles        map[string]Bundle `json:"bundles,omitempty"`
 	// OfOverrides is what the overrides' valuesFrom read, and Unknown what the command line stands in for otherwise.
 	OfOverrides map[string]Source `json:"ofOverrides,omitempty"`
 	Unknown     map[string]Source `json:"unknown,omitempty"`
@@ -52,7 +53,7 @@ type Revision struct {
 
 // New names the content.
 func New(namespace string, content Content) (*Revision, error) {
-	base := content
+	base := content.asInGit()
 	base.Entry.Overrides, base.OfOverrides = nil, nil
 	encoded, err := json.Marshal(base)
 	if err != nil {
@@ -97,7 +98,7 @@ func TargetID(target v1alpha1.Target) string {
 
 // HasCharts reports whether any step is a chart.
 func (r *Revision) HasCharts() bool {
-	return slices.ContainsFunc(r.Addon.Steps, func(step v1alpha1.Step) bool { return step.Helm != nil })
+	return slices.ContainsFunc(r.Addon.Steps, func(step v1alpha1.Step) bool { return step.Helm != nil || r.Bundles[step.Bundle].Form == BundleChart })
 }
 
 // ManifestFiles returns the keys of a ConfigMap that a step names. A built-in's own files stand in for one.

@@ -26,6 +26,7 @@ type Client struct {
 	*connection
 	written     map[Kind]*watched[Written]
 	deployments *watched[Deployment]
+	sources     *watched[sourceState]
 	leases      coordinationclient.LeaseInterface
 	helmApps    helmAppProbe
 }
@@ -47,6 +48,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	}
 	c.deployments = newWatched(api, GroupVersion.WithResource(fleetapi.BundleDeploymentResourceNamePlural), ours, summarizeDeployment,
 		func(d Deployment) []string { return []string{d.Namespace + "/" + d.Name} })
+	c.sources = watchSources(api)
 	return c, nil
 }
 

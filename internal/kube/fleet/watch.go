@@ -54,6 +54,8 @@ type watched[T any] struct {
 	entryOf  func(text []byte) runtime.Object
 	informer cache.SharedIndexInformer
 	served   atomic.Bool
+	// metadataOnly has the API server send nothing else.
+	metadataOnly bool
 }
 
 // newWatched reads each object as an O, and indexes its summary under the keys that index returns, if there is an index.
@@ -94,7 +96,15 @@ func (w *watched[T]) in(namespace string) metadata.ResourceInterface {
 
 func (w *watched[T]) query(options metav1.ListOptions) *rest.Request {
 	options.LabelSelector = w.selector
-	return w.request(http.MethodGet, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	request := w.request(http.MethodGet, "")
+	if w.metadataOnly {
+		kind := "PartialObjectMetadataList"
+		if options.Watch {
+			kind = "PartialObjectMetadata"
+		}
+		request.SetHeader("Accept", runtime.ContentTypeJSON+";g=meta.k8s.io;v=v1;as="+kind)
+	}
+	return request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
 // list summarizes page by page. An informer's own transform would run only once it held every object whole.

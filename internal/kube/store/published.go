@@ -24,7 +24,7 @@ func (s *Store) Published(ctx context.Context, set *v1alpha1.AddonSet) (plan.Set
 		return result, nil
 	}
 	for _, status := range set.Status.Addons {
-		var resolved plan.Resolved
+		resolved := plan.Resolved{Warnings: status.Warnings}
 		var err error
 		if status.Error != "" {
 			resolved.Problem = plan.Problemf(v1alpha1.ReasonInvalidEntry, "%s", status.Error)

@@ -55,13 +55,17 @@ func (s *Store) Save(ctx context.Context, rev *revision.Revision) error {
 	if apierrors.IsNotFound(err) {
 		err = s.live.Get(ctx, first, Metadata("Secret")) // the cache may not show it yet
 	}
-	if apierrors.IsNotFound(err) {
+	created := apierrors.IsNotFound(err)
+	if created {
 		err = s.create(ctx, rev)
 	}
 	if err != nil {
 		return fmt.Errorf("store revision %s of %s in namespace %s: %w", rev.Name, rev.Entry.Name, rev.Namespace, err)
 	}
-	s.cacheOf(rev).ContainsOrAdd(types.NamespacedName{Namespace: rev.Namespace, Name: rev.Name}, rev)
+	// A name leaves out some of a Bundle, so what is stored may differ, and that is what the clusters run.
+	if created || len(rev.Bundles) == 0 {
+		s.cacheOf(rev).ContainsOrAdd(types.NamespacedName{Namespace: rev.Namespace, Name: rev.Name}, rev)
+	}
 	return nil
 }
 

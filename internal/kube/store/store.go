@@ -24,6 +24,10 @@ type Store struct {
 	configMaps *lru.Cache[types.NamespacedName, versioned[map[string]string]]
 	secrets    *lru.Cache[types.NamespacedName, versioned[map[string][]byte]]
 	revisions  *lru.Cache[types.NamespacedName, *revision.Revision]
+	bundles    *lru.Cache[types.NamespacedName, versioned[*revision.SourceBundle]]
+
+	// BundleVersion, if not nil, returns a Bundle's resourceVersion from a cache. Without it each use reads the Bundle.
+	BundleVersion func(types.NamespacedName) string
 	// own has the clusters' own sources, and copies the stored copies of those. They would crowd out the sets'.
 	own    *lru.Cache[string, versioned[revision.Source]]
 	copies *lru.Cache[types.NamespacedName, *revision.Revision]
@@ -48,6 +52,7 @@ func New(cached client.Client, live client.Reader) *Store {
 	s.revisions, _ = lru.New[types.NamespacedName, *revision.Revision](512)
 	s.own, _ = lru.New[string, versioned[revision.Source]](16384)
 	s.copies, _ = lru.New[types.NamespacedName, *revision.Revision](16384)
+	s.bundles, _ = lru.New[types.NamespacedName, versioned[*revision.SourceBundle]](128)
 	return s
 }
 

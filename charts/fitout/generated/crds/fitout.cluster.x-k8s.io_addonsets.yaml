@@ -771,6 +771,13 @@ spec:
                     revision:
                       description: revision is what the entry resolves to now.
                       type: string
+                    warnings:
+                      description: warnings are about the entry's Bundles. They block
+                        nothing.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - name
                   type: object
