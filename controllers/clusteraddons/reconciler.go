@@ -80,6 +80,8 @@ type Reconciler struct {
 	workloads *workload.Pool
 	plans     *background[planned]
 	renders   *background[deliver.Answer[[]render.Release]]
+	// helm has the one that Fleet renders with.
+	helm *memo.Cache[render.Helm]
 	// sourceObjects has the objects in the sources of ClusterResourceSets, by their text.
 	sourceObjects *memo.Cache[resourceset.Objects]
 	// memories has a *memory for each cluster.
@@ -105,6 +107,7 @@ type pass struct {
 	site   fleet.Site
 	// workload is nil if the Snapshot says why.
 	workload *workload.Client
+	inquiry  *render.Inquiry
 	// done are the writes that a second Decision need not repeat.
 	done      []deliver.Write
 	recheckIn time.Duration

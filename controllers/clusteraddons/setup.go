@@ -45,6 +45,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.builder, r.workloads = fleet.NewBuilder(), workload.NewPool(enqueue)
 	r.plans, r.renders = newBackground[planned](time.Second, enqueue), newBackground[deliver.Answer[[]render.Release]](3*time.Second, enqueue)
 	r.sourceObjects, r.monitor = memo.New[resourceset.Objects](256), newMonitor(r.HealthInterval, enqueue)
+	r.helm = memo.New[render.Helm](1)
+	r.helm.Life = 30 * time.Second
 	callbacks := source.Func(func(ctx context.Context, q queue) error {
 		work.Store(&q)
 		context.AfterFunc(ctx, r.monitor.close)

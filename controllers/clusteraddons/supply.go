@@ -7,8 +7,6 @@ import (
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
-	"github.com/fitout-dev/fitout/internal/core/render"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // planned is one add-on's plan, with the pass that asked for it.
@@ -35,23 +33,11 @@ func (p *pass) supply(ctx context.Context, s *deliver.Snapshot, needs deliver.Ne
 		}
 		s.Plan = new(p.Planner.For(ctx, *in))
 	}
-	jobs := map[string]*job[deliver.Answer[[]render.Release]]{}
-	for _, need := range needs.Renders {
-		id, rev := revision.TargetID(need.Target), need.Revision
-		jobs[id] = p.renders.start(id, rev.Name, func() (answer deliver.Answer[[]render.Release]) {
-			answer.Value, answer.Err = p.Renderer.Addon(engine.WithOwner(lasting, rev.Namespace, rev.Entry.Name), rev, need.Target)
-			return answer
-		})
+	if len(needs.Renders) > 0 {
+		defer p.startRenders(ctx, s, needs.Renders)()
 	}
 	if p.workload != nil {
 		p.read(ctx, &s.Workload, needs)
-	}
-	for id, job := range jobs {
-		answer, done := job.await(p.key)
-		if !done {
-			answer.Err = deliver.ErrPending
-		}
-		s.Renders = deliver.Answered(s.Renders, id, answer.Value, answer.Err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fitout-dev/fitout/internal/content/airgap"
 	"github.com/fitout-dev/fitout/internal/content/engine"
@@ -66,9 +67,14 @@ func (c *imagesCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	images, errs := airgap.Lister{Renderer: render.New(sandbox, sources), ShowSecrets: c.showSecrets}.Images(cmd.Context(), needs.uses)
+	warnings := sets.New[string]()
+	warn := func(warning string) { warnings.Insert(warning) }
+	images, errs := airgap.Lister{Renderer: render.New(sandbox, sources), ShowSecrets: c.showSecrets, Warn: warn}.Images(cmd.Context(), needs.uses)
 	if err := cmd.Context().Err(); err != nil {
 		return err
+	}
+	for _, warning := range sets.List(warnings) {
+		warnf(cmd, "%s", warning)
 	}
 	for _, image := range images {
 		if image.Source == render.Mask {

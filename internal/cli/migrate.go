@@ -114,6 +114,13 @@ func (m *migrateCommand) run(cmd *cobra.Command) error {
 	sandbox := engine.NewSandbox(engine.Limits{})
 	defer sandbox.Close()
 	migrator.Previewer = preview.New(sandbox, sources)
+	if m.toCatalog {
+		management, err := preview.ReadManagement(cmd.Context(), migrator.Client)
+		if err != nil {
+			warnf(cmd, "%v", err)
+		}
+		migrator.Previewer.Use(management)
+	}
 	report, err := m.step(cmd.Context(), migrator)
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ Exit code: 0; 1 if an add-on has an error (the others are still printed); 2 if t
 	}
 	r.from.add(cmd)
 	r.sources.add(cmd.Flags())
-	addHelmKind(cmd, &r.helmKind, "what a chart becomes")
+	addHelmKind(cmd, &r.helmKind, "what a chart becomes; HelmApp also renders with Helm 3, as Fleet 0.12 does")
 	cmd.Flags().StringVar(&r.addon, "addon", "", "only this add-on")
 	cmd.Flags().BoolVar(&r.manifests, "manifests", false, "print the objects that land on the cluster")
 	cmd.Flags().BoolVar(&r.showSecrets, "show-secrets", false, "with --manifests, do not mask what came from a Secret")
@@ -80,7 +80,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	defer sandbox.Close()
 	in.world.UseEngine(cmd.Context(), sandbox)
 	previewer := preview.New(sandbox, sources)
-	previewer.Only = r.addon
+	previewer.Only, previewer.Helm = r.addon, fleet.HelmFor(fleet.Kind(r.helmKind))
 	failed := r.addon == "" && in.reportSets(cmd)
 	var warnings, errs findings
 	for output := range preview.Ahead(in.clusters, func(c *clusterv1.Cluster) rendered { return r.cluster(previewer.Cluster(cmd.Context(), in.world, c)) }) {

@@ -62,11 +62,14 @@ func usesOfClusters(ctx context.Context, previewer *preview.Previewer, w *previe
 	for result := range previewer.Each(ctx, w, clusters) {
 		for _, d := range result.Plan.Addons {
 			subject := fmt.Sprintf("Cluster %s: %s", preview.Key(result.View.Cluster), d.Name)
-			switch id := revision.TargetID(d.Target); {
+			switch {
 			case d.Action == plan.Error:
 				failures.add(preview.Key(result.View.Cluster).String(), d.Name+": "+d.Message)
-			case d.Action == plan.Deliver && d.Revision != nil && !seen[id]:
-				seen[id], uses = true, append(uses, airgap.Use{Subject: subject, Revision: d.Revision, Target: d.Target})
+			case d.Action == plan.Deliver && d.Revision != nil:
+				use := airgap.Use{Subject: subject, Revision: d.Revision, Target: d.Target, Cluster: result.ForCharts(d.Revision)}
+				if id := revision.TargetID(d.Target) + use.Cluster.Key(); !seen[id] {
+					seen[id], uses = true, append(uses, use)
+				}
 			}
 		}
 	}

@@ -85,6 +85,9 @@ func (c *comparison) whyRemoved(was *v1alpha1.Assignment, skipped *plan.Decision
 func leaving(had []inventory.Ref, foreseen *deliver.Foreseen) []*Object {
 	seen := sets.New[string]()
 	for _, release := range foreseen.Releases {
+		if release.Incomplete {
+			had = nil // what it seems to lack may only be unseen
+		}
 		for _, object := range release.Objects {
 			seen.Insert(object.Key())
 		}

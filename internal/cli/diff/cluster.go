@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -33,6 +34,10 @@ type comparison struct {
 	record    v1alpha1.ClusterAddonsSpec
 	status    v1alpha1.ClusterAddonsStatus
 	revisions map[types.NamespacedName]deliver.Answer[*revision.Revision]
+	// was is the cluster as the From side's charts see it.
+	was deliver.Snapshot
+	// version is the To side's Kubernetes.
+	version string
 	// forecast is what the controller does from there with the To side.
 	forecast deliver.Forecast
 }
@@ -47,6 +52,7 @@ func (d *differ) cluster(ctx context.Context, p pair) outcome {
 		c.record = *recorded.DeepCopy()
 	}
 	c.revisions = d.From.Revisions(p.key.Namespace, c.record)
+	c.was = deliver.Snapshot{Cluster: cmp.Or(p.from, p.to), APIs: render.APIsIn(c.record)}
 	var view cluster.View
 	if d.Live != nil {
 		c.status = d.Live.Statuses[p.key]
@@ -54,9 +60,13 @@ func (d *differ) cluster(ctx context.Context, p pair) outcome {
 		view = d.From.Describe(p.from)
 		c.assumeDelivered(ctx, view)
 	}
+	c.was.View, c.was.Record, c.was.Revisions = view, c.record, c.revisions
 	if p.to != nil {
 		if !d.SameProviders || !reflect.DeepEqual(p.from, p.to) {
 			view = d.To.Describe(p.to)
+		}
+		if d.Live != nil {
+			c.was.View = view
 		}
 		c.foresee(ctx, view)
 	}
@@ -81,6 +91,7 @@ func (d *differ) cluster(ctx context.Context, p pair) outcome {
 			c.fail(decision)
 		}
 		if moves && foreseen.Problem == nil && foreseen.Releases != nil {
+			decision.Warnings = slices.Concat(decision.Warnings, preview.Unpreviewed(decision.Revision, foreseen.Releases))
 			c.arrive(ctx, decision, foreseen)
 		} else {
 			c.stay(decision, foreseen)
@@ -111,7 +122,7 @@ func revisionKey(target v1alpha1.Target) types.NamespacedName {
 
 func (c *comparison) foresee(ctx context.Context, view cluster.View) {
 	s := c.To.Snapshot(c.to, view, *c.record.DeepCopy(), c.status)
-	s.Revisions = c.revisions
+	s.Revisions, s.APIs, c.version = c.revisions, c.was.APIs, view.Version
 	s.Plan = new(c.previewer.Planner.For(ctx, *s.PlanInput(s.Record)))
 	for i := range s.Record.Addons {
 		a := &s.Record.Addons[i]
@@ -166,8 +177,19 @@ func (c *comparison) before(ctx context.Context, was *v1alpha1.Assignment) (*rev
 	if rev == nil || target.Hash != "" {
 		return nil, nil, errors.New("its revision " + target.Revision + " is not at hand")
 	}
-	releases, err := c.previewer.Renderer.Addon(ctx, rev, target)
+	releases, err := c.previewer.Render(ctx, &c.was, rev, target)
 	return rev, releases, err
+}
+
+// seenBy is the part of a comparison's key that stands for what charts see of the cluster.
+func (c *comparison) seenBy(releases []render.Release) string {
+	switch {
+	case slices.ContainsFunc(releases, func(r render.Release) bool { return r.Open.Particular() }):
+		return c.key.String()
+	case slices.ContainsFunc(releases, func(r render.Release) bool { return r.Chart != nil }):
+		return c.was.View.Version + " " + c.version
+	}
+	return ""
 }
 
 // releasesOf lists what an add-on has on the cluster. One that cannot be rendered has nothing that is known.

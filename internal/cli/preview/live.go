@@ -31,6 +31,7 @@ type Live struct {
 	// GivenSets and GivenClusters are those that the files hold.
 	GivenSets     map[string]bool
 	GivenClusters map[types.NamespacedName]bool
+	Management    *Management
 	Warnings      []string
 }
 
@@ -66,6 +67,9 @@ func ReadLive(ctx context.Context, c client.Client, tree *input.Tree, options Li
 	if sealed := seq.Map(slices.Collect(maps.Keys(tree.Encrypted)), input.Key.String); len(sealed) > 0 {
 		slices.Sort(sealed)
 		r.Warnings = append(r.Warnings, "what is encrypted with SOPS ("+words.Some(sealed)+") is taken as it is live, so a change in it does not show")
+	}
+	if r.Management, err = ReadManagement(ctx, c); err != nil {
+		r.Warnings = append(r.Warnings, err.Error())
 	}
 	for _, read := range []func(context.Context) error{r.readClusters, r.readRecords, r.readNamespaces, r.readSets} {
 		if err := read(ctx); err != nil {

@@ -28,6 +28,8 @@ type Result struct {
 	Plan plan.Plan
 	// Releases has each add-on whose action is Deliver.
 	Releases map[string][]render.Release
+	// ForCharts is what an add-on's charts are told of the cluster.
+	ForCharts func(*revision.Revision) render.Cluster
 }
 
 // Previewer plans and renders.
@@ -36,6 +38,10 @@ type Previewer struct {
 	Renderer *render.Renderer
 	// Only, if set, is the one add-on that is rendered.
 	Only string
+	// Helm is the one that charts are rendered with.
+	Helm render.Helm
+
+	management *Management
 }
 
 // New returns a Previewer. With no sources it downloads nothing, and cannot see inside charts or URLs.
@@ -75,7 +81,7 @@ func (w *World) Snapshot(c *clusterv1.Cluster, view cluster.View, record v1alpha
 	}
 	return deliver.Snapshot{
 		Cluster: c, View: view, NamespaceLabels: w.NamespaceLabels[c.Namespace], Sets: w.Sets, Own: own,
-		Record: record, Status: status, Fleet: deliver.Fleet{Releases: deliver.AsRecorded(record, status)},
+		Record: record, APIs: render.APIsIn(record), Status: status, Fleet: deliver.Fleet{Releases: deliver.AsRecorded(record, status)},
 	}
 }
 
@@ -102,7 +108,7 @@ func (p *Previewer) Supply(ctx context.Context, s *deliver.Snapshot, needs deliv
 		s.Plan = new(p.Planner.For(ctx, *needs.Plan))
 	}
 	for _, need := range needs.Renders {
-		releases, err := p.Renderer.Addon(ctx, need.Revision, need.Target)
+		releases, err := p.Render(ctx, s, need.Revision, need.Target)
 		s.Renders = deliver.Answered(s.Renders, revision.TargetID(need.Target), releases, err)
 	}
 }
@@ -128,7 +134,8 @@ func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster)
 		p.Supply(ctx, s, needs)
 	})
 	w.NoteStandIns(forecast.Plan)
-	result := Result{View: s.View, Plan: forecast.Plan, Releases: map[string][]render.Release{}}
+	s.Plan, s.Helm = &forecast.Plan, p.Helm
+	result := Result{View: s.View, ForCharts: s.ForCharts, Plan: forecast.Plan, Releases: map[string][]render.Release{}}
 	for i := range result.Plan.Addons {
 		switch d := &result.Plan.Addons[i]; {
 		case !shown(d):
@@ -138,6 +145,7 @@ func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster)
 			d.Fail(forecast.Addons[d.Name].Problem)
 		default:
 			result.Releases[d.Name] = forecast.Addons[d.Name].Releases
+			d.Warnings = slices.Concat(d.Warnings, Unpreviewed(d.Revision, result.Releases[d.Name]))
 		}
 	}
 	return result

@@ -27,6 +27,8 @@ type Lister struct {
 	Renderer *render.Renderer
 	// ShowSecrets lists the images whose names come from a Secret. Otherwise render.Mask stands for them.
 	ShowSecrets bool
+	// Warn, if set, is told what could not be previewed, perhaps more than once.
+	Warn func(string)
 }
 
 // Images lists the images of the uses, sorted and each once, and the uses that cannot be rendered.
@@ -94,7 +96,7 @@ func (l Lister) destinationsOf(ctx context.Context, use Use) (map[string]string,
 
 // imagesOf returns the images in the rendered objects, and those that the Addon lists with a tag.
 func (l Lister) imagesOf(ctx context.Context, use Use) (map[string]bool, error) {
-	releases, err := l.Renderer.Addon(ctx, use.Revision, use.Target)
+	releases, err := l.Renderer.On(use.Cluster).Addon(ctx, use.Revision, use.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +114,12 @@ func (l Lister) imagesOf(ctx context.Context, use Use) (map[string]bool, error) 
 		}
 	}
 	for _, release := range releases {
+		release.Open.Schemas = nil // they hide no image
+		for _, warning := range release.Warnings(use.Revision) {
+			if l.Warn != nil {
+				l.Warn(use.Revision.Entry.Name + ": " + warning)
+			}
+		}
 		for _, object := range release.Objects {
 			var decoded any
 			if object.IsCRD() || object.IsSecret() || json.Unmarshal(object.JSON, &decoded) != nil {

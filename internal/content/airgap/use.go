@@ -7,6 +7,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
@@ -16,6 +17,7 @@ type Use struct {
 	Subject  string
 	Revision *revision.Revision
 	Target   v1alpha1.Target
+	Cluster  render.Cluster
 }
 
 // OfSets lists the sets' add-ons at every version that is listed or pinned. The targets have no inputs, so they suit downloads only.
@@ -28,7 +30,7 @@ func OfSets(sets []plan.Set) []Use {
 				continue
 			}
 			for _, version := range versionsOf(rev) {
-				uses = append(uses, Use{fmt.Sprintf("AddonSet %s: %s", set.Key(), entry.Name), rev, v1alpha1.Target{Version: version}})
+				uses = append(uses, Use{Subject: fmt.Sprintf("AddonSet %s: %s", set.Key(), entry.Name), Revision: rev, Target: v1alpha1.Target{Version: version}})
 			}
 		}
 	}

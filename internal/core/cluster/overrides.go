@@ -118,7 +118,7 @@ func parseBool(text string) (bool, error) {
 }
 
 func parseMinor(text string) (string, error) {
-	if minor := firstMinor([]string{text}); minor != "" {
+	if minor, _ := firstMinor([]string{text}); minor != "" {
 		return minor, nil
 	}
 	return "", fmt.Errorf("%q is not a Kubernetes version such as 1.34", text)

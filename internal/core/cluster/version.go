@@ -9,7 +9,7 @@ import (
 
 // findVersion goes by what the control plane reports, and by what is wanted only when nothing reports.
 func (v *View) findVersion(p *parts) {
-	if v.Facts.KubernetesMinor = firstMinor(reportedVersions(p)...); v.Facts.KubernetesMinor != "" {
+	if v.Facts.KubernetesMinor, v.Version = firstMinor(reportedVersions(p)...); v.Facts.KubernetesMinor != "" {
 		return
 	}
 	// A control plane that cannot be read may be reporting an older version than the wanted one.
@@ -17,7 +17,7 @@ func (v *View) findVersion(p *parts) {
 		v.need(p.controlPlane, "KubernetesMinor")
 		return
 	}
-	if v.Facts.KubernetesMinor = firstMinor(wantedVersions(p)...); v.Facts.KubernetesMinor != "" {
+	if v.Facts.KubernetesMinor, v.Version = firstMinor(wantedVersions(p)...); v.Facts.KubernetesMinor != "" {
 		return
 	}
 	if v.need(p.controlPlane, "KubernetesMinor") && v.need(p.machineList, "KubernetesMinor") {
@@ -62,19 +62,27 @@ func isControlPlane(machine fields) bool {
 	return machine.get("metadata", "labels", clusterv1.MachineControlPlaneLabel) != nil
 }
 
-// firstMinor returns the lowest minor of the first group that has one.
-func firstMinor(groups ...[]string) string {
+// firstMinor returns the lowest minor of the first group that has one, and that version whole if it has a patch.
+func firstMinor(groups ...[]string) (minor, whole string) {
 	for _, group := range groups {
 		var lowest *version.Version
 		for _, text := range group {
 			// Other majors are a product's own numbering, such as OpenShift's, or a placeholder.
 			if parsed, err := version.ParseGeneric(text); err == nil && parsed.Major() == 1 && (lowest == nil || parsed.LessThan(lowest)) {
-				lowest = parsed
+				lowest, whole = parsed, text
 			}
 		}
 		if lowest != nil {
-			return fmt.Sprintf("%d.%d", lowest.Major(), lowest.Minor())
+			return fmt.Sprintf("%d.%d", lowest.Major(), lowest.Minor()), withPatch(whole)
 		}
 	}
-	return ""
+	return "", ""
+}
+
+func withPatch(text string) string {
+	parsed, err := version.ParseSemantic(text)
+	if err != nil {
+		return ""
+	}
+	return "v" + parsed.String()
 }

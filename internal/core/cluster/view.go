@@ -16,6 +16,9 @@ type View struct {
 	Cluster *clusterv1.Cluster
 	// Facts holds zero for a fact that is in Unknown.
 	Facts Facts
+	// Version is the whole Kubernetes version behind Facts.KubernetesMinor, or empty if its patch is not known.
+	// It is no fact, so that a patch upgrade changes no target.
+	Version string
 	// Data is what templates see, in JSON's types: Cluster, ControlPlane, InfraCluster, Variables and Facts.
 	// ControlPlane and InfraCluster are empty for a Cluster that has none.
 	Data map[string]any

@@ -48,6 +48,7 @@ func (p *pass) deliver(assignment *v1alpha1.Assignment) *addon {
 	}
 	a.outcome = *cmp.Or(a.run(), &stop{State: v1alpha1.StateReady, Problem: plan.Problem{Reason: v1alpha1.ReasonReady}})
 	a.allowForPause()
+	a.status.Warnings = a.chartWarnings()
 	a.outcome.Message, a.outcome.Next = render.Redact(a.rev, a.outcome.Message), render.Redact(a.rev, a.outcome.Next)
 	p.Addons = append(p.Addons, Addon{
 		Name: a.Name, State: a.outcome.State, Problem: a.outcome.Problem, Writes: a.writes, Releases: a.rendering, Deletes: a.deletes,

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/render"
 )
 
 // goDirect puts a bootstrap add-on on the cluster without Fleet: before any agent has checked in, because under Rancher
@@ -20,7 +21,7 @@ func (a *addon) goDirect() *stop {
 	if stopped := a.prepare(); stopped != nil {
 		return stopped
 	}
-	install := Install{Target: a.id, Releases: a.rendering}
+	install := Install{Target: a.id, Releases: render.Installable(a.rendering)}
 	if rescue {
 		install.Delivered = a.steps()
 		// An agent that comes back must not repair a later step back to the bad content.

@@ -31,7 +31,7 @@ func (a *addon) check() (Replacement, *stop) {
 	case err != nil:
 		return Replacement{}, a.failed(RenderProblem(err))
 	}
-	replacement, problem := Replace(a.Releases, releases, a.rev.Addon.Bootstrap, a.Prune || a.goingBack())
+	replacement, problem := Replace(a.Releases, a.settled(releases), a.rev.Addon.Bootstrap, a.Prune || a.goingBack())
 	if problem != nil {
 		return replacement, blocked(problem)
 	}
@@ -108,7 +108,7 @@ func (a *addon) prepare() *stop {
 // the ones in protect, the ones that were there first, and the ones that another add-on takes up.
 func (a *addon) spare(leaving, protect []inventory.Ref) ([]inventory.Ref, *stop) {
 	if len(leaving) == 0 {
-		return nil, nil
+		return protect, nil
 	}
 	others, stopped := a.othersClaims(true)
 	if stopped != nil {

@@ -34,7 +34,8 @@ func Recorded(rendered []render.Release) []v1alpha1.Release {
 
 // Replace compares the object lists, and refuses a change that needs the entry's consent.
 func Replace(recorded []v1alpha1.Release, rendered []render.Release, bootstrap, prune bool) (Replacement, *plan.Problem) {
-	result := Replacement{Releases: Recorded(rendered)}
+	rendered, unseen := withUnseen(recorded, rendered)
+	result := Replacement{Releases: Recorded(rendered), Protect: unseen}
 	had, steps := claims{}.add("had", inventory.Of(recorded...)), claims{}
 	for _, release := range rendered {
 		steps.add(release.Step, refsOf(release.Objects))
@@ -98,7 +99,7 @@ func renamed(recorded []v1alpha1.Release, rendered []render.Release) *plan.Probl
 
 func needsConsent(recorded []v1alpha1.Release, rendered []render.Release, r Replacement, bootstrap bool) *plan.Problem {
 	unprotected := func(ref inventory.Ref) bool { return !slices.Contains(r.Protect, ref) }
-	if len(inventory.Of(r.Releases...)) == 0 {
+	if len(inventory.Of(r.Releases...)) == 0 && !mayYetRender(recorded, rendered) {
 		return plan.Problemf(v1alpha1.ReasonConsentNeeded, "it renders no objects")
 	}
 	for _, old := range recorded {

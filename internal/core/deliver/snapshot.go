@@ -45,6 +45,10 @@ type Snapshot struct {
 	ResourceSets []ResourceSet
 	// Origins names, for each Addon of the cluster's namespace, the ClusterResourceSet that it was converted from, or none.
 	Origins map[string]string
+	// Helm is Fleet's. APIs are those that the record shows to be served, and Reachable says that charts can ask for the rest.
+	Helm      render.Helm
+	APIs      []string
+	Reachable bool
 	// Timers are those of the last Decision. Losing them costs a read or a little time.
 	Timers Timers
 

@@ -91,7 +91,7 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 	if status.Name = name; planned == nil {
 		return status
 	}
-	status.Set, status.Warnings = cmp.Or(status.Set, planned.Set), planned.Warnings
+	status.Set, status.Warnings = cmp.Or(status.Set, planned.Set), slices.Concat(planned.Warnings, status.Warnings)
 	switch {
 	case planned.Action == plan.Skip && assignment != nil && len(assignment.Releases) > 0:
 		say(&status, stopf(v1alpha1.StateKept, planned.Reason, "%s; its objects stay on the cluster, unmanaged", planned.Message))

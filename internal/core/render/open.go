@@ -48,6 +48,9 @@ func (o Open) wantsAPIs() bool { return len(o.APIs)+len(o.Assumed) > 0 || o.APIL
 // Asked reports whether another cluster might have got other objects.
 func (o Open) Asked() bool { return o.wantsAPIs() || len(o.Lookups)+len(o.LeftOut) > 0 }
 
+// Particular reports whether the render may hold for its own cluster alone.
+func (o Open) Particular() bool { return o.Asked() || o.live }
+
 // Lasting are the warnings that hold although the cluster has been asked. They have no Secret content.
 func (r Release) Lasting(rev *revision.Revision) (warnings []string) {
 	for _, failure := range r.Open.LeftOut {
