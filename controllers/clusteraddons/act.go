@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/seq"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
@@ -56,13 +57,15 @@ func (p *pass) write(ctx context.Context, addon string, write deliver.Write) (*p
 	case deliver.Put:
 		return p.put(ctx, addon, w)
 	case deliver.Install:
-		direct := workload.Direct{Addon: addon, Target: w.Target, Releases: w.Releases, Marks: marks}
+		direct := workload.Direct{Addon: addon, Target: w.Target, Marks: marks}
 		if w.Delivered != nil {
 			direct.Delivered = func(object *unstructured.Unstructured) bool {
 				return slices.ContainsFunc(w.Delivered, func(step string) bool { return p.site.Marked(object.GetAnnotations(), addon, step) })
 			}
 		}
-		err = p.workload.Install(ctx, direct)
+		if direct.Releases, err = p.settleGenerated(ctx, addon, w); err == nil {
+			err = p.workload.Install(ctx, direct)
+		}
 	case deliver.Annotate:
 		err = p.workload.Mark(ctx, w.Objects, workload.Marks{Annotations: w.Annotations})
 	case deliver.Label:
@@ -104,7 +107,12 @@ func (p *pass) put(ctx context.Context, addon string, put deliver.Put) (*plan.Pr
 		if _, problem := plan.SystemNamespace(p.snapshot.View); problem != nil {
 			return problem, nil
 		}
-		if err := p.workload.PutValues(ctx, put.ValuesNamespace, p.site.ValuesOwner(addon, put.Release.Step), built.Secret, built.Key, built.Values); err != nil {
+		owner := p.site.ValuesOwner(addon, put.Release.Step)
+		err := p.workload.PutValues(ctx, put.ValuesNamespace, owner, built.Secret, built.Key, built.Values)
+		if err == nil && built.Patched != nil {
+			err = p.workload.PutValues(ctx, put.ValuesNamespace, owner, built.Secret+fleet.PatchedSuffix, fleet.DocumentsKey, built.Patched)
+		}
+		if err != nil {
 			return p.onWorkload(err), nil
 		}
 	}

@@ -58,6 +58,8 @@ func (l *local) run(ctx context.Context, _ string, r request) (out response, err
 		out.Output, err = l.chartCRDs(r.Chart)
 	case opClassPatch:
 		out.Output, err = l.classPatch(r.Text, r.Data)
+	case opPatch:
+		out.Output, err = applyPatches(r.Data)
 	case opJudge:
 		out.Verdicts, err = judge(r.Data)
 	}

@@ -27,6 +27,7 @@ const (
 	opChartCRDs
 	opClassPatch
 	opJudge
+	opPatch
 )
 
 // request is one call of an Engine, sent to a child as a gob. Before the first, the child is sent its Limits

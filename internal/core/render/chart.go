@@ -30,6 +30,7 @@ type Chart struct {
 	Digest  string
 	Files   map[string][]byte
 	Values  map[string]any
+	Edits   Edits
 }
 
 // chartContent is what is known of an archive whatever the values.
@@ -107,7 +108,10 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 	for i := range release.Hooks {
 		release.Hooks[i].place(release.Namespace, nil)
 	}
-	return nil
+	for i := range output.crds {
+		release.Objects[i].InCRDs = true
+	}
+	return j.findGenerated(ctx, request, content, release)
 }
 
 func (r *Renderer) unpack(ctx context.Context, archive Artefact) (*chartContent, error) {
@@ -166,7 +170,7 @@ func (j job) template(ctx context.Context, request HelmRequest, content *chartCo
 		}
 		return j.parse("", text)
 	})
-	output.objects = slices.Concat(crds, output.objects)
+	output.objects, output.crds = slices.Concat(crds, output.objects), len(crds)
 	return output, err
 }
 
@@ -175,4 +179,6 @@ type chartOutput struct {
 	name, version  string
 	objects, hooks []manifest.Object
 	open           Open
+	// crds is how many of the first objects are from the crds folders.
+	crds int
 }

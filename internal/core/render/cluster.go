@@ -135,6 +135,7 @@ func (j job) helmRequest(from v1alpha1.HelmSource, archive Artefact, content *ch
 	if c.Version != "" && (c.served != nil || strings.HasPrefix(c.Version, "v"+j.target.Kubernetes+".")) {
 		request.Kubernetes = c.Version
 	}
+	request.Nonce = j.target.Hash
 	request.APIs = slices.Concat(c.served, j.expected(from), apisOf(j.earlier))
 	slices.Sort(request.APIs)
 	request.APIs, request.AllAPIs, request.Objects = slices.Compact(request.APIs), c.served != nil, c.objects
@@ -154,7 +155,7 @@ func (j job) expected(from v1alpha1.HelmSource) (apis []string) {
 }
 
 func (r HelmRequest) key() string {
-	options := fmt.Sprint(r.Helm, r.AllAPIs, r.SkipSchema)
+	options := fmt.Sprint(r.Helm, r.AllAPIs, r.SkipSchema, r.Nonce)
 	return digest.Of(64, append([]string{r.Digest, r.Release, r.Namespace, r.Kubernetes, string(r.Values), options, objectsKey(r.Objects)}, r.APIs...)...)
 }
 

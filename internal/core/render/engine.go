@@ -17,6 +17,8 @@ type Engine interface {
 	Helm(ctx context.Context, request HelmRequest) (HelmResult, error)
 	// Kustomize builds the kustomization at the root of files and returns a YAML stream.
 	Kustomize(ctx context.Context, files map[string]string) ([]byte, error)
+	// Patch applies patches as a kustomization does.
+	Patch(ctx context.Context, request PatchRequest) (PatchResult, error)
 	// Reads returns the paths into the data that a template may read.
 	Reads(text string) ([][]string, error)
 	// ChartFiles unpacks a chart. Paths are relative to the chart's root.
@@ -44,6 +46,8 @@ type HelmRequest struct {
 	SkipSchema bool
 	// Values is a JSON object. A null removes the chart's default.
 	Values []byte
+	// Nonce tells apart renders that must not share their random values.
+	Nonce string
 }
 
 // HelmResult is a rendered chart.

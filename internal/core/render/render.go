@@ -38,6 +38,8 @@ type Release struct {
 	Incomplete bool
 	// Displaced says that Namespace stands in for kube-system, which the cluster forbids.
 	Displaced bool
+	// Direct says that its objects may have been installed without Fleet, so that the agent must keep the generated ones.
+	Direct bool
 }
 
 // Renderer renders add-ons. It is safe for concurrent use.
@@ -53,6 +55,7 @@ type Renderer struct {
 	// constant holds the output of charts without template actions; templated holds the others'.
 	constant, templated *memo.Cache[chartOutput]
 	sizes               *memo.Cache[int]
+	patched             *memo.Cache[PatchResult]
 }
 
 // New returns a Renderer. With no sources it downloads nothing, and marks what it could not see as Partial.
@@ -68,6 +71,7 @@ func New(e Engine, sources Sources) *Renderer {
 		constant:  memo.New[chartOutput](12),
 		templated: memo.New[chartOutput](128),
 		sizes:     memo.New[int](256),
+		patched:   memo.New[PatchResult](64),
 	}
 }
 
@@ -112,6 +116,7 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 	}
 	j := job{Renderer: r, rev: rev, target: target, values: values}
 	var releases []Release
+	var patches []PatchPart
 	steps, err := StepsAt(rev.Addon, target.Version)
 	if err != nil {
 		return nil, err
@@ -122,7 +127,14 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 		if err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name, err)
 		}
-		releases = append(releases, rendered...)
+		applied, err := j.patch(ctx, step, rendered)
+		if err != nil {
+			return nil, err
+		}
+		releases, patches = append(releases, rendered...), append(patches, applied...)
+	}
+	if err := checkMatched(patches); err != nil {
+		return nil, err
 	}
 	if err := placeObjects(releases); err != nil {
 		return nil, err

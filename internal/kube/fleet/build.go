@@ -75,12 +75,16 @@ func (r Request) Options() string {
 	return digest.Of(12, r.Fleet.Name, r.Fleet.LabelKey, r.Fleet.LabelValue, r.Fleet.Shard, strconv.FormatBool(r.Once), r.MirrorURL)
 }
 
+func (r Request) valuesNamespace() string { return cmp.Or(r.ValuesNamespace, metav1.NamespaceSystem) }
+
 // Delivery is what takes one release to a cluster.
 type Delivery struct {
 	Object *Object
 	// Values, if not nil, must be on the cluster before Object is written: in the request's ValuesNamespace, in that Secret, under that Key.
 	Values      []byte
 	Secret, Key string
+	// Patched, if not nil, must be there too: in the Secret of that name with PatchedSuffix, under DocumentsKey.
+	Patched []byte
 }
 
 // Builder turns releases into Fleet objects. It is safe for concurrent use.
@@ -103,14 +107,21 @@ func (b *Builder) Build(request Request, release render.Release) (Delivery, erro
 	if err != nil {
 		return Delivery{}, fmt.Errorf("step %s: encode its values: %w", release.Step, err)
 	}
+	if hasSecretEdits(release) {
+		if delivery.Patched, err = documents(release.Chart.Edits.Replaced, true); err != nil {
+			return Delivery{}, fmt.Errorf("step %s: %w", release.Step, err)
+		}
+	}
+	// Stored documents last as long as the Secret with the values.
+	stored := release.Secret || delivery.Patched != nil || keepsGenerated(release)
 	// Fleet replaces a value with that prefix even with templating off, but does not look at valuesFrom.
-	if release.Secret || strings.Contains(string(encoded), `"global.fleet.clusterLabels.`) {
+	if stored || strings.Contains(string(encoded), `"global.fleet.clusterLabels.`) {
 		if len(encoded) > corev1.MaxSecretSize {
 			return Delivery{}, fmt.Errorf("step %s: its %d KiB must reach the cluster in one Secret of 1 MiB; split it into several steps", release.Step, len(encoded)>>10)
 		}
 		delivery.Values, delivery.Key = encoded, "values.yaml"
-		delivery.Secret = "fitout-" + object.Name + "-" + revision.TargetID(request.Target)[:12]
-		object.Spec.Helm.ValuesFrom = []ValuesFrom{{SecretKeyRef{Namespace: cmp.Or(request.ValuesNamespace, metav1.NamespaceSystem), Name: delivery.Secret, Key: delivery.Key}}}
+		delivery.Secret = ValuesSecret(object.Name, revision.TargetID(request.Target))
+		object.Spec.Helm.ValuesFrom = []ValuesFrom{{SecretKeyRef{Namespace: request.valuesNamespace(), Name: delivery.Secret, Key: delivery.Key}}}
 	} else {
 		object.Spec.Helm.Values = values
 	}
@@ -191,7 +202,7 @@ func (b *Builder) fill(object *Object, request Request, release render.Release) 
 		return nil, err
 	case request.kindOf(release) == KindBundle:
 		object.Spec.Helm.Chart = chartFolder
-		object.Spec.Resources, err = b.chartFiles(chart)
+		object.Spec.Resources, err = b.editedChart(object.Name, request, release)
 	default:
 		object.Kind = string(request.HelmKind)
 		referTo(chart, request, &object.Spec.Helm)
@@ -205,7 +216,8 @@ func (b *Builder) fill(object *Object, request Request, release render.Release) 
 
 // kindOf is a Bundle for all but a chart that the cluster can pull for itself.
 func (r Request) kindOf(release render.Release) Kind {
-	if chart := release.Chart; chart == nil || chart.Private || chart.Pinned || r.Revision.Entry.ChartDelivery == v1alpha1.ChartEmbed || !referTo(chart, r, &Helm{}) {
+	if chart := release.Chart; chart == nil || chart.Private || chart.Pinned || edited(release) ||
+		r.Revision.Entry.ChartDelivery == v1alpha1.ChartEmbed || !referTo(chart, r, &Helm{}) {
 		return KindBundle
 	}
 	return r.HelmKind

@@ -15,6 +15,7 @@ import (
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
@@ -25,8 +26,7 @@ const (
 	chartFolder  = "chart"
 	wrapperValue = "manifests"
 
-	hookAnnotation = "helm.sh/hook"
-	// inertHookAnnotation replaces it in plain manifests: Helm 4 would run such an object as a hook, or never create it.
+	// inertHookAnnotation replaces that of a hook in plain manifests: Helm 4 would run such an object as a hook, or never create it.
 	inertHookAnnotation = v1alpha1.Prefix + "inert-hook"
 )
 
@@ -73,7 +73,7 @@ func helmProof(object []byte) ([]byte, error) {
 }
 
 func withInertHook(object render.Object) ([]byte, error) {
-	if !bytes.Contains(object.JSON, []byte(`"`+hookAnnotation+`"`)) {
+	if !bytes.Contains(object.JSON, []byte(`"`+inventory.HookAnnotation+`"`)) {
 		return object.JSON, nil
 	}
 	decoded, err := object.Unstructured()
@@ -81,8 +81,8 @@ func withInertHook(object render.Object) ([]byte, error) {
 		return nil, err
 	}
 	annotations := decoded.GetAnnotations()
-	if hook, ok := annotations[hookAnnotation]; ok {
-		delete(annotations, hookAnnotation)
+	if hook, ok := annotations[inventory.HookAnnotation]; ok {
+		delete(annotations, inventory.HookAnnotation)
 		annotations[inertHookAnnotation] = hook
 		decoded.SetAnnotations(annotations)
 	}

@@ -1,0 +1,137 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/digest"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
+)
+
+// PatchRequest is a release's objects, as they were written, with the patches to apply in order.
+type PatchRequest struct {
+	Namespace string
+	Objects   []Object
+	Patches   []NamedPatch
+}
+
+// NamedPatch is a patch with the place where it stands, for messages.
+type NamedPatch struct {
+	v1alpha1.Patch
+	Field string
+}
+
+// PatchResult is what patches have done.
+type PatchResult struct {
+	// Changed has the YAML of the objects that a patch matched, by index. That of a deleted one is empty.
+	Changed map[int][]byte
+	Parts   []PatchPart
+}
+
+// PatchPart is a patch, or one of its documents, in a form for a kustomization.
+type PatchPart struct {
+	Field             string
+	Optional, Matched bool
+	Text              string
+	Targets           []v1alpha1.PatchTarget
+}
+
+func named(prefix string, patches []v1alpha1.Patch) (list []NamedPatch) {
+	for i, patch := range patches {
+		list = append(list, NamedPatch{patch, fmt.Sprintf("%spatches[%d]", prefix, i)})
+	}
+	return list
+}
+
+// patchesOf lists the patches of a step, of the entry and of the cluster's overrides, in that order.
+func (j job) patchesOf(step v1alpha1.Step) []NamedPatch {
+	return slices.Concat(named("step "+step.Name+": ", step.Patches), named("the entry's ", j.rev.Entry.Patches), named("the matching overrides' ", j.target.Patches))
+}
+
+// patch applies the patches to a step's releases, and returns what became of each in each release.
+func (j job) patch(ctx context.Context, step v1alpha1.Step, releases []Release) (parts []PatchPart, _ error) {
+	patches := j.patchesOf(step)
+	for i := 0; i < len(releases) && len(patches) > 0; i++ {
+		release := &releases[i]
+		request := PatchRequest{Namespace: release.Namespace, Objects: slices.Concat(release.Objects, asWritten(release.Hooks)), Patches: patches}
+		key, _ := json.Marshal(request) // it holds only text
+		result, err := j.patched.Get(digest.Of(64, string(key)), func() (PatchResult, error) { return j.engine.Patch(ctx, request) })
+		if err != nil {
+			return nil, err
+		}
+		changes, err := release.take(request.Objects, result.Changed)
+		if err != nil {
+			return nil, fmt.Errorf("step %s: %w", step.Name, err)
+		}
+		var used []PatchPart
+		for _, part := range result.Parts {
+			part.Matched = part.Matched || release.Partial || release.Incomplete // what was not rendered may match
+			if parts = append(parts, part); part.Matched {
+				used = append(used, part)
+			}
+		}
+		if release.Chart == nil {
+			release.Secret = slices.ContainsFunc(release.Objects, func(o Object) bool { return o.Secret })
+		} else if err := j.patchOnCluster(ctx, release.Chart, used, request.Objects, changes); err != nil {
+			return nil, fmt.Errorf("step %s: %w", step.Name, err)
+		}
+	}
+	return parts, nil
+}
+
+// asWritten takes from hooks the namespaces that they were placed in.
+func asWritten(hooks []Object) []Object {
+	hooks = slices.Clone(hooks)
+	for i := range hooks {
+		hooks[i].Namespace = headOf(hooks[i]).Metadata.Namespace
+	}
+	return hooks
+}
+
+// change is an object before and after the patches. The second has no JSON if it is deleted.
+type change struct{ before, after Object }
+
+// take replaces the release's objects and hooks, which are all of before, by their patched forms.
+func (r *Release) take(before []Object, changed map[int][]byte) (changes []change, _ error) {
+	firstHook := len(r.Objects)
+	r.Objects, r.Hooks = nil, nil
+	for i, old := range before {
+		now := old
+		if text, matched := changed[i]; matched {
+			parsed, err := manifest.Parse(text)
+			if err != nil {
+				return nil, fmt.Errorf("after the patches, %s is no longer an object: %w", old.Describe(), err)
+			}
+			now.JSON, now.Secret = nil, false
+			for _, object := range marked(parsed, old.Secret) {
+				now.Ref, now.JSON, now.Secret = object.Ref, object.JSON, object.Secret
+			}
+		}
+		if now.Patched = !bytes.Equal(old.JSON, now.JSON); now.Patched {
+			changes = append(changes, change{old, now})
+		}
+		switch {
+		case now.JSON == nil:
+		case i < firstHook:
+			r.Objects = append(r.Objects, now)
+		default:
+			now.place(r.Namespace, nil)
+			r.Hooks = append(r.Hooks, now)
+		}
+	}
+	return changes, nil
+}
+
+// checkMatched refuses a patch that is not optional and has matched in no release.
+func checkMatched(parts []PatchPart) error {
+	for _, part := range parts {
+		if !part.Optional && !slices.ContainsFunc(parts, func(other PatchPart) bool { return other.Field == part.Field && other.Matched }) {
+			return fmt.Errorf("%s matches no object; compare it with fitout render --manifests, or set optional: true", part.Field)
+		}
+	}
+	return nil
+}
