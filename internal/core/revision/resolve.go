@@ -63,9 +63,11 @@ func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, froz
 		content.Addon, content.Files, content.Builtin = *carried.Addon.DeepCopy(), carried.Files, carried.Builtin
 	}
 	mistakes := []error{content.normalizeValues(), content.checkPaths(), content.readSources(set.Namespace, library), content.readBundles(set.Namespace, library)}
-	health.Mistakes(content.Addon.HealthChecks, func(field string, err error) {
+	report := func(field string, err error) {
 		mistakes = append(mistakes, fmt.Errorf("Addon %s/%s: %s: %w", set.Namespace, entry.Name, field, err))
-	})
+	}
+	health.Mistakes(content.Addon.HealthChecks, report)
+	NamespaceMistakes(content.Addon, report)
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
@@ -148,6 +150,9 @@ func References(entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) []Reference {
 		}
 		if step.Helm != nil {
 			add("Secret", step.Helm.Secret, "", "step "+step.Name+": helm.secret")
+		}
+		if step.Helm != nil && step.Helm.Verify != nil {
+			add("Secret", step.Helm.Verify.Secret, "", "step "+step.Name+": helm.verify")
 		}
 	}
 	return refs
