@@ -295,6 +295,9 @@ func (w *world) read(into *deliver.Workload, needs deliver.Needs) {
 		var live *unstructured.Unstructured
 		if o := w.objects[r]; o != nil {
 			live = &unstructured.Unstructured{}
+			live.SetAPIVersion(r.APIVersion)
+			live.SetKind(r.Kind)
+			live.SetName(r.Name)
 			live.SetNamespace(r.Namespace)
 			live.SetAnnotations(o.annotations)
 		}
