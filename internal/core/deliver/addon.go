@@ -273,6 +273,9 @@ func (a *addon) put(step string) *stop {
 		return progressing("its steps have changed")
 	}
 	release := a.rendering[i]
+	if a.status.Direct == a.id {
+		release = a.asDirect(release)
+	}
 	carrier := a.Fleet.Carrier(a.rev, release)
 	if stopped := a.makeRoom(carrier); stopped != nil {
 		return stopped

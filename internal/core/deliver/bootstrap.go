@@ -1,11 +1,14 @@
 package deliver
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // goDirect puts a bootstrap add-on on the cluster without Fleet: before any agent has checked in, because under Rancher
@@ -21,7 +24,11 @@ func (a *addon) goDirect() *stop {
 	if stopped := a.prepare(); stopped != nil {
 		return stopped
 	}
-	install := Install{Target: a.id, Releases: render.Installable(a.rendering)}
+	a.rendering = seq.Map(a.rendering, a.asDirect)
+	install, stopped := a.directInstall()
+	if stopped != nil {
+		return stopped
+	}
 	if rescue {
 		install.Delivered = a.steps()
 		// An agent that comes back must not repair a later step back to the bad content.
@@ -50,6 +57,33 @@ func (a *addon) goDirect() *stop {
 		a.status.Direct = a.id
 	}
 	return stopped
+}
+
+// asDirect has the agent keep what a release generates for a direct install. It must not if any of that was there first:
+// the install leaves such an object, and the chart may look it up.
+func (a *addon) asDirect(release render.Release) render.Release {
+	release.Direct = !slices.ContainsFunc(release.Objects, func(o render.Object) bool { return o.Generated != "" && a.wasFound(o.Ref) })
+	return release
+}
+
+// directInstall renders charts that generate values again, because clusters at one target share a render and must not share keys.
+func (a *addon) directInstall() (Install, *stop) {
+	install := Install{Target: a.id, Releases: render.Installable(a.rendering)}
+	if !slices.ContainsFunc(a.rendering, render.Release.Generates) {
+		return install, nil
+	}
+	own, err := a.rendered(a.rev, render.ForOne(a.Target, a.Cluster.Namespace+"/"+a.Cluster.Name+"/"+string(a.Cluster.UID)))
+	if errors.Is(err, ErrPending) {
+		return install, progressing("generating its keys")
+	} else if err != nil {
+		return install, a.failed(RenderProblem(err))
+	}
+	var problem *plan.Problem
+	if install.ValuesNamespace, problem = plan.SystemNamespace(a.View); problem != nil {
+		return install, a.failed(problem)
+	}
+	install.Releases = seq.Map(render.Installable(own), a.asDirect)
+	return install, nil
 }
 
 // spareNewcomers protects an object that someone has made in the place of one that a rescue deleted.
