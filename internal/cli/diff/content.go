@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/digest"
-	"github.com/fitout-dev/fitout/internal/core/health"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
@@ -62,14 +59,17 @@ func (found content) sealed() content {
 func (c *comparison) installed(decision plan.Decision, foreseen *deliver.Foreseen) content {
 	found, _ := c.contents.Get(revision.TargetID(decision.Target), func() (content, error) {
 		var found content
-		for _, release := range foreseen.Releases {
-			for _, object := range release.Objects {
-				if c.Content {
-					found.objects = append(found.objects, c.compareObjects(nil, object))
-				} else {
-					found.objects = append(found.objects, named(object.Ref, Add).sealed())
-				}
+		added := func(object render.Object) *Object {
+			if c.Content {
+				return c.compareObjects(nil, object)
 			}
+			return named(object.Ref, Add).sealed()
+		}
+		for _, object := range objectsOf(foreseen.Releases) {
+			found.objects = append(found.objects, added(object))
+		}
+		for _, hook := range hooksOf(foreseen.Releases) {
+			found.objects = append(found.objects, added(hook).asHook())
 		}
 		return found.sealed(), nil
 	})
@@ -93,8 +93,10 @@ func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, deci
 			}
 			return found.sealed(), nil
 		}
-		found.objects = append(found.objects, c.compareReleases(before, foreseen.Releases)...)
-		found.notes = slices.Concat(
+		had := objectsOf(before)
+		found.pairNamesakes(had, objectsOf(foreseen.Releases))
+		found.objects = slices.Concat(found.objects, c.changed(had, objectsOf(foreseen.Releases)), c.changedHooks(hooksOf(before), hooksOf(foreseen.Releases)))
+		found.notes = slices.Concat(found.notes,
 			releaseNotes(before, foreseen.Releases, len(found.objects) == 0),
 			settingNotes(rev, decision.Revision), operatorNotes(decision.Revision.Addon, found.objects))
 		found.same = len(found.objects)+len(found.notes) == 0
@@ -103,105 +105,68 @@ func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, deci
 	return found
 }
 
-// compareReleases returns the objects that are new or changed.
-func (c *comparison) compareReleases(before, after []render.Release) []*Object {
-	had := map[string]*render.Object{}
-	for _, release := range before {
-		for i := range release.Objects {
-			had[release.Objects[i].Key()] = &release.Objects[i]
+// pairNamesakes takes an object of unknown scope whose namespace changes for an update: its kind may have no namespace.
+// It gives the old object in had the new one's name.
+func (found *content) pairNamesakes(had, now []render.Object) {
+	has := func(objects []render.Object, ref inventory.Ref) bool {
+		return slices.ContainsFunc(objects, func(o render.Object) bool { return o.Key() == ref.Key() })
+	}
+	found.objects = seq.Filter(found.objects, func(gone *Object) bool {
+		ref := gone.ref()
+		defines := func(o render.Object) bool { return o.IsCRD() && strings.HasSuffix(o.Name, "."+ref.Group()) }
+		if _, known := ref.BuiltinScope(); known || slices.ContainsFunc(now, defines) {
+			return true
 		}
+		ref.Namespace = ""
+		old := slices.IndexFunc(had, func(o render.Object) bool { return o.Key() == gone.ref().Key() })
+		heir := slices.IndexFunc(now, func(o render.Object) bool { return o.Is(ref) && !has(had, o.Ref) })
+		if old < 0 || heir < 0 {
+			return true
+		}
+		had[old].Ref = now[heir].Ref
+		found.notes = append(found.notes, "if "+ref.Kind+" is a namespaced kind, "+now[heir].Describe()+" takes the place of "+gone.ref().Describe())
+		return false
+	})
+}
+
+func objectsOf(releases []render.Release) []render.Object {
+	return slices.Concat(seq.Map(releases, func(r render.Release) []render.Object { return r.Objects })...)
+}
+
+func hooksOf(releases []render.Release) []render.Object {
+	return slices.Concat(seq.Map(releases, func(r render.Release) []render.Object { return r.Hooks })...)
+}
+
+// changed returns the objects that are new or changed.
+func (c *comparison) changed(before, after []render.Object) []*Object {
+	// A chart may give one name to several hooks, for different events. They pair up in order.
+	had := map[string][]*render.Object{}
+	for i := range before {
+		had[before[i].Key()] = append(had[before[i].Key()], &before[i])
 	}
 	var objects []*Object
-	for _, release := range after {
-		for _, object := range release.Objects {
-			old := had[object.Key()]
-			if old != nil && bytes.Equal(old.JSON, object.JSON) {
-				continue
-			}
-			if changed := c.compareObjects(old, object); len(changed.Diff) > 0 {
-				objects = append(objects, changed)
-			}
+	for _, object := range after {
+		var old *render.Object
+		if same := had[object.Key()]; len(same) > 0 {
+			old, had[object.Key()] = same[0], same[1:]
+		}
+		if old != nil && bytes.Equal(old.JSON, object.JSON) {
+			continue
+		}
+		if changed := c.compareObjects(old, object); len(changed.Diff) > 0 {
+			objects = append(objects, changed)
 		}
 	}
 	return objects
 }
 
-// releaseNotes names what differs around the objects.
-func releaseNotes(before, after []render.Release, sameObjects bool) []string {
-	steps := func(releases []render.Release) string {
-		names := seq.Map(releases, func(release render.Release) string { return release.Step })
-		return cmp.Or(strings.Join(names, ", "), "none")
-	}
-	notes := setting("steps", steps(before), steps(after))
-	for _, now := range after {
-		i := slices.IndexFunc(before, func(r render.Release) bool { return r.Step == now.Step })
-		if i < 0 {
-			continue
-		}
-		old := before[i]
-		notes = append(notes, setting("the release of step "+now.Step, old.Namespace+"/"+old.Name, now.Namespace+"/"+now.Name)...)
-		switch {
-		case !sameObjects || old.Chart == nil && now.Chart == nil:
-		case old.Chart == nil || now.Chart == nil || old.Chart.Digest != now.Chart.Digest || old.Chart.Source.Repo != now.Chart.Source.Repo:
-			notes = append(notes, "the chart of step "+now.Step+" changes, and no object does")
-		case len(old.Chart.Values)+len(now.Chart.Values) > 0 && !reflect.DeepEqual(old.Chart.Values, now.Chart.Values):
-			notes = append(notes, "the values of step "+now.Step+" change, and no object does: is a key misspelt?")
+// changedHooks also names those that are dropped. Helm deletes nothing that such a hook has left.
+func (c *comparison) changedHooks(before, after []render.Object) []*Object {
+	hooks := c.changed(before, after)
+	for _, old := range before {
+		if !slices.ContainsFunc(after, func(hook render.Object) bool { return hook.Is(old.Ref) }) {
+			hooks = append(hooks, removed(old.Ref, true))
 		}
 	}
-	return notes
-}
-
-// settingNotes names the changes in how an add-on is delivered and checked.
-func settingNotes(before, after *revision.Revision) []string {
-	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
-	checks := func(rev *revision.Revision) string {
-		return list(seq.Map(rev.Addon.HealthChecks, describeCheck))
-	}
-	ignored := func(rev *revision.Revision) string {
-		var names []string
-		for _, fields := range rev.Addon.IgnoreDrift {
-			names = append(names, inventory.RefTo(fields.ObjectReference).Describe()+" "+strings.Join(fields.Paths, " "))
-		}
-		return list(names)
-	}
-	return slices.Concat(
-		setting("driftPolicy", cmp.Or(before.Entry.DriftPolicy, v1alpha1.DriftCorrect), cmp.Or(after.Entry.DriftPolicy, v1alpha1.DriftCorrect)),
-		setting("chartDelivery", cmp.Or(before.Entry.ChartDelivery, v1alpha1.ChartReference), cmp.Or(after.Entry.ChartDelivery, v1alpha1.ChartReference)),
-		setting("serviceAccount", cmp.Or(before.ServiceAccount, "(none)"), cmp.Or(after.ServiceAccount, "(none)")),
-		setting("bootstrap", before.Addon.Bootstrap, after.Addon.Bootstrap),
-		setting("dependsOn", list(before.Addon.DependsOn), list(after.Addon.DependsOn)),
-		setting("healthChecks", checks(before), checks(after)),
-		setting("ignoreDrift", ignored(before), ignored(after)))
-}
-
-func describeCheck(check v1alpha1.ObjectReference) string {
-	text := health.Check{ObjectReference: check}.Describe()
-	if check.ReadyWhen != "" {
-		text += " ready when " + words.Line(check.ReadyWhen)
-	}
-	if check.FailedWhen != "" {
-		text += " failed when " + words.Line(check.FailedWhen)
-	}
-	if check.GracePeriod != nil {
-		text += " with a grace of " + check.GracePeriod.Duration.String()
-	}
-	return text
-}
-
-// operatorNotes warns of restarts that no manifest shows: a workload in the health checks is one that an operator runs.
-func operatorNotes(addon v1alpha1.AddonSpec, objects []*Object) []string {
-	var run []string
-	for _, check := range addon.HealthChecks {
-		if inventory.RefTo(check).IsWorkload() {
-			run = append(run, health.Check{ObjectReference: check}.Describe())
-		}
-	}
-	steers := slices.ContainsFunc(objects, func(o *Object) bool {
-		_, builtin := o.ref().BuiltinScope()
-		return o.Change == Update && (!builtin || o.RestartsPods)
-	})
-	if len(run) == 0 || !steers {
-		return nil
-	}
-	return []string{fmt.Sprintf("its operator may restart the pods of %s", words.Some(run))}
+	return seq.Map(hooks, (*Object).asHook)
 }

@@ -30,9 +30,15 @@ func (o *Object) ref() inventory.Ref {
 
 func (o *Object) sealed() *Object {
 	changed := slices.DeleteFunc(slices.Clone(o.Diff), func(line string) bool { return line[0] == ' ' })
-	o.key = digest.Of(32, append(changed, o.ref().String(), fmt.Sprint(o.Change, o.Kept, o.Masked, o.RestartsPods, o.Immutable))...)
+	o.key = digest.Of(32, append(changed, o.ref().String(), fmt.Sprint(o.Change, o.Kept, o.Hook, o.Masked, o.RestartsPods, o.Immutable))...)
 	o.context = digest.Of(32, o.Diff...)
 	return o
+}
+
+// asHook returns a copy. Helm makes a hook anew each time, so it restarts nothing and has no immutable field.
+func (o Object) asHook() *Object {
+	o.Hook, o.RestartsPods, o.Immutable = true, false, nil
+	return o.sealed()
 }
 
 // compareObjects compares each distinct pair once: most are the same on every cluster. before is nil for a new object.

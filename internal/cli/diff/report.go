@@ -108,6 +108,8 @@ type Object struct {
 	Change     Kind   `json:"change"`
 	// Kept says that a removed object stays on the cluster.
 	Kept bool `json:"kept,omitempty"`
+	// Hook says that Helm runs it around a change, and that it is no part of the release.
+	Hook bool `json:"hook,omitempty"`
 	// Masked says that Diff hides the values.
 	Masked       bool     `json:"masked,omitempty"`
 	RestartsPods bool     `json:"restartsPods,omitempty"`

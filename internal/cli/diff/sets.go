@@ -33,7 +33,7 @@ type Move struct {
 	Empties bool `json:"empties,omitempty"`
 }
 
-// setChanges compares the sets that both sides have.
+// setChanges compares the sets that both sides have, and that reach one of the clusters.
 func (d *differ) setChanges(clusters []pair) []SetChange {
 	changes := []SetChange{}
 	for _, now := range d.To.Sets {
@@ -41,7 +41,7 @@ func (d *differ) setChanges(clusters []pair) []SetChange {
 		if was == nil || !slices.ContainsFunc(now.Spec.Addons, func(entry v1alpha1.Entry) bool { return d.wants(entry.Name) }) {
 			continue
 		}
-		if d.Cluster != "" && !slices.ContainsFunc(clusters, func(p pair) bool { return p.to != nil && d.To.Selects(now, p.to) }) {
+		if !slices.ContainsFunc(clusters, func(p pair) bool { return p.to != nil && d.To.Selects(now, p.to) }) {
 			continue
 		}
 		change := SetChange{Set: now.Key(), Notes: append([]string{}, rolloutNotes(was.AddonSet, now.AddonSet)...), Moves: d.moves(*was, now, clusters)}

@@ -215,7 +215,12 @@ func listed(names []string, limit int) string {
 
 func (o *Object) lines(limit limits) []line {
 	head := line{"!", style.Yellow, o.ref().Describe()}
+	if o.Hook {
+		head.text += " (hook)"
+	}
 	switch {
+	case o.Kept && o.Hook:
+		head = line{" ", style.Plain, head.text + " no longer runs"}
 	case o.Kept:
 		head = line{" ", style.Plain, head.text + " (kept on the cluster)"}
 	case o.Change == Remove:
