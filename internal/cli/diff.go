@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -113,7 +114,11 @@ func (d *diffCommand) run(cmd *cobra.Command) error {
 
 func (d *diffCommand) read(cmd *cobra.Command) (diff.Input, error) {
 	in := diff.Input{Content: d.full, ShowSecrets: d.showSecrets}
-	tree, err := readTree(cmd, d.to)
+	bundles, err := d.liveBundles(cmd)
+	if err != nil {
+		return in, err
+	}
+	tree, err := readTree(cmd, d.to, bundles...)
 	if err != nil {
 		return in, err
 	}
@@ -132,9 +137,21 @@ func (d *diffCommand) read(cmd *cobra.Command) (diff.Input, error) {
 	return in, nil
 }
 
+// liveBundles lists the Bundles that live Addons name, if the files have a folder that could be one.
+func (d *diffCommand) liveBundles(cmd *cobra.Command) ([]string, error) {
+	if !d.live || !input.HasBundleFolder(d.to) {
+		return nil, nil
+	}
+	c, err := d.kube.inspector()
+	if err != nil {
+		return nil, err
+	}
+	return preview.LiveBundleNames(cmd.Context(), c, *d.kube.Namespace)
+}
+
 // readFrom prints no warnings: they are about files that are being replaced.
 func (d *diffCommand) readFrom(cmd *cobra.Command, to *input.Tree, in *diff.Input) error {
-	from, err := input.Read(d.from, cmd.InOrStdin())
+	from, err := input.Read(d.from, cmd.InOrStdin(), slices.Collect(maps.Keys(to.Folders))...)
 	if err != nil {
 		return err
 	}

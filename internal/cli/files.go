@@ -37,11 +37,11 @@ func (f *fileFlags) add(cmd *cobra.Command) {
 }
 
 // readTree reads files and prints their warnings.
-func readTree(cmd *cobra.Command, paths []string) (*input.Tree, error) {
+func readTree(cmd *cobra.Command, paths []string, bundles ...string) (*input.Tree, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no input; give files or folders with -f")
 	}
-	tree, err := input.Read(paths, cmd.InOrStdin())
+	tree, err := input.Read(paths, cmd.InOrStdin(), bundles...)
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,9 @@ type bundleFolder struct {
 
 func (f bundleFolder) path() string { return filepath.Join(f.root, filepath.FromSlash(f.dir)) }
 
+// HasBundleFolder reports whether any fleet.yaml below the paths names its Bundle.
+func HasBundleFolder(paths []string) bool { return len(findBundleFolders(paths)) > 0 }
+
 // findBundleFolders looks below kustomizations and charts too, as Fleet does. discover reports what cannot be read.
 func findBundleFolders(paths []string) (found []bundleFolder) {
 	// A folder that two paths reach is read through the outer one.

@@ -55,7 +55,9 @@ type Renderer struct {
 	// constant holds the output of charts without template actions; templated holds the others'.
 	constant, templated *memo.Cache[chartOutput]
 	sizes               *memo.Cache[int]
-	patched             *memo.Cache[PatchResult]
+	// packed holds the charts of Bundles.
+	packed  *memo.Cache[Artefact]
+	patched *memo.Cache[PatchResult]
 }
 
 // New returns a Renderer. With no sources it downloads nothing, and marks what it could not see as Partial.
@@ -71,6 +73,7 @@ func New(e Engine, sources Sources) *Renderer {
 		constant:  memo.New[chartOutput](12),
 		templated: memo.New[chartOutput](128),
 		sizes:     memo.New[int](256),
+		packed:    memo.New[Artefact](12),
 		patched:   memo.New[PatchResult](64),
 	}
 }
@@ -123,7 +126,11 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 	}
 	for _, step := range steps {
 		j.earlier = releases
-		rendered, err := j.step(ctx, step)
+		j, step, err := j.withBundle(ctx, step)
+		var rendered []Release
+		if err == nil {
+			rendered, err = j.step(ctx, step)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name, err)
 		}
@@ -140,7 +147,7 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 		return nil, err
 	}
 	for _, release := range releases {
-		if err := r.checkSize(release); err != nil {
+		if err := cmp.Or(r.checkSize(release), checkBundle(rev, release)); err != nil {
 			return nil, fmt.Errorf("step %s: %w", release.Step, err)
 		}
 	}
