@@ -118,7 +118,7 @@ func Resolve(set *v1alpha1.AddonSet, library revision.Library, frozen map[string
 		if err != nil {
 			resolved.Entries[entry.Name] = plan.Resolved{Problem: plan.Problemf(v1alpha1.ReasonInvalidEntry, "%v", err)}
 		} else {
-			resolved.Entries[entry.Name] = plan.Resolved{Revision: rev}
+			resolved.Entries[entry.Name] = plan.Resolved{Revision: rev, Warnings: revision.BundleWarnings(set.Namespace, entry, library)}
 		}
 	}
 	return resolved
