@@ -17,6 +17,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/fleet/bundle"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
@@ -114,7 +115,7 @@ func (p *pass) readFleet(ctx context.Context) error {
 	p.site = fleet.Site{Client: p.Fleet, Builder: p.builder, Cluster: p.key, ClusterUID: p.snapshot.Cluster.UID, Registration: registration, MirrorURL: p.MirrorURL}
 	p.site.HelmKind = sync.OnceValue(func() fleet.Kind { return p.Fleet.HelmKind(ctx, p.HelmKind) })
 	p.snapshot.Fleet = p.site.Observe()
-	p.snapshot.Helm, err = p.helm.Get("", func() (render.Helm, error) { return fleet.ReadHelm(ctx, p.Client) })
+	p.snapshot.Helm, err = p.helm.Get("", func() (render.Helm, error) { return bundle.ReadHelm(ctx, p.Client) })
 	return err
 }
 

@@ -19,7 +19,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
-	"github.com/fitout-dev/fitout/internal/kube/fleet"
+	"github.com/fitout-dev/fitout/internal/kube/fleet/bundle"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
@@ -34,10 +34,10 @@ type Management struct {
 
 // ReadManagement always returns a Management. The error says why it takes Fleet to be the newest.
 func ReadManagement(ctx context.Context, c client.Client) (*Management, error) {
-	helm, err := fleet.ReadHelm(ctx, c)
+	helm, err := bundle.ReadHelm(ctx, c)
 	if err != nil {
 		// Anyone may use discovery, which at least shows Fleet 0.12.
-		if _, absent := c.RESTMapper().KindFor(fleet.GroupVersion.WithResource("helmops")); absent != nil {
+		if bundle.LacksHelmOps(c.RESTMapper()) {
 			helm, err = render.Helm3, nil
 		} else {
 			err = fmt.Errorf("%w; charts are rendered as by the newest Fleet", err)

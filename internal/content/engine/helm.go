@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/fitout-dev/fitout/internal/core/render"
 )
@@ -62,7 +64,7 @@ func (c *loadedChart) streams(files map[string]string, helm render.Helm, limit i
 		if total += int64(len(files[name])); total > limit {
 			return nil, nil, outputTooBig(limit)
 		}
-		file, err := c.split(name, files[name])
+		file, err := c.split(name, files[name], helm)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -73,12 +75,26 @@ func (c *loadedChart) streams(files map[string]string, helm render.Helm, limit i
 	})
 	stream = make([]byte, 0, total)
 	for _, manifest := range manifests {
-		if helm == render.Helm3 {
-			manifest.Content = strings.TrimSpace(manifest.Content)
-		}
 		stream = appendDocument(stream, manifest.Name, strings.TrimSuffix(manifest.Content, "\n"))
 	}
 	return stream, hooks, nil
+}
+
+var blockScalar = regexp.MustCompile(`\s[|>]\+?\s*\n`)
+
+// ended gives a document the end that the agent's Helm does, which decides the last line break of a block scalar there.
+// Helm 3 always gives it one. Helm 4 parses the document as it is for Fleet's post-renderer.
+func ended(document string, helm render.Helm) string {
+	if helm == render.Helm3 {
+		return strings.TrimSpace(document)
+	}
+	if !strings.HasSuffix(document, "\n") && blockScalar.MatchString(document) {
+		if parsed, err := kyaml.Parse(document); err == nil {
+			text, _ := parsed.String()
+			return cmp.Or(text, document)
+		}
+	}
+	return document
 }
 
 func installRank(kind string) int {
@@ -90,21 +106,25 @@ func installRank(kind string) int {
 
 type renderedFile struct {
 	text      string
+	helm      render.Helm
 	manifests []releaseutil.Manifest
 	hooks     []byte
 }
 
 // split tells a file's hooks from its other documents. Most files come out the same
 // for every cluster, and parsing them costs more than rendering them.
-func (c *loadedChart) split(name, text string) (renderedFile, error) {
-	if last, ok := c.outputs.Load(name); ok && last.(renderedFile).text == text {
+func (c *loadedChart) split(name, text string, helm render.Helm) (renderedFile, error) {
+	if last, ok := c.outputs.Load(name); ok && last.(renderedFile).text == text && last.(renderedFile).helm == helm {
 		return last.(renderedFile), nil
 	}
 	hooks, manifests, err := releaseutil.SortManifests(map[string]string{name: text}, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return renderedFile{}, err
 	}
-	file := renderedFile{text: text, manifests: manifests}
+	for i := range manifests {
+		manifests[i].Content = ended(manifests[i].Content, helm)
+	}
+	file := renderedFile{text: text, helm: helm, manifests: manifests}
 	for _, hook := range hooks {
 		// Fleet never runs a chart's tests.
 		if slices.ContainsFunc(hook.Events, func(event release.HookEvent) bool { return event != release.HookTest }) {
