@@ -177,6 +177,9 @@ func (a *addon) throughFleet() *stop {
 			return stopped
 		}
 	}
+	if stopped := a.sweep(); stopped != nil {
+		return stopped
+	}
 	a.Releases = seq.Filter(a.Releases, func(r v1alpha1.Release) bool { return !r.Dropped })
 	a.deletes = append(a.deletes, inventory.ParseAll(a.Leaving)...)
 	a.Leaving, a.Spared, a.Recovered = nil, nil, a.Hash != ""

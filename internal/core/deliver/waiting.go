@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -50,4 +51,28 @@ func (a *addon) unreadyWorkload(release v1alpha1.Release) string {
 		}
 	}
 	return health.Worst(verdicts).Fault
+}
+
+// sweep deletes what a finished change should have. Helm prunes from its last upgrade that worked,
+// so it leaves what only a failed one has added, and with a timeout an unready workload fails an upgrade.
+func (a *addon) sweep() *stop {
+	leaving := inventory.ParseAll(a.Leaving)
+	if len(leaving) == 0 || a.Workload.Problem != nil || !slices.ContainsFunc(a.releasesOf(a.Name), func(d Delivered) bool { return d.Redeployed }) {
+		return nil
+	}
+	for _, release := range a.Releases {
+		// The agent's render may have more than fitout's.
+		has, stopped := a.inHelm(release.Namespace, release.Name)
+		if stopped != nil {
+			return stopped
+		}
+		leaving = slices.DeleteFunc(leaving, func(ref inventory.Ref) bool {
+			return slices.ContainsFunc(has, func(other inventory.Ref) bool { return other.Kind == ref.Kind && other.Name == ref.Name })
+		})
+	}
+	remaining, stopped := a.deletable(leaving)
+	if stopped != nil {
+		return stopped
+	}
+	return a.delete(remaining)
 }

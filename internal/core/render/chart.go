@@ -27,10 +27,12 @@ type Chart struct {
 	// Pinned says that the cluster must get these very bytes: Fleet checks no digest and no signature.
 	Pinned  bool
 	Options InstallOptions
-	Digest  string
-	Files   map[string][]byte
-	Values  map[string]any
-	Edits   Edits
+	// Helm is the one that Fleet installs it with.
+	Helm   Helm
+	Digest string
+	Files  map[string][]byte
+	Values map[string]any
+	Edits  Edits
 }
 
 // chartContent is what is known of an archive whatever the values.
@@ -67,7 +69,7 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 		return err
 	}
 	chart := &Chart{Source: ChartSource{Repo: ref.Repo, Name: ref.Name, Version: ref.Version}, Private: from.Secret != "", Values: j.values.All}
-	chart.Pinned, chart.Options = from.SHA256 != "" || from.Verify != nil, installOptions(from)
+	chart.Pinned, chart.Options, chart.Helm = from.SHA256 != "" || from.Verify != nil, installOptions(from), j.cluster.Helm
 	release.Chart, release.Secret = chart, j.values.Secret
 	if j.sources == nil {
 		release.Partial = true

@@ -208,7 +208,7 @@ func (b *Builder) fill(object *Object, request Request, release render.Release) 
 		referTo(chart, request, &object.Spec.Helm)
 	}
 	object.Spec.Helm.InstallOptions = InstallOptions{
-		TimeoutSeconds: int(math.Ceil(release.Timeout(request.HelmKind != KindHelmApp).Seconds())),
+		TimeoutSeconds: int(math.Ceil(release.Timeout(chart.Helm != render.Helm3).Seconds())),
 		MaxHistory:     chart.Options.MaxHistory, SkipSchemaValidation: chart.Options.SkipSchemaValidation,
 	}
 	return chart.Values, err
