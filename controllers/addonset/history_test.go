@@ -36,8 +36,15 @@ func TestHistoryKeepsWhatIsNamed(t *testing.T) {
 			Status:     v1alpha1.AddonSetStatus{Addons: []v1alpha1.EntryStatus{{Revision: "current", LastGoodRevision: "good"}}},
 		},
 		&v1alpha1.ClusterAddons{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "eu-1"}, Spec: v1alpha1.ClusterAddonsSpec{Addons: []v1alpha1.Assignment{{
-			Target: v1alpha1.Target{RevisionNamespace: "sets", Revision: "running"}, Previous: &v1alpha1.Target{RevisionNamespace: "sets", Revision: "previous"},
-		}}}})
+			Target:   v1alpha1.Target{RevisionNamespace: "sets", Revision: "running", Sources: "own"},
+			Previous: &v1alpha1.Target{RevisionNamespace: "sets", Revision: "previous", Sources: "own-previous"},
+		}}}, Status: v1alpha1.ClusterAddonsStatus{Addons: []v1alpha1.AddonStatus{{Queued: &v1alpha1.QueuedChange{Target: &v1alpha1.Target{Sources: "own-queued"}}}}}})
+	// A cluster's own data is stored beside it.
+	for _, rev := range []string{"own", "own-previous", "own-queued", "own-unused"} {
+		own := secret(revision.SecretName(rev, 0), rev)
+		own.Namespace = "prod"
+		builder.WithObjects(own)
+	}
 	for _, rev := range []string{"current", "good", "running", "previous", "unused"} {
 		builder.WithObjects(secret(revision.SecretName(rev, 0), rev))
 	}
@@ -46,12 +53,12 @@ func TestHistoryKeepsWhatIsNamed(t *testing.T) {
 	for _, sweep := range []struct {
 		after time.Duration
 		left  int
-	}{{0, 6}, {59 * time.Minute, 6}, {time.Hour, 5}, {9 * time.Hour, 5}} {
+	}{{0, 10}, {59 * time.Minute, 10}, {time.Hour, 8}, {9 * time.Hour, 8}} {
 		must(t, history.sweep(t.Context(), start.Add(sweep.after)))
 		var secrets corev1.SecretList
 		must(t, c.List(t.Context(), &secrets))
 		unused := slices.ContainsFunc(secrets.Items, func(s corev1.Secret) bool { return s.Name == revision.SecretName("unused", 0) })
-		if len(secrets.Items) != sweep.left || unused != (sweep.left == 6) {
+		if len(secrets.Items) != sweep.left || unused != (sweep.left == 10) {
 			t.Errorf("after %s, %d Secrets are left, want %d; the unused one is there: %t", sweep.after, len(secrets.Items), sweep.left, unused)
 		}
 	}

@@ -94,6 +94,9 @@ func TestEveryKindOfAddon(t *testing.T) {
 
 	t.Run("own add-ons", func(t *testing.T) { ownAddons(t, r.In(t), w) })
 	t.Run("secrets", func(t *testing.T) { secrets(t, r.In(t), w) })
+	t.Run("each cluster's own Secrets", func(t *testing.T) {
+		ownSecrets(t, r.In(t), w, func() { r.Manager.Stop(); r.StartManager("--allow-source=127.0.0.1") })
+	})
 
 	// With a mirror nothing else is contacted, so the add-ons from loopback servers are let go first.
 	r.Must(r.Management.Client.DeleteAllOf(t.Context(), &v1alpha1.AddonSet{}, client.InNamespace("prod")))

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -110,7 +111,8 @@ func places(r *rig.Rig, input string) map[string]string {
 		for _, kind := range kinds {
 			for _, object := range r.List(r.Management, apiVersion, kind) {
 				name := object.GetName()
-				if kind == "Secret" && object.GetNamespace() == "prod" && (name == "vault" || name == "login-values" || strings.HasPrefix(name, "fitout-revision-")) {
+				if kind == "Secret" && slices.Contains([]string{"prod", "tenant"}, object.GetNamespace()) &&
+					(slices.Contains([]string{"vault", "login-values", "hosted-token", "other-token"}, name) || strings.HasPrefix(name, "fitout-revision-")) {
 					continue
 				}
 				text, err := object.MarshalJSON()

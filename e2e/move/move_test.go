@@ -35,10 +35,15 @@ kind: Secret
 metadata: {name: token}
 stringData: {all: "{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {a: hidden}}"}
 ---
+apiVersion: v1
+kind: Secret
+metadata: {name: eu-1-own, labels: {fitout.cluster.x-k8s.io/source: "true"}}
+stringData: {all: "{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {a: hidden}}"}
+---
 apiVersion: fitout.cluster.x-k8s.io/v1alpha1
 kind: Addon
 metadata: {name: app}
-spec: {steps: [{name: main, manifests: [{configMap: app}, {secret: token}]}]}
+spec: {steps: [{name: main, manifests: [{configMap: app}, {secret: token}, {clusterSecret: "{{ .Cluster.metadata.name }}-own"}]}]}
 ---
 apiVersion: fitout.cluster.x-k8s.io/v1alpha1
 kind: AddonSet
