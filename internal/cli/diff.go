@@ -101,6 +101,9 @@ func (d *diffCommand) run(cmd *cobra.Command) error {
 	in.To.UseEngine(cmd.Context(), sandbox)
 	report, err := diff.Compare(cmd.Context(), sandbox, sources, in)
 	if err == nil {
+		for _, warning := range in.To.StandInWarnings() {
+			report.Warnings = append(report.Warnings, diff.Problem{Message: warning})
+		}
 		err = d.print(cmd, report)
 	}
 	switch {

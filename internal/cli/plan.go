@@ -81,6 +81,7 @@ func runPlan(cmd *cobra.Command, from fileFlags, format string) error {
 		}
 		report.Clusters = append(report.Clusters, planned)
 	}
+	warnOfStandIns(cmd, in.world)
 	return cmp.Or(printReport(cmd.OutOrStdout(), format, report, planTable), findingsIf(failed))
 }
 

@@ -93,6 +93,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 		warnings.add(output.cluster, output.warnings...)
 		errs.add(output.cluster, output.errors...)
 	}
+	warnOfStandIns(cmd, in.world)
 	for _, warning := range warnings.lines() {
 		warnf(cmd, "%s", warning)
 	}
@@ -134,6 +135,11 @@ func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([]byte
 		Once: d.Controls.SyncPolicy == v1alpha1.SyncOnce, HelmKind: fleet.Kind(r.helmKind), MirrorURL: r.sources.mirrorURL(),
 	}
 	var text []byte
+	if len(result.Releases[d.Name]) > 0 {
+		for _, source := range d.Revision.StandInsAt(d.Target) {
+			text = fmt.Appendf(text, "# %s\n", style.Printable(fmt.Sprintf("Cluster %s, add-on %s: a stand-in takes the place of %s", key, d.Name, source)))
+		}
+	}
 	for _, release := range result.Releases[d.Name] {
 		heading := fmt.Appendf(nil, "---\n# Cluster %s, add-on %s, step %s\n", style.Printable(key.String()), d.Name, release.Step)
 		if !r.manifests {

@@ -43,7 +43,15 @@ func (f *fileFlags) needs(cmd *cobra.Command, e engine.Engine, registry string) 
 	n.in.world.UseEngine(cmd.Context(), e)
 	n.failed = n.in.reportSets(cmd)
 	n.uses, n.errs = usesOfClusters(cmd.Context(), previewer, n.in.world, n.in.clusters)
+	warnOfStandIns(cmd, n.in.world)
 	return n, nil
+}
+
+// warnOfStandIns comes after the clusters are planned: only their templates know the names of their own Secrets.
+func warnOfStandIns(cmd *cobra.Command, w *preview.World) {
+	for _, warning := range w.StandInWarnings() {
+		warnf(cmd, "%s", warning)
+	}
 }
 
 // finish prints the errors and gives the exit code.

@@ -114,7 +114,9 @@ func (c *comparison) arrive(ctx context.Context, decision plan.Decision, foresee
 		found = c.installed(decision, foreseen)
 	} else {
 		found = c.updated(ctx, was, decision, foreseen)
-		found.notes = slices.Concat(found.notes, policyNotes(was.Controls, decision.Controls))
+		unseen := c.standInNotes(c.running(was), decision)
+		found.same = found.same && len(unseen) == 0
+		found.notes = slices.Concat(found.notes, unseen, policyNotes(was.Controls, decision.Controls))
 		switch version := c.running(was).Version; {
 		case was.Removal == v1alpha1.RemovalKept:
 			found.notes = append(found.notes, "it takes up the objects that were kept on the cluster")

@@ -86,6 +86,7 @@ func (l linter) addon(addon v1alpha1.AddonSpec, library *library) {
 	l.check("spec.skip", checkTemplate(addon.Skip))
 	l.check("spec.warn", checkTemplate(addon.Warn))
 	l.check("spec.valuesTemplate", checkTemplate(addon.ValuesTemplate))
+	l.valuesFrom("spec", addon.ValuesFrom, library)
 	health.Mistakes(addon.HealthChecks, l.check)
 	revision.NamespaceMistakes(addon, l.check)
 	for i, image := range addon.Images {
@@ -112,6 +113,7 @@ func (l linter) source(field string, from v1alpha1.ManifestSource, library *libr
 		}
 		return err
 	}
+	l.check(field, checkTemplate(from.ClusterConfigMap+from.ClusterSecret))
 	if from.Inline != "" {
 		l.check(field+".inline", parse(from.Inline))
 	}
@@ -123,15 +125,21 @@ func (l linter) source(field string, from v1alpha1.ManifestSource, library *libr
 	}
 }
 
-func (l linter) entry(field string, entry v1alpha1.Entry, library *library, clusters []string) {
-	l.check(field+".valuesTemplate", checkTemplate(entry.ValuesTemplate))
-	for i, from := range entry.ValuesFrom {
-		key := revision.ValuesKey(from)
-		if _, err := manifest.ParseValues([]byte(library.configMaps[from.ConfigMap][key])); err != nil {
-			l.check(fmt.Sprintf("%s.valuesFrom[%d]", field, i), fmt.Errorf("ConfigMap %s, key %s: %w", from.ConfigMap, key, err))
+func (l linter) valuesFrom(parent string, items []v1alpha1.ValuesSource, library *library) {
+	for i, from := range items {
+		field, key := fmt.Sprintf("%s.valuesFrom[%d]", parent, i), revision.ValuesKey(from)
+		l.check(field, checkTemplate(from.ClusterConfigMap+from.ClusterSecret))
+		if _, err := manifest.ParseValues([]byte(library.configMaps[from.ConfigMap][key])); err != nil && from.Path == "" {
+			l.check(field, fmt.Errorf("ConfigMap %s, key %s: %w", from.ConfigMap, key, err))
 		}
 	}
+}
+
+func (l linter) entry(field string, entry v1alpha1.Entry, library *library, clusters []string) {
+	l.check(field+".valuesTemplate", checkTemplate(entry.ValuesTemplate))
+	l.valuesFrom(field, entry.ValuesFrom, library)
 	for i, override := range entry.Overrides {
+		l.valuesFrom(fmt.Sprintf("%s.overrides[%d]", field, i), override.ValuesFrom, library)
 		for j, name := range override.ClusterNames {
 			// The input may hold only some clusters, so only what looks like a typo is worth a word.
 			if words.Hint(name, clusters) != "" {

@@ -19,7 +19,7 @@ func inputOf(t testing.TB, documents ...string) plan.Input {
 	t.Helper()
 	w := fixture.World(t, documents...)
 	c := w.Clusters[0]
-	return plan.Input{View: w.Describe(c), NamespaceLabels: w.NamespaceLabels[c.Namespace], Sets: w.Sets}
+	return plan.Input{View: w.Describe(c), NamespaceLabels: w.NamespaceLabels[c.Namespace], Sets: w.Sets, Own: w.Own}
 }
 
 func planFor(t testing.TB, in plan.Input) plan.Plan {

@@ -32,8 +32,8 @@ func (j job) manifests(ctx context.Context, sources []v1alpha1.ManifestSource, r
 		if err := needsVersion(from.URL, j.target.Version); err != nil {
 			return fmt.Errorf("manifests[%d].url: %w", i, err)
 		}
-		if from.URL != "" && j.sources == nil || j.rev.Source(revision.ManifestReference(from)).StandIn != "" {
-			release.Partial = true
+		if unknown := j.rev.Source(revision.ManifestReference(from)).StandIn != ""; unknown || from.URL != "" && j.sources == nil {
+			release.Partial, release.Incomplete = true, release.Incomplete || unknown
 			continue
 		}
 		texts, err := j.read(ctx, from, i)

@@ -36,6 +36,8 @@ type Open struct {
 	Patch bool
 	// Schemas are the URLs that the chart's schema refers to.
 	Schemas []string
+	// Unknown is the failure of a step that may only lack what the command line stands in for.
+	Unknown string
 
 	// live says that the cluster itself listed its APIs.
 	live bool
@@ -67,6 +69,9 @@ func (r Release) Lasting(rev *revision.Revision) (warnings []string) {
 func (r Release) Warnings(rev *revision.Revision) []string {
 	warnings := r.Lasting(rev)
 	add := func(text string) { warnings = append(warnings, r.warning(Redact(rev, text))) }
+	if r.Open.Unknown != "" {
+		warnings = append(warnings, words.Line("step "+r.Step+" could not be previewed, as it fails with stand-ins: "+r.Open.Unknown))
+	}
 	if len(r.Open.Assumed) > 0 {
 		add("the chart fails without " + words.Some(r.Open.Assumed) + ", so it is previewed as if the cluster served that; " +
 			"name the add-on that brings it in dependsOn, or list it in helm.apiVersions")

@@ -80,6 +80,6 @@ func (v Values) under(key string) (Values, error) {
 	for _, values := range []*map[string]any{&v.All, &v.Public, &v.decoy, &v.addon} {
 		*values, _ = (*values)[key].(map[string]any)
 	}
-	v.Secret = v.Secret && !reflect.DeepEqual(v.All, v.Public)
+	v.Secret = v.Secret && (!reflect.DeepEqual(v.All, v.Public) || v.anyUnknown())
 	return v, nil
 }

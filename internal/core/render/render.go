@@ -129,7 +129,7 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 		j, step, err := j.withBundle(ctx, step)
 		var rendered []Release
 		if err == nil {
-			rendered, err = j.step(ctx, step)
+			rendered, err = j.stepWithStandIns(ctx, step)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name, err)
@@ -154,6 +154,7 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 	return releases, nil
 }
 
+// step returns at least one release, also with an error.
 func (j job) step(ctx context.Context, step v1alpha1.Step) ([]Release, error) {
 	release := Release{
 		Step:      step.Name,
@@ -174,7 +175,7 @@ func (j job) step(ctx context.Context, step v1alpha1.Step) ([]Release, error) {
 		err = j.manifests(ctx, step.Manifests, &release)
 	}
 	if err != nil {
-		return nil, err
+		return []Release{release}, err
 	}
 	j.moveImages(release.Objects)
 	return splitCRDs(release), nil

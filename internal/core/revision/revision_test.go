@@ -142,6 +142,17 @@ func TestWhatChangesTheName(t *testing.T) {
 	g.Expect(revision.Base(overridden)).To(Equal(base))
 }
 
+func TestABuiltinReadsItsValuesFromAndNotItsSteps(t *testing.T) {
+	set, g := fixture.Set("{name: aws-ccm}"), NewWithT(t)
+	frozen, err := resolve(t, nil, set)
+	g.Expect(err).To(Succeed())
+	frozen.Addon.ValuesFrom = []v1alpha1.ValuesSource{{ClusterSecret: "cloud"}, {Secret: "s"}}
+	rev, err := resolve(t, frozen, set, fixture.Secret("s", "values.yaml: 'a: b'"))
+	g.Expect(err).To(Succeed())
+	g.Expect(rev.Secrets).To(HaveKey("s"))
+	g.Expect(rev.ValuesFrom(v1alpha1.Target{})).To(HaveExactElements(HaveField("Own", true), HaveField("Own", false)))
+}
+
 func TestEveryMissingSourceIsNamed(t *testing.T) {
 	_, err := resolve(t, nil, fixture.Set("{name: a, valuesFrom: [{configMap: m}]}"), fixture.ConfigMap("m", "values.yml: ''"),
 		fixture.Addon("a", "steps: [{name: s, manifests: [{secret: gone}]}]"))

@@ -172,6 +172,18 @@ func (r *Revision) StandIns() []Source {
 	return slices.DeleteFunc(r.loose(), func(source Source) bool { return source.StandIn == "" })
 }
 
+// StandInsAt is StandIns without what only other clusters' overrides read, in order.
+func (r *Revision) StandInsAt(target v1alpha1.Target) []Source {
+	narrowed := *r
+	narrowed.OfOverrides = nil
+	for _, ref := range r.ValuesFrom(target) {
+		if ref.Override && !ref.Own {
+			narrowed.OfOverrides = with(narrowed.OfOverrides, ref.id(), r.Source(ref))
+		}
+	}
+	return slices.SortedFunc(slices.Values(narrowed.StandIns()), func(a, b Source) int { return cmp.Compare(a.String(), b.String()) })
+}
+
 func (ref Reference) id() string { return ref.Kind + "/" + ref.Name + "/" + ref.Key }
 
 // ValuesReference is what a valuesFrom item reads.
