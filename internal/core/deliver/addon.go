@@ -279,11 +279,11 @@ func (a *addon) put(step string) *stop {
 	if a.status.Direct == a.id {
 		release = a.asDirect(release)
 	}
-	carrier := a.Fleet.Carrier(a.rev, release)
-	if stopped := a.makeRoom(carrier); stopped != nil {
+	if stopped := a.upgradeCRDs(release); stopped != nil {
 		return stopped
 	}
-	if stopped := a.upgradeCRDs(release); stopped != nil {
+	carrier := a.Fleet.Carrier(a.rev, release)
+	if stopped := a.makeRoom(carrier); stopped != nil {
 		return stopped
 	}
 	if stopped := a.label(release); stopped != nil {

@@ -21,11 +21,16 @@ func (a *addon) upgradeCRDs(release render.Release) *stop {
 	if len(crds) == 0 || a.Releases[i].CRDs == id || a.goingBack() && a.Workload.Problem != nil {
 		return nil
 	}
+	// A Fleet object is also written again when it was lost or edited. That is no change of the add-on.
+	old, inFleet := a.inFleet(release.Step)
+	onTrial := a.Trial != nil && a.Trial.Result == ""
+	if inFleet && old.Target == a.id || !inFleet && a.Installed && !onTrial && a.Releases[i].CRDs == "" {
+		return nil
+	}
 	live, stopped := a.live(refsOf(crds))
 	if stopped != nil {
 		return stopped
 	}
-	_, inFleet := a.inFleet(release.Step)
 	firstInstall := !inFleet && !a.Installed && !a.Adopt
 	var due []render.Object
 	for j, crd := range crds {

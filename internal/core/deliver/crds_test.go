@@ -25,7 +25,7 @@ func TestWhenACRDFolderIsWritten(t *testing.T) {
 		crd  *render.Object
 	}
 	absent := func(s scene) { s.Workload.Objects[ref] = Answer[*unstructured.Unstructured]{} }
-	first := func(s scene) { absent(s); s.Installed = false }
+	first := func(s scene) { absent(s); s.Installed, s.delivered = false, nil }
 	unreachable := func(s scene) { s.Workload.Problem = &plan.Problem{Reason: v1alpha1.ReasonUnreachable} }
 	back := func(s scene) { s.Trial, s.Previous = &v1alpha1.Trial{Fix: true}, &s.Target }
 	foreign := func(s scene) { s.live.SetAnnotations(map[string]string{"meta.helm.sh/release-name": "theirs"}) }
@@ -41,6 +41,9 @@ func TestWhenACRDFolderIsWritten(t *testing.T) {
 		"it is new in this version":                  {given: []func(scene){absent}, writes: true},
 		"the cluster cannot be reached":              {given: []func(scene){unreachable}, wait: true},
 		"it is as it was, so that does not matter":   {given: []func(scene){written, unreachable}},
+		"the Fleet object was edited":                {given: []func(scene){func(s scene) { s.delivered[0].Target = s.id }}},
+		"the Fleet object was lost":                  {given: []func(scene){func(s scene) { s.delivered = nil }}},
+		"a change has withdrawn it":                  {given: []func(scene){func(s scene) { s.delivered, s.Trial = nil, &v1alpha1.Trial{} }}, writes: true},
 		"a first install":                            {given: []func(scene){first}},
 		"a first install of a patched one":           {given: []func(scene){first, func(s scene) { s.crd.Patched = true }}, writes: true},
 		"it is in a template":                        {given: []func(scene){func(s scene) { s.crd.InCRDs = false }}},
@@ -52,7 +55,7 @@ func TestWhenACRDFolderIsWritten(t *testing.T) {
 	} {
 		crd := serving("v1")
 		live, _ := crd.Unstructured()
-		p := &pass{}
+		p := &pass{delivered: []Delivered{{Addon: "a", Step: "s", Target: "the last"}}}
 		p.Fleet.Layout, p.Workload.Objects = noLayout{}, Answered(p.Workload.Objects, ref, live, nil)
 		a := &addon{pass: p, Assignment: &v1alpha1.Assignment{Name: "a", Installed: true, Releases: []v1alpha1.Release{{Step: "s"}}}}
 		a.id = revision.TargetID(a.Target)

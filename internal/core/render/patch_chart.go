@@ -18,6 +18,7 @@ type Edits struct {
 	// Patches are for kustomize, which runs on all that the chart prints but its hooks.
 	Patches []PatchPart
 	// Replaced stand in for the documents that kustomize cannot be given, by Object.Document. A deleted one has no JSON.
+	// It is nil only if no patch matches.
 	Replaced map[string]Object
 	// Unpacked is the chart's files with its subcharts as folders, if a document may be replaced.
 	Unpacked map[string][]byte
