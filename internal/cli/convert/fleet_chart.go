@@ -5,10 +5,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/render"
 	fleetbundle "github.com/fitout-dev/fitout/internal/kube/fleet/bundle"
 )
 
@@ -18,10 +18,7 @@ type chartInfo struct {
 	Version string `json:"version"`
 }
 
-func isExact(version string) bool {
-	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
-	return err == nil
-}
+func isExact(version string) bool { return render.IsExact(version) }
 
 // embeddedChart finds the chart that a Bundle's options choose among its files.
 func embeddedChart(files fleetbundle.Files, helm fleetHelm) (info chartInfo, found bool) {

@@ -57,7 +57,7 @@ func (p *Previewer) Render(ctx context.Context, s *deliver.Snapshot, rev *revisi
 	s.Helm = p.Helm
 	known := s.ForCharts(rev)
 	releases, err := on(known)
-	if p.management == nil || !slices.ContainsFunc(releases, func(r render.Release) bool { return r.Open.Asked() }) {
+	if p.management == nil || !rev.HasCharts() || !render.MayMend(err) && !slices.ContainsFunc(releases, func(r render.Release) bool { return r.Open.Asked() }) {
 		return releases, err
 	}
 	key := Key(s.Cluster)

@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 )
@@ -69,7 +71,7 @@ func (r *Renderer) Addon(ctx context.Context, rev *revision.Revision, target v1a
 	alone := r.On(cluster)
 	releases, err := alone.cached(ctx, rev, target)
 	// Most charts ask for no API of an add-on's, and then no other add-on need be downloaded.
-	if len(r.cluster.Dependencies) == 0 || !slices.ContainsFunc(releases, func(r Release) bool { return r.Open.wantsAPIs() }) {
+	if len(r.cluster.Dependencies) == 0 || !MayMend(err) && !slices.ContainsFunc(releases, func(r Release) bool { return r.Open.wantsAPIs() }) {
 		return releases, err
 	}
 	for _, dependency := range r.cluster.Dependencies {
@@ -77,6 +79,11 @@ func (r *Renderer) Addon(ctx context.Context, rev *revision.Revision, target v1a
 		cluster.Expected = slices.Concat(cluster.Expected, apisOf(theirs))
 	}
 	return r.On(cluster).cached(ctx, rev, target)
+}
+
+// MayMend reports whether a render that has failed might work with more answers, as when a patch is for an object that needs an API.
+func MayMend(err error) bool {
+	return err != nil && !memo.Interrupted(err) && !errors.As(err, &SourceError{})
 }
 
 // apisOf lists the APIs that releases add to a cluster.

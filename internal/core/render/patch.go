@@ -69,7 +69,7 @@ func (j job) patch(ctx context.Context, step v1alpha1.Step, releases []Release) 
 		}
 		var used []PatchPart
 		for _, part := range result.Parts {
-			part.Matched = part.Matched || release.Partial || release.Incomplete || j.values.anyUnknown() // what was not rendered may match
+			part.Matched = part.Matched || release.Partial || release.Incomplete || j.values.anyUnknown() || len(answerable(j.rev, releases)) > 0 // what was not rendered may match
 			if parts = append(parts, part); part.Matched {
 				used = append(used, part)
 			}
