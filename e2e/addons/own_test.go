@@ -79,8 +79,11 @@ func ownSecrets(t *testing.T, r *rig.Rig, w *lab.Workload, restart func()) {
 	r.AwaitState(cluster, v1alpha1.StateReady, "logs")
 
 	t.Log("diff --live reads the live Secret, and shows a new one without its content")
-	if same := r.Fitout(files, "diff", "--live", "--to", "-", "--addon", "logs"); same.Code != 0 {
-		t.Errorf("with no change: %+v", same)
+	encrypted := strings.Replace(tokenOf(cluster, "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]", true), "stringData", "sops: {mac: x}, data", 1)
+	for _, input := range []string{files, files + encrypted} {
+		if same := r.Fitout(input, "diff", "--live", "--to", "-", "--addon", "logs"); same.Code != 0 || strings.Contains(same.Stderr, "stand-in") {
+			t.Errorf("with no change: %+v", same)
+		}
 	}
 	if shown := r.Fitout(files+tokenOf(cluster, second, true), "diff", "--live", "--to", "-", "--addon", "logs"); shown.Code != 1 ||
 		!strings.Contains(shown.Stdout, "Secret apps/logs") || strings.Contains(shown.Stdout, tenant) || reveals([]byte(shown.Stdout+shown.Stderr)) {

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/test/fixture"
@@ -102,4 +103,24 @@ func TestTheNameOfACopyDependsOnTheWholeRevision(t *testing.T) {
 	g.Expect(one.Sources).NotTo(Equal(other.Sources))
 	g.Expect(one.ValuesFrom).NotTo(Equal(other.ValuesFrom))
 	g.Expect(one.Revision[len(revision.Base(one.Revision)):]).NotTo(Equal(other.Revision[len(revision.Base(other.Revision)):]))
+}
+
+func TestAMoveWithKubernetesTakesNoRotationAlong(t *testing.T) {
+	set := fixture.Set("{name: a, valuesFrom: ["+ownToken+"]}") + fixture.Addon("a", `versions: [{version: 2.0.0, kubernetes: ">=1.35"}, {version: 1.0.0, kubernetes: "<1.35"}]`)
+	first := planFor(t, inputOf(t, set, fixture.Labelled(fixture.Secret("c-token", "token: old")))).Addons[0]
+	for _, secret := range []string{fixture.Labelled(fixture.Secret("c-token", "token: new")), fixture.Secret("c-token", "token: unlabelled")} {
+		in := inputOf(t, set, secret, fixture.Cluster{Minor: "1.35"}.String())
+		in.Recorded.Addons = []v1alpha1.Assignment{{Name: "a", Set: first.Set, Target: first.Target, Installed: true}}
+		in.Running = map[string]*revision.Revision{"a": first.Revision}
+		NewWithT(t).Expect(planFor(t, in).Addons[0].Now).To(And(HaveField("Version", "2.0.0"), HaveField("Sources", first.Target.Sources)))
+	}
+}
+
+// Migrate acts on what it plans, so it must get no stand-in.
+func TestObjectsFromAClusterGetNoStandIn(t *testing.T) {
+	tree, g := fixture.Tree(t, withItem("{secret: s}")), NewWithT(t)
+	tree.Live = true
+	w, err := preview.FromTree(tree)
+	g.Expect(err).To(Succeed())
+	g.Expect(w.Sets[0].Entries["a"].Problem.Message).To(ContainSubstring("Secret default/s does not exist"))
 }
