@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -196,6 +197,10 @@ func (b *Builder) fill(object *Object, request Request, release render.Release) 
 	case chart == nil && release.Secret:
 		object.Spec.Resources = wrapperChart()
 		text, err := manifestText(release.Objects)
+		// Helm 4 takes the last line break off a block of text that a separator follows.
+		if bytes.Contains(text, []byte("|\n")) {
+			text = bytes.ReplaceAll(text, []byte("\n---\n"), []byte("\n#\n---\n"))
+		}
 		return map[string]any{wrapperValue: string(text)}, err
 	case chart == nil:
 		object.Spec.Resources, err = b.manifestFiles(release.Objects)

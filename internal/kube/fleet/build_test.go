@@ -113,7 +113,7 @@ func TestSafetySettingsAndDrift(t *testing.T) {
 }
 
 func TestManifestsSurviveFleetAndHelm(t *testing.T) {
-	for _, text := range []string{"${A} {{ .Values.x }}", "a\n---\nb", "two blank lines\n\n\n", "space \n", "\x7f\u0085\u2028😀", "<no value>\u0085", "1.30", strings.Repeat("large ", 8<<10)} {
+	for _, text := range []string{"${A} {{ .Values.x }}", "a\n---\nb", "two blank lines\n\n\n", "space \n", "a\nblock\n", "\x7f\u0085\u2028😀", "<no value>\u0085", "1.30", strings.Repeat("large ", 8<<10)} {
 		g := NewWithT(t)
 		quoted, err := json.Marshal(text)
 		g.Expect(err).To(Succeed())
@@ -121,7 +121,7 @@ func TestManifestsSurviveFleetAndHelm(t *testing.T) {
 		plain := mustBuild(t, fixture.Step("s", fixture.ConfigMap("m", "text: "+scalar)), "", nil).Object
 		g.Expect(plain.Spec.Resources[0].Encoding != "").To(Equal(len(text) > compressFrom))
 
-		wrapped := mustBuild(t, fixture.Step("s", fixture.Secret("m", "text: "+scalar)), "", nil)
+		wrapped := mustBuild(t, fixture.Step("s", fixture.Secret("m", "text: "+scalar), fixture.ConfigMap("next", "")), "", nil)
 		release, err := engine.Local().Helm(t.Context(), render.HelmRequest{
 			Archive: sourcetest.Package(t, "fitout-manifests", "1.0.0", filesOf(t, wrapped.Object)), Release: "r", Namespace: "default", Values: wrapped.Values,
 		})

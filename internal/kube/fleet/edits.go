@@ -114,7 +114,7 @@ func documents(objects map[string]render.Object, secret bool) ([]byte, error) {
 			continue
 		}
 		if texts[name] = ""; object.JSON != nil {
-			text, err := helmProof(object.JSON)
+			text, err := manifest.ToQuotedYAML(object.JSON) // Helm would trim a block of text at the end
 			if err != nil {
 				return nil, fmt.Errorf("%s cannot be written as YAML", object.Describe())
 			}
