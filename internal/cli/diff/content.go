@@ -100,6 +100,9 @@ func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, deci
 			releaseNotes(before, foreseen.Releases, len(found.objects) == 0),
 			settingNotes(rev, decision.Revision), operatorNotes(decision.Revision.Addon, found.objects))
 		found.same = len(found.objects)+len(found.notes) == 0
+		if !found.same && slices.ContainsFunc(foreseen.Releases, func(r render.Release) bool { return r.Open.StandIns }) {
+			found.notes = append(found.notes, "values that the chart generates are left out; Helm makes them anew unless the chart looks them up")
+		}
 		return found.sealed(), nil
 	})
 	return found

@@ -43,10 +43,18 @@ type differ struct {
 	seed     maphash.Seed
 }
 
+// steady renders charts without their generated values, which would differ between any two renders.
+type steady struct{ engine.Engine }
+
+func (s steady) Helm(ctx context.Context, request render.HelmRequest) (render.HelmResult, error) {
+	request.Steady = true
+	return s.Engine.Helm(ctx, request)
+}
+
 // Compare plans every cluster on both sides, and renders only where the plans differ.
 func Compare(ctx context.Context, e engine.Engine, sources render.Sources, in Input) (*Report, error) {
 	d := &differ{
-		Input: in, previewer: preview.New(e, sources),
+		Input: in, previewer: preview.New(steady{e}, sources),
 		contents: memo.New[content](2048), objects: memo.New[*Object](4096), seed: maphash.MakeSeed(),
 	}
 	all := collector{byKey: map[string]*Group{}}

@@ -33,11 +33,12 @@ type Lister struct {
 
 // Images lists the images of the uses, sorted and each once, and the uses that cannot be rendered.
 func (l Lister) Images(ctx context.Context, uses []Use) (images []Image, errs []error) {
-	users := map[[2]string][]string{}
+	users, failed := map[[2]string][]string{}, map[string]bool{}
 	for _, use := range uses {
 		destinations, err := l.destinationsOf(ctx, use)
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", use.Subject, err))
+		// Clusters with different inputs often fail alike.
+		if failure := fmt.Sprint(use.Revision.Entry.Name, err); err != nil && !failed[failure] {
+			errs, failed[failure] = append(errs, fmt.Errorf("%s: %w", use.Subject, err)), true
 		}
 		for from, to := range destinations {
 			key := [2]string{from, to}
@@ -120,7 +121,7 @@ func (l Lister) imagesOf(ctx context.Context, use Use) (map[string]bool, error) 
 				l.Warn(use.Revision.Entry.Name + ": " + warning)
 			}
 		}
-		for _, object := range release.Objects {
+		for _, object := range slices.Concat(release.Objects, release.Hooks) {
 			var decoded any
 			if object.IsCRD() || object.IsSecret() || json.Unmarshal(object.JSON, &decoded) != nil {
 				continue

@@ -35,6 +35,8 @@ type loadedChart struct {
 	copiesUnreadFiles bool
 	// readsVersion and listsAPIs say that it names the whole Kubernetes version, and the whole list of APIs.
 	readsVersion, listsAPIs bool
+	// generates says that it names a function whose result differs at each call.
+	generates bool
 	// schemas maps a schema's text to its compiled form.
 	schemas *memo.Cache[valuesSchema]
 	// outputs maps a template's path to its last renderedFile.
@@ -68,7 +70,7 @@ func loadChart(archive []byte) (*loadedChart, error) {
 	}
 	return &loadedChart{
 		chart: parsed, size: int(unpacked), schemas: memo.New[valuesSchema](256), copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField),
-		readsVersion: mentions(parsed, kubeVersion), listsAPIs: mentions(parsed, apiList),
+		readsVersion: mentions(parsed, kubeVersion), listsAPIs: mentions(parsed, apiList), generates: mentions(parsed, generators),
 	}, nil
 }
 

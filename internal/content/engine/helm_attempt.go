@@ -33,6 +33,8 @@ type chartRun struct {
 	// replaced has the text that stands in for a template.
 	replaced map[string]string
 	open     render.Open
+	// steady is nil unless the chart generates values and the request wants stand-ins.
+	steady *standIns
 }
 
 func (c *loadedChart) render(request render.HelmRequest) (map[string]string, render.Open, error) {
@@ -44,6 +46,9 @@ func (c *loadedChart) render(request render.HelmRequest) (map[string]string, ren
 		return nil, render.Open{}, err
 	}
 	r := &chartRun{loadedChart: c, request: request, given: given, replaced: map[string]string{}}
+	if request.Steady && c.generates {
+		r.steady = &standIns{nonce: request.Nonce}
+	}
 	first, err := c.configureFor(request)
 	if err == nil && !request.SkipSchema {
 		// Helm's own check would fetch references, and compile the schema every time.
@@ -79,7 +84,7 @@ func (r *chartRun) run(chart configured) (a attempt) {
 		dropFiles(chart.chart)
 	}
 	templates := chart.replace(r.replaced)
-	a.questions = noting(func() { a.files, a.err = chart.execute(r.request, r.given, knownObjects{objects: r.request.Objects}) })
+	a.questions = noting(func() { a.files, a.err = chart.execute(r.request, r.given, r.steady) })
 	for _, q := range a.questions {
 		if _, answered := r.request.Objects[q.object]; q.object.Kind != "" && !answered {
 			r.open.Lookups = with(r.open.Lookups, q.object)
@@ -149,7 +154,7 @@ func (r *chartRun) noteOpen(last attempt) {
 			r.open.APIs = with(r.open.APIs, q.api)
 		}
 	}
-	r.open.APIList = r.listsAPIs
+	r.open.APIList, r.open.StandIns = r.listsAPIs, r.steady != nil && r.steady.used
 	for _, text := range last.files {
 		r.open.Patch = r.open.Patch || r.readsVersion && minorOnly(r.request.Kubernetes) && strings.Contains(text, r.request.Kubernetes+".0")
 	}

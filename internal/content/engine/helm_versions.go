@@ -93,19 +93,27 @@ func (c configured) replace(texts map[string]string) (before map[string][]byte) 
 	return before
 }
 
-// execute runs the templates. Neither engine gets a client that can reach anything.
-func (c configured) execute(request render.HelmRequest, given capabilities, objects engine4.ClientProvider) (map[string]string, error) {
+// execute runs the templates, with stand-ins for what they generate unless steady is nil. Neither engine gets a client that can reach anything.
+func (c configured) execute(request render.HelmRequest, given capabilities, steady *standIns) (map[string]string, error) {
 	scope := map[string]any{
 		"Capabilities": &given,
 		"Release": map[string]any{
 			"Name": request.Release, "Namespace": request.Namespace, "IsUpgrade": false, "IsInstall": true, "Revision": 1, "Service": "Helm",
 		},
 	}
+	objects := knownObjects{objects: request.Objects}
+	given.HelmVersion, scope["Values"] = common4.DefaultCapabilities.HelmVersion, common4.Values(c.values)
 	if request.Helm == render.Helm3 {
-		given.HelmVersion, scope["Values"] = chartutil.DefaultCapabilities.HelmVersion, chartutil.Values(c.values)
+		given.HelmVersion = chartutil.DefaultCapabilities.HelmVersion
+	}
+	switch {
+	case steady != nil:
+		// Only Helm 4's engine takes other functions. The values are still merged as the request's Helm does.
+		return engine4.Engine{CustomTemplateFuncs: steady.functions(request.Objects)}.Render(c.chart, scope)
+	case request.Helm == render.Helm3:
+		scope["Values"] = chartutil.Values(c.values)
 		return engine3.RenderWithClientProvider(toHelm3(c.chart), scope, objects)
 	}
-	given.HelmVersion, scope["Values"] = common4.DefaultCapabilities.HelmVersion, common4.Values(c.values)
 	return engine4.RenderWithClientProvider(c.chart, scope, objects)
 }
 

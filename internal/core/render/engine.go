@@ -44,6 +44,8 @@ type HelmRequest struct {
 	// Objects answer lookups, as JSON. One that does not exist is empty.
 	Objects    map[inventory.Ref][]byte
 	SkipSchema bool
+	// Steady puts stand-ins where the chart would generate keys, passwords or times. The result is for comparing only.
+	Steady bool
 	// Values is a JSON object. A null removes the chart's default.
 	Values []byte
 	// Nonce tells apart renders that must not share their random values.

@@ -34,6 +34,8 @@ type Open struct {
 	LeftOut []string
 	// Patch says that the output seems to hold the Kubernetes version, of which only the minor is known.
 	Patch bool
+	// StandIns says that a Steady request has replaced values that the chart generates.
+	StandIns bool
 	// Schemas are the URLs that the chart's schema refers to.
 	Schemas []string
 	// Unknown is the failure of a step that may only lack what the command line stands in for.
