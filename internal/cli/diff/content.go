@@ -57,7 +57,7 @@ func (found content) sealed() content {
 
 // installed lists the objects of a first install.
 func (c *comparison) installed(decision plan.Decision, foreseen *deliver.Foreseen) content {
-	found, _ := c.contents.Get(revision.TargetID(decision.Target), func() (content, error) {
+	found, _ := c.contents.Get(revision.TargetID(decision.Target)+c.seenBy(foreseen.Releases), func() (content, error) {
 		var found content
 		added := func(object render.Object) *Object {
 			if c.Content {
@@ -79,7 +79,7 @@ func (c *comparison) installed(decision plan.Decision, foreseen *deliver.Foresee
 // updated compares what runs with a new target.
 func (c *comparison) updated(ctx context.Context, was *v1alpha1.Assignment, decision plan.Decision, foreseen *deliver.Foreseen) content {
 	gone := leaving(inventory.Of(c.releasesOf(ctx, was)...), foreseen)
-	key := []string{revision.TargetID(c.running(was)), was.Listed, revision.TargetID(decision.Target)}
+	key := []string{revision.TargetID(c.running(was)), was.Listed, revision.TargetID(decision.Target), c.seenBy(foreseen.Releases)}
 	for _, object := range gone {
 		key = append(key, object.key)
 	}

@@ -57,6 +57,9 @@ func Compare(ctx context.Context, e engine.Engine, sources render.Sources, in In
 		Input: in, previewer: preview.New(steady{e}, sources),
 		contents: memo.New[content](2048), objects: memo.New[*Object](4096), seed: maphash.MakeSeed(),
 	}
+	if in.Live != nil {
+		d.previewer.Use(in.Live.Management)
+	}
 	all := collector{byKey: map[string]*Group{}}
 	clusters, selecting := d.pairs(), map[string]bool{}
 	for found := range preview.Ahead(clusters, func(p pair) outcome { return d.cluster(ctx, p) }) {

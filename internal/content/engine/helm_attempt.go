@@ -57,12 +57,12 @@ func (c *loadedChart) render(request render.HelmRequest) (map[string]string, ren
 	if err != nil {
 		return nil, render.Open{}, err
 	}
-	last := r.run(first)
+	last := r.readable(r.run(first))
 	for tries := 0; last.err != nil; tries++ {
 		if last.template == "" || tries == mostAttempts || !r.excuse(last) {
 			return nil, render.Open{}, last.err
 		}
-		next := r.rerun()
+		next := r.readable(r.rerun())
 		if next.template == last.template && next.line < last.line {
 			return nil, render.Open{}, last.err // the API that was assumed has led it astray
 		}

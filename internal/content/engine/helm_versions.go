@@ -83,7 +83,7 @@ func (c configured) replace(texts map[string]string) (before map[string][]byte) 
 			before[name] = file.Data
 			if text, replaced := texts[name]; replaced {
 				// Others may use what it defines. Helm parses a file with such a name, and does not run it.
-				files = append(files, &common4.File{Name: path.Dir(file.Name) + "/_replaced_" + path.Base(file.Name), Data: file.Data})
+				files = append(files, &common4.File{Name: replacedName(file.Name), Data: file.Data})
 				file = &common4.File{Name: file.Name, Data: []byte(text)}
 			}
 			files = append(files, file)
