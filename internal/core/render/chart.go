@@ -151,9 +151,7 @@ func (j job) template(ctx context.Context, request HelmRequest, content *chartCo
 			return chartOutput{}, err
 		}
 		objects, err := j.parse("", result.Manifests)
-		// Helm reads a hook only when it runs it, so one that is no object must not stop the render.
-		hooks, _ := j.parse("", result.Hooks)
-		return chartOutput{name: result.Name, version: result.Version, objects: objects, hooks: hooks, open: result.Open}, err
+		return chartOutput{name: result.Name, version: result.Version, objects: objects, hooks: j.parseHooks(result.Hooks), open: result.Open}, err
 	})
 	if err != nil {
 		return chartOutput{}, err

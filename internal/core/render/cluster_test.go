@@ -114,6 +114,14 @@ func TestAPatchMayNeedWhatTheClusterAnswers(t *testing.T) {
 	}
 }
 
+func TestAHookWithoutANameHidesNoOther(t *testing.T) {
+	hook := func(name string) string {
+		return "---\n{apiVersion: batch/v1, kind: Job, metadata: {" + name + "annotations: {helm.sh/hook: pre-install}}}\n"
+	}
+	_, releases := fixture.Rendered(t, asking(t, hook("generateName: made-, ")+hook("")+hook("name: named, ")), fixture.Set("{name: app}"), fixture.Addon("app", "steps: ["+askingStep("")+"]"))
+	NewWithT(t).Expect(releases[0].Hooks).To(ConsistOf(HaveField("Name", "made-"), HaveField("Name", "named")))
+}
+
 func TestAWarningHoldsNoSecretValue(t *testing.T) {
 	d, _ := fixture.Rendered(t, asking(t, `{{ if not (lookup "v1" "Secret" "x" .Values.token) }}{{ fail .Values.token }}{{ end }}`),
 		fixture.Set("{name: app, valuesFrom: [{secret: s}]}"), fixture.Secret("s", `values.yaml: "token: open-sesame"`), fixture.Addon("app", "steps: ["+askingStep("")+"]"))

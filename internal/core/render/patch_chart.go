@@ -64,6 +64,8 @@ func (j job) patchOnCluster(ctx context.Context, chart *Chart, parts []PatchPart
 			return fmt.Errorf("a patch cannot delete or rename %s: Helm installs all of a chart's crds folder", c.before.Describe())
 		case !deleted && (hook == "") != (headOf(c.after).hook() == ""):
 			return fmt.Errorf("a patch cannot change whether %s is a hook; leave its annotation %s alone", c.before.Describe(), inventory.HookAnnotation)
+		case hook != "" && bytes.Contains(c.before.JSON, []byte(`"generateName":"`+c.before.Name+`"`)):
+			return fmt.Errorf("the hook %s has only a generateName, so it cannot be patched; leave it out of the patch's target", c.before.Describe())
 		case c.before.InCRDs, byKustomize && hook == "":
 		case c.before.Generated != "" && !deleted:
 			return fmt.Errorf("%s differs at each render, and a patch would fix it at one of them; leave it out of the patch's target", c.before.Describe())
