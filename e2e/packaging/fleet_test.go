@@ -129,8 +129,8 @@ func checkRootBundle(t *testing.T, r *rig.Rig, w *lab.Workload) {
 	printed := strings.ReplaceAll(sh.run(r.Fleet.CLI, "apply", "--output", "-", "fitout", "."), "\napiVersion:", "\n---\napiVersion:")
 	objects, err := lab.Decode([]byte(printed))
 	r.Must(err)
-	// Fleet finds every fleet.yaml below the root. The example's selects a class, so it stays off the management cluster.
-	g.Expect(objects).To(ConsistOf(HaveField("GetName()", "fitout"), HaveField("GetName()", HaveSuffix("gp3-storage"))))
+	// Fleet finds every fleet.yaml below the root. The examples' select a class or nothing, so they stay off the management cluster.
+	g.Expect(objects).To(ConsistOf(HaveField("GetName()", "fitout"), HaveField("GetName()", HaveSuffix("gp3-storage")), HaveField("GetName()", "cluster-issuer")))
 	root := objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetName() == "fitout" })]
 	g.Expect(typed[bundle](t, root).Spec.Resources).To(HaveEach(HaveField("Name", HavePrefix(chart+"/"))), "add the others to .fleetignore")
 	r.Must(unstructured.SetNestedSlice(root.Object, []any{map[string]any{"clusterName": "local"}}, "spec", "targets"))
