@@ -29,8 +29,13 @@ func (j job) findGenerated(ctx context.Context, request HelmRequest, content *ch
 	if !content.readsValues || !j.rev.Addon.Bootstrap && !patched {
 		return nil
 	}
-	request.Nonce = "another"
+	// Stand-ins also show a time, which a second render would repeat. A chart that checks its keys fails on them.
+	request.Nonce, request.Steady = "stand-ins", true
 	output, err := j.template(ctx, request, content, release, release.Chart.Values)
+	if err != nil {
+		request.Nonce, request.Steady = "again", false
+		output, err = j.template(ctx, request, content, release, release.Chart.Values)
+	}
 	if err != nil {
 		return err
 	}

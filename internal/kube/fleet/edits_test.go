@@ -145,7 +145,7 @@ func TestEachClusterGeneratesItsOwnAndAnInterruptedInstallKeepsThem(t *testing.T
 
 	stored, err := GeneratedDocuments("a", one[0])
 	g.Expect(err).To(Succeed())
-	g.Expect(string(stored)).To(Not(ContainSubstring("plain")))
+	g.Expect(string(stored)).To(And(ContainSubstring("time"), Not(ContainSubstring("plain"))))
 	resumed, err := WithGenerated(two[0], stored)
 	g.Expect(err).To(Succeed())
 	g.Expect(secretOf(resumed)).To(MatchRegexp(regexp.MustCompile(`[A-Za-z]{20}`).FindString(secretOf(one[0]))))
