@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -252,7 +253,9 @@ func referTo(chart *render.Chart, request Request, helm *Helm) bool {
 	default:
 		return false // Fleet knows an archive by the end of its URL
 	}
-	return true
+	// Fleet takes a version with a leading zero for a range, and deploys nothing for it.
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(helm.Version, "v"))
+	return helm.Version == "" || err == nil
 }
 
 // ignoredDrift adds to the Addon's list whatever holds Secret content: on drift, Fleet copies the desired fields into its status.
