@@ -158,7 +158,7 @@ func (s *Store) File(ctx context.Context, file render.FileSource) (render.Artefa
 
 func checkDigest(want string, got render.Artefact) error {
 	if want != "" && !strings.EqualFold(want, got.Digest) {
-		return fmt.Errorf("its sha256 is %s, not %s; find out why it differs before you change sha256", got.Digest, want)
+		return render.Unverified{Cause: fmt.Errorf("its sha256 is %s, not %s; find out why it differs before you change sha256", got.Digest, want)}
 	}
 	return nil
 }

@@ -55,7 +55,9 @@ func (d download) check(chart render.ChartSource) error {
 	case err != nil || chart.Keys == nil:
 		return err
 	case !chart.Keys.Unknown:
-		return d.checkSignature(*chart.Keys)
+		if err := d.checkSignature(*chart.Keys); err != nil {
+			return render.Unverified{Cause: err}
+		}
 	case len(d.Signatures) == 0:
 		return d.unread
 	}

@@ -13,6 +13,13 @@ type SourceError struct{ error }
 
 func (e SourceError) Unwrap() error { return e.error }
 
+// Unverified is a download that has arrived without the digest or signature that its step asks for.
+type Unverified struct{ Cause error }
+
+func (e Unverified) Error() string { return e.Cause.Error() }
+
+func (e Unverified) Unwrap() error { return e.Cause }
+
 // Credentials are for one source. CA holds PEM certificates that are trusted besides the system's.
 type Credentials struct {
 	Username, Password string

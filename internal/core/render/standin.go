@@ -42,7 +42,7 @@ func (j job) lacksLogin(step v1alpha1.Step, err error) bool {
 	unknown := func(secret string) bool {
 		return j.rev.Source(revision.Reference{Kind: revision.KindSecret, Name: secret}).StandIn != ""
 	}
-	return errors.As(err, &SourceError{}) && (step.Helm != nil && unknown(step.Helm.Secret) ||
+	return errors.As(err, &SourceError{}) && !errors.As(err, &Unverified{}) && (step.Helm != nil && unknown(step.Helm.Secret) ||
 		slices.ContainsFunc(step.Manifests, func(from v1alpha1.ManifestSource) bool { return unknown(from.Credentials) }))
 }
 
