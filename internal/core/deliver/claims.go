@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
@@ -116,6 +117,9 @@ func (a *addon) overlap(wanted []inventory.Ref) (stopped *stop) {
 	}
 	for _, ref := range wanted {
 		other := others.holder(ref)
+		if bare := (inventory.Ref{APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name}); others.holder(bare) != "" && a.definedAsClusterScoped(ref, others) {
+			ref, other = bare, others.holder(bare)
+		}
 		if other != "" && !a.uninstalls(other) {
 			return stopf(v1alpha1.StateBlocked, v1alpha1.ReasonConflict, "%s and %s both render %s", a.Name, other, ref.Describe()).then("take it out of one")
 		}
@@ -124,6 +128,26 @@ func (a *addon) overlap(wanted []inventory.Ref) (stopped *stop) {
 		}
 	}
 	return stopped
+}
+
+// definedAsClusterScoped asks the add-ons that have CRDs of an object's group. A render knows only its own add-on's.
+func (a *addon) definedAsClusterScoped(ref inventory.Ref, all claims) bool {
+	definers := map[string]bool{}
+	for name, held := range all {
+		if strings.HasSuffix(name, "."+ref.Group()) {
+			for _, crd := range seq.Filter(held, claim.IsCRD) {
+				definers[crd.addon] = true
+			}
+		}
+	}
+	return slices.ContainsFunc(a.others(), func(other v1alpha1.Assignment) bool {
+		rev, _ := a.revisionOf(&other) // that add-on reports it
+		if !definers[other.Name] || rev == nil || other.Hash != "" {
+			return false
+		}
+		releases, _ := a.rendered(rev, other.Target)
+		return render.ClusterScoped(releases, ref)
+	})
 }
 
 func awaitWish(other string) *stop {

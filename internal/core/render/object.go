@@ -136,6 +136,15 @@ func (o *Object) place(defaultNamespace string, crds []Object) {
 	}
 }
 
+// ClusterScoped reports whether one of the releases' CRDs says that an object has no namespace.
+func ClusterScoped(releases []Release, ref inventory.Ref) bool {
+	return slices.ContainsFunc(releases, func(release Release) bool {
+		object := Object{Ref: ref}
+		object.place(release.Namespace, release.crds())
+		return object.Namespace == ""
+	})
+}
+
 // definedBy reads a CRD's kind and scope.
 func definedBy(crd []byte) (kind string, namespaced bool) {
 	var fields struct {
