@@ -48,6 +48,11 @@ type steady struct{ engine.Engine }
 
 func (s steady) Helm(ctx context.Context, request render.HelmRequest) (render.HelmResult, error) {
 	request.Steady = true
+	result, err := s.Engine.Helm(ctx, request)
+	if err == nil || memo.Interrupted(err) {
+		return result, err
+	}
+	request.Steady = false // a chart that checks its keys fails on stand-ins, and the manager uses none
 	return s.Engine.Helm(ctx, request)
 }
 

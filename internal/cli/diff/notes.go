@@ -32,15 +32,22 @@ func releaseNotes(before, after []render.Release, sameObjects bool) []string {
 		}
 		old := before[i]
 		notes = append(notes, setting("the release of step "+now.Step, old.Namespace+"/"+old.Name, now.Namespace+"/"+now.Name)...)
+		unseen := old.Incomplete || now.Incomplete
 		switch {
 		case !sameObjects || old.Chart == nil && now.Chart == nil:
+		case unseen && old.Chart != nil && now.Chart != nil && !sameChart(old.Chart, now.Chart):
+			notes = append(notes, "the chart or values of step "+now.Step+" change, and not all of its objects could be previewed")
 		case old.Chart == nil || now.Chart == nil || old.Chart.Digest != now.Chart.Digest || old.Chart.Source.Repo != now.Chart.Source.Repo:
 			notes = append(notes, "the chart of step "+now.Step+" changes, and no object does")
-		case len(old.Chart.Values)+len(now.Chart.Values) > 0 && !reflect.DeepEqual(old.Chart.Values, now.Chart.Values):
+		case !sameChart(old.Chart, now.Chart):
 			notes = append(notes, "the values of step "+now.Step+" change, and no object does: is a key misspelt?")
 		}
 	}
 	return notes
+}
+
+func sameChart(a, b *render.Chart) bool {
+	return a.Digest == b.Digest && a.Source.Repo == b.Source.Repo && (len(a.Values)+len(b.Values) == 0 || reflect.DeepEqual(a.Values, b.Values))
 }
 
 // settingNotes names the changes in how an add-on is delivered and checked.

@@ -37,6 +37,8 @@ type loadedChart struct {
 	readsVersion, listsAPIs bool
 	// generates says that it names a function whose result differs at each call.
 	generates bool
+	// hooksOnUpgrade says that a hook may depend on .Release.IsUpgrade, and keepsLookups that templates may share what one looks up.
+	hooksOnUpgrade, keepsLookups bool
 	// schemas maps a schema's text to its compiled form.
 	schemas *memo.Cache[valuesSchema]
 	// outputs maps a template's path to its last renderedFile.
@@ -70,7 +72,8 @@ func loadChart(archive []byte) (*loadedChart, error) {
 	}
 	return &loadedChart{
 		chart: parsed, size: int(unpacked), schemas: memo.New[valuesSchema](256), copiesUnreadFiles: mentions(parsed, deepCopyCall) && !mentions(parsed, filesField),
-		readsVersion: mentions(parsed, kubeVersion), listsAPIs: mentions(parsed, apiList), generates: mentions(parsed, generators),
+		readsVersion: mentions(parsed, kubeVersion), listsAPIs: mentions(parsed, apiList), generates: mentions(parsed, generators) || filesGenerate(parsed),
+		hooksOnUpgrade: mentions(parsed, upgradeHook), keepsLookups: mentions(parsed, keptLookup),
 	}, nil
 }
 

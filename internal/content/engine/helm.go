@@ -23,7 +23,7 @@ func (l *local) helm(request render.HelmRequest) (render.HelmResult, error) {
 		return render.HelmResult{}, err
 	}
 	metadata := loaded.chart.Metadata
-	files, open, err := loaded.render(request)
+	files, open, err := loaded.render(request, false)
 	result := render.HelmResult{Name: metadata.Name, Version: metadata.Version, Open: open}
 	if err == nil {
 		result.Manifests, result.Hooks, err = loaded.streams(files, request.Helm, l.outputBytes)
@@ -31,7 +31,23 @@ func (l *local) helm(request render.HelmRequest) (render.HelmResult, error) {
 	if err != nil {
 		return render.HelmResult{}, fmt.Errorf("chart %s %s: %w", metadata.Name, metadata.Version, oneLine(err))
 	}
+	if loaded.hooksOnUpgrade {
+		result.Hooks = append(result.Hooks, loaded.upgradeHooks(request, files, l.outputBytes)...)
+	}
 	return result, nil
+}
+
+var upgradeHook = regexp.MustCompile(`(?s)\.Release\.Is(Upgrade|Install).*helm\.sh/hook`)
+
+// upgradeHooks returns the hooks of the templates that print none in an install. It has none if the chart
+// fails as an upgrade, which many do without the Secrets of their install.
+func (c *loadedChart) upgradeHooks(request render.HelmRequest, installed map[string]string, limit int64) []byte {
+	files, _, _ := c.render(request, true)
+	maps.DeleteFunc(files, func(name, text string) bool {
+		return strings.Contains(installed[name], release.HookAnnotation) || !strings.Contains(text, release.HookAnnotation)
+	})
+	_, hooks, _ := c.streams(files, request.Helm, limit)
+	return hooks
 }
 
 // oneLine folds the trace that Helm 4 gives for a template's error.

@@ -30,6 +30,7 @@ type chartRun struct {
 	*loadedChart
 	request render.HelmRequest
 	given   capabilities
+	upgrade bool
 	// replaced has the text that stands in for a template.
 	replaced map[string]string
 	open     render.Open
@@ -37,7 +38,7 @@ type chartRun struct {
 	steady *standIns
 }
 
-func (c *loadedChart) render(request render.HelmRequest) (map[string]string, render.Open, error) {
+func (c *loadedChart) render(request render.HelmRequest, upgrade bool) (map[string]string, render.Open, error) {
 	if err := checkInstallable(c.chart); err != nil {
 		return nil, render.Open{}, err
 	}
@@ -45,8 +46,8 @@ func (c *loadedChart) render(request render.HelmRequest) (map[string]string, ren
 	if err != nil {
 		return nil, render.Open{}, err
 	}
-	r := &chartRun{loadedChart: c, request: request, given: given, replaced: map[string]string{}}
-	if request.Steady && c.generates {
+	r := &chartRun{loadedChart: c, request: request, given: given, upgrade: upgrade, replaced: map[string]string{}}
+	if request.Steady && (c.generates || generatesIn(request.Values)) {
 		r.steady = &standIns{nonce: request.Nonce}
 	}
 	first, err := c.configureFor(request)
@@ -77,6 +78,7 @@ var (
 	// apiList is a use of the whole list, where no single question can be seen.
 	apiList     = regexp.MustCompile(`\.Capabilities\.APIVersions[^.]`)
 	kubeVersion = regexp.MustCompile(`\.KubeVersion\.(Git)?Version\b`)
+	keptLookup  = regexp.MustCompile(`\bset\s[^}]*\(lookup\s`)
 )
 
 func (r *chartRun) run(chart configured) (a attempt) {
@@ -84,7 +86,7 @@ func (r *chartRun) run(chart configured) (a attempt) {
 		dropFiles(chart.chart)
 	}
 	templates := chart.replace(r.replaced)
-	a.questions = noting(func() { a.files, a.err = chart.execute(r.request, r.given, r.steady) })
+	a.questions = noting(func() { a.files, a.err = chart.execute(r.request, r.given, r.steady, r.upgrade) })
 	for _, q := range a.questions {
 		if _, answered := r.request.Objects[q.object]; q.object.Kind != "" && !answered {
 			r.open.Lookups = with(r.open.Lookups, q.object)
@@ -122,6 +124,9 @@ func (r *chartRun) excuse(failed attempt) bool {
 			r.given.APIVersions, r.open.Assumed = append(r.given.APIVersions, q.api), append(r.open.Assumed, q.api)
 			return true
 		}
+	}
+	if r.keepsLookups {
+		own = failed.questions
 	}
 	lookedUp := slices.ContainsFunc(own, func(q question) bool { return q.object.Kind != "" })
 	if !lookedUp && !apiList.Match(failed.text) && !r.passesAtLastPatch(failed) {

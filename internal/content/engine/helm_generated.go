@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"text/template"
 	"time"
 
+	"helm.sh/helm/v3/pkg/chart"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,7 +22,17 @@ import (
 )
 
 // generators finds the functions whose result differs at each call.
-var generators = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Bytes|Int)|uuidv4|shuffle|gen(PrivateKey|CA|SelfSignedCert|SignedCert)(WithKey)?|bcrypt|htpasswd|encryptAES)\b|[({|=][-\s]*(now|keys|values)\b|\bdate\s.*\bnow\b`)
+var generators = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Bytes|Int)|uuidv4|shuffle|gen(PrivateKey|CA|SelfSignedCert|SignedCert)(WithKey)?|bcrypt|htpasswd|encryptAES)\b|[({|=][-\s]*(now|keys|values)\b|\{\{-?\s*[^-/\s][^}\n]*\bnow\b|\bdate\s.*\bnow\b`)
+
+// generatesIn looks at text that is no template, but that tpl can run.
+func generatesIn(text []byte) bool {
+	return bytes.Contains(text, []byte("{{")) && generators.Match(text)
+}
+
+func filesGenerate(in *chart.Chart) bool {
+	return slices.ContainsFunc(in.Files, func(file *chart.File) bool { return !strings.HasPrefix(file.Name, "crds/") && generatesIn(file.Data) }) ||
+		slices.ContainsFunc(in.Dependencies(), filesGenerate)
+}
 
 // standIns replace those functions. Each result depends on the arguments alone, so two renders differ only where
 // their inputs do: a certificate changes with its names, and a checksum with the rest of what it covers.

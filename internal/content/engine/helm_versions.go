@@ -94,11 +94,11 @@ func (c configured) replace(texts map[string]string) (before map[string][]byte) 
 }
 
 // execute runs the templates, with stand-ins for what they generate unless steady is nil. Neither engine gets a client that can reach anything.
-func (c configured) execute(request render.HelmRequest, given capabilities, steady *standIns) (map[string]string, error) {
+func (c configured) execute(request render.HelmRequest, given capabilities, steady *standIns, upgrade bool) (map[string]string, error) {
 	scope := map[string]any{
 		"Capabilities": &given,
 		"Release": map[string]any{
-			"Name": request.Release, "Namespace": request.Namespace, "IsUpgrade": false, "IsInstall": true, "Revision": 1, "Service": "Helm",
+			"Name": request.Release, "Namespace": request.Namespace, "IsUpgrade": upgrade, "IsInstall": !upgrade, "Revision": 1, "Service": "Helm",
 		},
 	}
 	objects := knownObjects{objects: request.Objects}

@@ -273,7 +273,7 @@ func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decisio
 		text = fmt.Sprintf("the Addon's warn: %v", err)
 	}
 	for line := range strings.Lines(text) {
-		if line = words.Line(line); line != "" && len(d.Warnings) < 16 {
+		if line = words.Line(line); line != "" && len(d.Warnings) < 16 && !slices.Contains(d.Warnings, line) {
 			d.Warnings = append(d.Warnings, line)
 		}
 	}
