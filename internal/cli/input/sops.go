@@ -18,9 +18,13 @@ import (
 // ciphertext matches a value that SOPS has encrypted, and captures its type.
 var ciphertext = regexp.MustCompile(`ENC\[AES256_GCM,data:[^\]]*,type:(\w+)\]`)
 
+// sealed reports whether SOPS has encrypted a document.
+func sealed(node *yaml.Node) bool { return manifest.String(node, "sops", "mac") != "" }
+
 // readEncrypted deals with an object that SOPS has encrypted, and reports whether that is all there is to do.
 func (r *reader) readEncrypted(o *object, node *yaml.Node) (done bool) {
-	if manifest.String(node, "sops", "mac") == "" || o.Kind == "" {
+	// In a List, the sops key is beside the items.
+	if o.Kind == "" || !sealed(node) && (o.class != classSource || !hasCiphertext(node)) {
 		return false
 	}
 	switch {
@@ -46,6 +50,11 @@ func (r *reader) readEncrypted(o *object, node *yaml.Node) (done bool) {
 		r.warn(o.problem(o.origin.Position, nil, "it is encrypted with SOPS, so stand-ins are used here for its encrypted values"))
 	}
 	return false
+}
+
+// hasCiphertext reports whether any value is encrypted as a whole.
+func hasCiphertext(node *yaml.Node) bool {
+	return node.Value != "" && ciphertext.FindString(node.Value) == node.Value || slices.ContainsFunc(node.Content, hasCiphertext)
 }
 
 // standInFor replaces each encrypted value with a plain one of its type.

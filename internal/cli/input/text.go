@@ -51,6 +51,8 @@ func (r *reader) addFile(f file, text []byte, err error) {
 			if claimsType(item) {
 				kubernetes = true
 				r.addObject(item, origin{at.Position, []place{at}})
+			} else if kubernetes && sealed(item) {
+				r.warn(Problem{Position: at.Position, Message: "skipped: it is encrypted with SOPS, and is no Kubernetes object"})
 			} else if len(strays) < maxProblems {
 				strays = append(strays, strayProblem(at.Position, item))
 			}
