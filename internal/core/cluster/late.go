@@ -21,6 +21,8 @@ type LateField struct {
 	// Certain says that every live cluster gets it, and that a template names it.
 	Certain bool
 	standIn any
+	// partly says that it is a list which is there, but whose items lack keys.
+	partly bool
 }
 
 func (f LateField) String() string { return "." + strings.Join(f.Path, ".") }
@@ -60,7 +62,7 @@ func (v View) LateFields(paths [][]string) []LateField {
 	var found []LateField
 	add := func(field LateField) {
 		known := slices.ContainsFunc(found, func(other LateField) bool { return below(other.Path, field.Path) || below(field.Path, other.Path) })
-		if !known && v.lacks(field.Path) {
+		if !known && (field.partly || v.lacks(field.Path)) {
 			found = append(found, field)
 		}
 	}
@@ -68,7 +70,7 @@ func (v View) LateFields(paths [][]string) []LateField {
 		for _, field := range lateFields {
 			if below(field.Path, path) {
 				field.Certain = slices.Contains(path, endpoint)
-				add(field)
+				add(v.completing(field))
 			}
 		}
 		if field := (LateField{Path: path, standIn: standIn}); providersFill.MatchString(field.String()) && !misspelt(path) {
@@ -76,6 +78,40 @@ func (v View) LateFields(paths [][]string) []LateField {
 		}
 	}
 	return found
+}
+
+// completing gives a list that is there a stand-in of its own items, with the keys that they lack. A user lists subnets, and gets their IDs.
+func (v View) completing(field LateField) LateField {
+	model, isList := field.standIn.([]any)
+	given := fields(v.Data).list(field.Path...)
+	if !isList || len(given) == 0 {
+		return field
+	}
+	var items []any
+	for _, item := range given {
+		whole := maps.Clone(model[0].(map[string]any))
+		maps.Copy(whole, item)
+		items, field.partly = append(items, whole), field.partly || len(whole) > len(item)
+	}
+	field.standIn = items
+	return field
+}
+
+// dropBlankEndpoints takes out the `host: ""` that some providers have at first, so that a template waits for the real one.
+// Once the Cluster has its endpoint, one that is still blank stays so for good.
+func (v View) dropBlankEndpoints() {
+	if fields(v.Data).text("Cluster", "spec", endpoint, "host") != "" {
+		return
+	}
+	for _, root := range []string{"InfraCluster", "ControlPlane"} {
+		given := fields(v.Data).at(root, "spec", endpoint)
+		if given.text("host") == "" {
+			delete(given, "host")
+		}
+		if given.number("port") == 0 {
+			delete(given, "port")
+		}
+	}
 }
 
 func below(path, parent []string) bool {

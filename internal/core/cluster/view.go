@@ -87,6 +87,7 @@ func (p *parts) view() View {
 		"Variables":    runtime.DeepCopyJSON(valuesOf(p.variables)),
 		"Facts":        facts,
 	}
+	v.dropBlankEndpoints()
 	return v
 }
 

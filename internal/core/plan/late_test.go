@@ -32,6 +32,22 @@ func TestFieldsThatAProviderFillsIn(t *testing.T) {
 			addon:   `steps: [{name: m, manifests: [{template: true, inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {x: {{ ` + host + ` }} } }"}]}]`,
 			offline: delivers, says: host + standsIn, live: waits,
 		},
+		"a blank endpoint": {
+			addon: values("{{ .InfraCluster.spec.controlPlaneEndpoint.host }}"), infra: `, controlPlaneEndpoint: {host: "", port: 0}`,
+			offline: delivers, says: "host" + standsIn, live: waits,
+		},
+		"blank for good": {
+			addon: values("{{ .InfraCluster.spec.controlPlaneEndpoint.host }}"), infra: `, controlPlaneEndpoint: {host: "", port: 0}`,
+			spec: ", controlPlaneEndpoint: {host: h, port: 1}", offline: delivers, live: delivers,
+		},
+		"in a given list": {
+			addon: values("{{ range .InfraCluster.spec.network.subnets }}{{ .resourceID }}{{ end }}"), infra: ", network: {subnets: [{id: a}]}",
+			offline: delivers, says: "subnets" + standsIn, live: waits,
+		},
+		"given in a list": {
+			addon: values("{{ range .InfraCluster.spec.network.subnets }}{{ .id }}{{ end }}"), infra: ", network: {subnets: [{id: a}]}",
+			offline: delivers, live: delivers,
+		},
 		"given in the file":       {addon: values("{{ " + vpc + " }}"), infra: ", network: {vpc: {id: vpc-1}}", offline: delivers, live: delivers},
 		"a given endpoint":        {addon: values("{{ " + host + " }}"), spec: ", controlPlaneEndpoint: {host: h, port: 1}", offline: delivers, live: delivers},
 		"optional":                {addon: values(`{{ dig "spec" "network" "vpc" "id" "none" .InfraCluster }}`), offline: delivers, live: delivers},
