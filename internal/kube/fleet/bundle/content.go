@@ -55,6 +55,9 @@ func (s spec) content(files Files, inFolder bool) (*revision.SourceBundle, error
 		err = readChart(&source.Bundle, helm, files, charts)
 	case hasKustomization:
 		source.Form, source.Files = revision.BundleKustomization, files.RootedAt(kustomization)
+	case kustomization != Kustomization:
+		// Fleet would apply every file as it is: the bases, and all the overlays.
+		err = fmt.Errorf("it has no %s; correct kustomize.dir", kustomization)
 	default:
 		source.Form = revision.BundleManifests
 		source.Files, err = manifests(files.WithOverlays(ptr.Deref(s.YAML, fleetapi.YAMLOptions{}).Overlays))
@@ -145,7 +148,7 @@ func readChart(into *revision.Bundle, helm fleetapi.HelmOptions, files Files, ch
 			into.Files[rest] = content
 		}
 	}
-	return nil
+	return steadyDependencies(into.Files)
 }
 
 // manifests keeps the files that hold objects. Fleet passes over an object with a mistake, which here would delete it from the clusters.
