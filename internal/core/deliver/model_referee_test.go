@@ -158,7 +158,7 @@ func (w *world) diff() *diff.Report {
 		Records:  map[types.NamespacedName]v1alpha1.ClusterAddonsSpec{clusterKey: w.record},
 		Stored:   func(target v1alpha1.Target) *revision.Revision { return w.revisions[target.Revision] },
 	}
-	live := &preview.Live{Statuses: map[types.NamespacedName]v1alpha1.ClusterAddonsStatus{clusterKey: w.status}}
+	live := &preview.Live{Statuses: map[types.NamespacedName]v1alpha1.ClusterAddonsStatus{clusterKey: w.status}, Management: &preview.Management{}}
 	report, err := diff.Compare(w.t.Context(), engine.Local(), nil, diff.Input{From: files, To: files, Live: live})
 	if err != nil {
 		w.t.Fatal(err)
