@@ -33,6 +33,8 @@ type Chart struct {
 	Files  map[string][]byte
 	Values map[string]any
 	Edits  Edits
+	// ambiguous says that kustomize would not read what the chart prints as Helm does. It is found out only for a patched add-on.
+	ambiguous bool
 }
 
 // chartContent is what is known of an archive whatever the values.
@@ -95,6 +97,7 @@ func (j job) chart(ctx context.Context, from v1alpha1.HelmSource, release *Relea
 		return fmt.Errorf("chart %s: %w", strings.TrimSpace(cmp.Or(ref.Name, ref.Repo)+" "+ref.Version), err)
 	}
 	j.noteOpen(release, from, output.open)
+	chart.ambiguous = output.ambiguous
 	if release.Secret {
 		public := j.values.withoutSecrets(func(values map[string]any) ([]manifest.Object, error) {
 			output, err := j.template(ctx, request, content, release, content.withoutNeedlessNulls(values, j.values.addon))
@@ -145,13 +148,14 @@ func (j job) template(ctx context.Context, request HelmRequest, content *chartCo
 	if !content.readsValues {
 		cache = j.constant
 	}
-	output, err := cache.Get(request.key(), func() (chartOutput, error) {
+	output, err := cache.Get(fmt.Sprint(request.key(), j.hasPatches()), func() (chartOutput, error) {
 		result, err := j.engine.Helm(ctx, request)
 		if err != nil {
 			return chartOutput{}, err
 		}
 		objects, err := j.parse("", result.Manifests)
-		return chartOutput{name: result.Name, version: result.Version, objects: objects, hooks: j.parseHooks(result.Hooks), open: result.Open}, err
+		ambiguous := j.hasPatches() && (manifest.Ambiguous(result.Manifests) || manifest.Ambiguous(result.Hooks))
+		return chartOutput{name: result.Name, version: result.Version, objects: objects, hooks: j.parseHooks(result.Hooks), open: result.Open, ambiguous: ambiguous}, err
 	})
 	if err != nil {
 		return chartOutput{}, err
@@ -179,6 +183,7 @@ type chartOutput struct {
 	name, version  string
 	objects, hooks []manifest.Object
 	open           Open
+	ambiguous      bool
 	// crds is how many of the first objects are from the crds folders.
 	crds int
 }

@@ -40,6 +40,8 @@ type Open struct {
 	Schemas []string
 	// Unknown is the failure of a step that may only lack what the command line stands in for.
 	Unknown string
+	// Unmatched names the add-on's patches that match nothing here, and may on the cluster. Its first release has them.
+	Unmatched []string
 
 	// live says that the cluster itself listed its APIs.
 	live bool
@@ -73,6 +75,9 @@ func (r Release) Warnings(rev *revision.Revision) []string {
 	add := func(text string) { warnings = append(warnings, r.warning(Redact(rev, text))) }
 	if r.Open.Unknown != "" {
 		warnings = append(warnings, words.Line("step "+r.Step+" could not be previewed, as it fails with stand-ins: "+r.Open.Unknown))
+	}
+	for _, patch := range r.Open.Unmatched {
+		warnings = append(warnings, words.Line(Redact(rev, patch+" matches no object that could be previewed; if it matches none on the cluster either, the add-on fails")))
 	}
 	if len(r.Open.Assumed) > 0 {
 		add("the chart fails without " + words.Some(r.Open.Assumed) + ", so it is previewed as if the cluster served that; " +

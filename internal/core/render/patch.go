@@ -10,6 +10,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // PatchRequest is a release's objects, as they were written, with the patches to apply in order.
@@ -38,6 +39,8 @@ type PatchPart struct {
 	Optional, Matched bool
 	Text              string
 	Targets           []v1alpha1.PatchTarget
+	// mayMatch says that not all of the release could be rendered.
+	mayMatch bool
 }
 
 func named(prefix string, patches []v1alpha1.Patch) (list []NamedPatch) {
@@ -50,6 +53,10 @@ func named(prefix string, patches []v1alpha1.Patch) (list []NamedPatch) {
 // patchesOf lists the patches of a step, of the entry and of the cluster's overrides, in that order.
 func (j job) patchesOf(step v1alpha1.Step) []NamedPatch {
 	return slices.Concat(named("step "+step.Name+": ", step.Patches), named("the entry's ", j.rev.Entry.Patches), named("the matching overrides' ", j.target.Patches))
+}
+
+func (j job) hasPatches() bool {
+	return slices.ContainsFunc(j.rev.Addon.Steps, func(step v1alpha1.Step) bool { return len(j.patchesOf(step)) > 0 })
 }
 
 // patch applies the patches to a step's releases, and returns what became of each in each release.
@@ -69,8 +76,8 @@ func (j job) patch(ctx context.Context, step v1alpha1.Step, releases []Release) 
 		}
 		var used []PatchPart
 		for _, part := range result.Parts {
-			part.Matched = part.Matched || release.Partial || release.Incomplete || j.values.anyUnknown() || len(answerable(j.rev, releases)) > 0 // what was not rendered may match
-			if parts = append(parts, part); part.Matched {
+			part.mayMatch = release.Partial || release.Incomplete || j.values.anyUnknown() || len(answerable(j.rev, releases)) > 0
+			if parts = append(parts, part); part.Matched || part.mayMatch {
 				used = append(used, part)
 			}
 		}
@@ -126,11 +133,16 @@ func (r *Release) take(before []Object, changed map[int][]byte) (changes []chang
 	return changes, nil
 }
 
-// checkMatched refuses a patch that is not optional and has matched in no release.
-func checkMatched(parts []PatchPart) error {
+// checkMatched refuses a patch that is not optional and has matched in no release. It notes one that may match what was not rendered.
+func checkMatched(parts []PatchPart, releases []Release) error {
 	for _, part := range parts {
-		if !part.Optional && !slices.ContainsFunc(parts, func(other PatchPart) bool { return other.Field == part.Field && other.Matched }) {
+		same := seq.Filter(parts, func(other PatchPart) bool { return other.Field == part.Field })
+		switch open := &releases[0].Open; {
+		case part.Optional, slices.ContainsFunc(same, func(p PatchPart) bool { return p.Matched }):
+		case !slices.ContainsFunc(same, func(p PatchPart) bool { return p.mayMatch }):
 			return fmt.Errorf("%s matches no object; compare it with fitout render --manifests, or set optional: true", part.Field)
+		case !slices.Contains(open.Unmatched, part.Field) && !slices.ContainsFunc(releases, func(r Release) bool { return r.Partial }):
+			open.Unmatched = append(open.Unmatched, part.Field)
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (j job) patchOnCluster(ctx context.Context, chart *Chart, parts []PatchPart
 		return nil
 	}
 	chart.Edits.Replaced = map[string]Object{}
-	byKustomize := suitsKustomize(chart.Files, printed)
+	byKustomize := !chart.ambiguous && suitsKustomize(chart.Files, printed)
 	if byKustomize {
 		chart.Edits.Patches = parts
 	}

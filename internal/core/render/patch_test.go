@@ -85,6 +85,13 @@ func TestAPatchThatFillsASecretMakesTheReleaseSecret(t *testing.T) {
 	NewWithT(t).Expect(releases[0].Secret).To(BeTrue())
 }
 
+func TestAPatchThatOnlyTheClusterCouldMatchIsAWarning(t *testing.T) {
+	mirror := fixture.Mirror(t, app(map[string]string{"templates/web.yaml": `{{ $_ := lookup "v1" "ConfigMap" "a" "b" }}` + workload}))
+	d, releases := fixture.Rendered(t, mirror, fixture.Set("{name: a, patches: ["+addArgument("x")+", "+patch("kind: Deploymnt", "[]")+"]}"), steps(chartStep))
+	NewWithT(t).Expect(releases[0].Warnings(d.Revision)).To(And(
+		ContainElement(HavePrefix("the entry's patches[1] matches no object that could be previewed")), Not(ContainElement(ContainSubstring("patches[0]")))))
+}
+
 func TestMistakesInPatches(t *testing.T) {
 	mirror := fixture.Mirror(t, app(map[string]string{
 		"crds/crd.yaml":       "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: as.example.com}}",

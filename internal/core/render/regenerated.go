@@ -25,8 +25,7 @@ func ForOne(target v1alpha1.Target, cluster string) v1alpha1.Target {
 
 // findGenerated marks the objects and hooks that another render of the chart lacks.
 func (j job) findGenerated(ctx context.Context, request HelmRequest, content *chartContent, release *Release) error {
-	patched := slices.ContainsFunc(j.rev.Addon.Steps, func(step v1alpha1.Step) bool { return len(j.patchesOf(step)) > 0 })
-	if !content.readsValues || !j.rev.Addon.Bootstrap && !patched {
+	if !content.readsValues || !j.rev.Addon.Bootstrap && !j.hasPatches() {
 		return nil
 	}
 	// Stand-ins also show a time, which a second render would repeat. A chart that checks its keys fails on them.

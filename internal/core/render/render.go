@@ -140,7 +140,7 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 		}
 		releases, patches = append(releases, rendered...), append(patches, applied...)
 	}
-	if err := checkMatched(patches); err != nil {
+	if err := checkMatched(patches, releases); err != nil {
 		return nil, err
 	}
 	if err := placeObjects(releases); err != nil {

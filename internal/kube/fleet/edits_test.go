@@ -83,6 +83,10 @@ func TestTheAgentInstallsAPatchedChartAsItIsShown(t *testing.T) {
 		"a hook with an object's name": {"templates/a.yaml": object("a", "") + "---\n" + object("a", hook)},
 		"a list and an odd file name":  {"templates/a.yaml": "apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, list: []}]", "read me": ""},
 		"a hook with a Secret's value": {"templates/a.yaml": object("a", hook+", token: {{ .Values.token }} "), "templates/b.yaml": object("b", "")},
+		"a repeated key":               {"templates/a.yaml": object("a", "app: a, app: b")},
+		"a number as a key":            {"templates/a.yaml": object("a", "") + "data: {53: dns}"},
+		"a date without quotes":        {"templates/a.yaml": object("a", "") + "data: {since: 2020-01-01}"},
+		"yes for true":                 {"templates/a.yaml": object("a", "") + "immutable: yes"},
 		"a subchart with two aliases": {
 			"charts/sub-1.0.0.tgz": packed, "templates/a.yaml": object("a", ""),
 			"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, alias: one}, {name: sub, version: 1.0.0, alias: two}]}",
@@ -121,6 +125,7 @@ func TestRealChartsArePatchedAndKeepWhatTheyGenerated(t *testing.T) {
 				fixture.Set(`{name: a, patches: [{target: {kind: "Job|DaemonSet|Deployment|Secret"}, patch: "{kind: Any, metadata: {name: any, labels: {patched: here}}}"}]}`),
 				fixture.Addon("a", "bootstrap: true, values: {"+c.values+`}, steps: [{name: s, helm: {repo: "https://example.com", chart: `+chart+", version: "+c.version+"}}]"))
 			g.Expect(release.Generates()).To(Equal(c.generates))
+			g.Expect(release.Chart.Edits.Patches).NotTo(BeEmpty(), "kustomize can take it")
 			stored, err := GeneratedDocuments("a", release)
 			g.Expect(err).To(Succeed())
 			g.Expect(installed(t, delivery, release, stored)).To(ConsistOf(shown(release)))
