@@ -276,7 +276,9 @@ func (a *addon) put(step string) *stop {
 		return progressing("its steps have changed")
 	}
 	release := a.rendering[i]
-	if a.status.Direct == a.id {
+	old, exists := a.inFleet(step)
+	// An object that is only written again keeps its form. One that reads no Secret has no generated values to keep.
+	if a.status.Direct == a.id && (old.Target != a.id || old.Values != "") {
 		release = a.asDirect(release)
 	}
 	if stopped := a.upgradeCRDs(release); stopped != nil {
@@ -289,7 +291,6 @@ func (a *addon) put(step string) *stop {
 	if stopped := a.label(release); stopped != nil {
 		return stopped
 	}
-	old, exists := a.inFleet(step)
 	// Fleet 0.12 does not mark a custom resource that was there first, and then reports drift for ever.
 	custom := seq.Filter(refsOf(release.Objects), func(ref inventory.Ref) bool { _, builtin := ref.BuiltinScope(); return !builtin })
 	if !exists && len(custom) > 0 && (a.Adopt || a.rev.Addon.Bootstrap) {

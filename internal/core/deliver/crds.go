@@ -36,7 +36,7 @@ func (a *addon) upgradeCRDs(release render.Release) *stop {
 	for j, crd := range crds {
 		switch {
 		case live[j] == nil && firstInstall && !crd.Patched: // Helm creates it
-		case a.owns(live[j]) && a.status.Direct == a.id: // it has just been installed
+		case a.owns(live[j]) && a.status.Direct == a.id && !a.Installed: // it has just been installed
 		case live[j] != nil && a.goingBack() && servesAll(live[j], crd): // objects may already use what the newer one added
 		case live[j] != nil && inAnotherRelease(live[j], release) && !a.owns(live[j]) && !a.Adopt:
 		default:

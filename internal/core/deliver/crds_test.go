@@ -29,6 +29,10 @@ func TestWhenACRDFolderIsWritten(t *testing.T) {
 	unreachable := func(s scene) { s.Workload.Problem = &plan.Problem{Reason: v1alpha1.ReasonUnreachable} }
 	back := func(s scene) { s.Trial, s.Previous = &v1alpha1.Trial{Fix: true}, &s.Target }
 	foreign := func(s scene) { s.live.SetAnnotations(map[string]string{"meta.helm.sh/release-name": "theirs"}) }
+	direct := func(s scene) {
+		s.live.SetAnnotations(map[string]string{inventory.OwnerAnnotation: "a"})
+		s.status.Direct = s.id
+	}
 	written := func(s scene) {
 		s.upgradeCRDs(render.Release{Step: "s", Objects: []render.Object{*s.crd}})
 		s.Releases, s.writes = replaced(s.Releases), nil
@@ -49,6 +53,8 @@ func TestWhenACRDFolderIsWritten(t *testing.T) {
 		"it is in a template":                        {given: []func(scene){func(s scene) { s.crd.InCRDs = false }}},
 		"it is in someone's release":                 {given: []func(scene){foreign}},
 		"it is adopted from there":                   {given: []func(scene){foreign, func(s scene) { s.Adopt = true }}, writes: true},
+		"a direct install has just made it":          {given: []func(scene){direct, func(s scene) { s.Installed = false }}},
+		"a rescue has left it as it was":             {given: []func(scene){direct}, writes: true},
 		"a rollback":                                 {given: []func(scene){back}},
 		"a rollback with no route to the cluster":    {given: []func(scene){back, unreachable}},
 		"a rollback to a version that is not served": {given: []func(scene){back, func(s scene) { *s.crd = serving("v1beta1") }}, writes: true},

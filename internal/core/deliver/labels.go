@@ -46,6 +46,10 @@ func (a *addon) labelClash(releases []render.Release) *stop {
 		if other.Name == a.Name || other.Action != plan.Deliver || other.Revision == nil || a.fixing() {
 			continue
 		}
+		// A newcomer is the one to wait, and must not hold up the changes of what runs.
+		if recorded := a.record.Addon(other.Name); a.Installed && (recorded == nil || len(recorded.Releases) == 0) {
+			continue
+		}
 		ours, theirs := a.rev.Addon, other.Revision.Addon
 		keys := append(differing(ours.NamespaceLabels, theirs.NamespaceLabels), differing(ours.NamespaceAnnotations, theirs.NamespaceAnnotations)...)
 		if len(keys) == 0 {

@@ -80,6 +80,8 @@ func TestTwoValuesForOneLabel(t *testing.T) {
 	w.give(addon{name: "b", main: "ConfigMap default/b", tier: "y"})
 	g.Expect(w.did()).To(BeEmpty())
 	g.Expect(w.status.Addon("b").Message).To(ContainSubstring("the add-on a give tier on Namespace default different values"))
+	w.edit("a", func(a *addon) { a.edition = "2" })
+	g.Expect(w.did()).To(Equal([]string{"label map[tier:x]", "put", "write"}), "the first is not held up")
 	w.edit("b", func(a *addon) { a.tier = "x" })
 	g.Expect(w.did()).To(Equal([]string{"label map[tier:x]", "put", "write"}))
 }
