@@ -91,6 +91,7 @@ func checkForms(t *testing.T, r *rig.Rig) {
 	for _, kind := range [][2]string{{rig.FleetAPI, "Bundle"}, {"v1", "Secret"}} {
 		for _, object := range r.List(r.Management, kind[0], kind[1]) {
 			if object.GetNamespace() == "forms" && wanted[object.GetName()] != "" {
+				object.SetManagedFields(nil)
 				live += r.Encode(&object)
 			}
 		}
