@@ -17,7 +17,7 @@ const (
 // ClusterLabel is on a Fleet Cluster. It identifies the CAPI Cluster, and fitout's Fleet objects target it.
 const ClusterLabel = Prefix + "cluster"
 
-// SourceLabel, set to "true" on a Secret or ConfigMap beside a Cluster, lets clusterSecret and clusterConfigMap read it.
+// SourceLabel lets clusterSecret and clusterConfigMap read an object beside a Cluster. Its value is "true".
 const SourceLabel = Prefix + "source"
 
 // FactPrefix opens the annotations on a Cluster that override a fact.

@@ -53,8 +53,8 @@ func TestFieldsThatAProviderFillsIn(t *testing.T) {
 		"optional":                {addon: values(`{{ dig "spec" "network" "vpc" "id" "none" .InfraCluster }}`), offline: delivers, live: delivers},
 		"an optional endpoint":    {addon: values(`{{ dig "spec" "controlPlaneEndpoint" "host" "none" .Cluster }}`), offline: delivers, says: "the live cluster gets other values", live: delivers},
 		"no provider fills it":    {addon: values("{{ .InfraCluster.spec.colour }}"), offline: fails, says: `no key "colour"`, live: fails},
-		"a slip in a known path":  {addon: values("{{ .InfraCluster.spec.netwrok.vpc.id }}"), offline: fails, says: `no key "netwrok"`, live: fails},
-		"a slip of a given field": {addon: values("{{ .InfraCluster.spec.network.nmae }}"), infra: ", network: {name: net}", offline: fails, says: `no key "nmae"`, live: fails},
+		"a slip in a known path":  {addon: values("{{ .InfraCluster.spec.nettwork.vpc.id }}"), offline: fails, says: `no key "nettwork"`, live: fails},
+		"a slip of a given field": {addon: values("{{ .InfraCluster.spec.network.namme }}"), infra: ", network: {name: net}", offline: fails, says: `no key "namme"`, live: fails},
 		"beside a real mistake":   {addon: values("{{ " + host + " }}{{ .Facts.Nope }}"), offline: fails, says: `no key "Nope"`, live: fails},
 	} {
 		t.Run(name, func(t *testing.T) {
