@@ -24,11 +24,11 @@ import (
 
 const (
 	enforce = "pod-security.kubernetes.io/enforce"
-	// workers is a template with a Deployment for each of the value names.
+	// workers is a template with a DaemonSet for each of the value names. Helm 3 would wait for a Deployment's ReplicaSet, and the lab makes none.
 	workers = `{{ range .Values.names }}
 ---
 apiVersion: apps/v1
-kind: Deployment
+kind: DaemonSet
 metadata: {name: {{ . }} }
 spec:
   selector: {matchLabels: {app: {{ . }} }}
@@ -76,7 +76,7 @@ func TestChartOptions(t *testing.T) {
 		set("all", "{name: early}", "{name: ingress-nginx}", "{name: pinned}"))
 	r.Apply("prod", rig.Cluster{Key: cluster}.YAML())
 	r.Must(w.Attach(t.Context(), "prod", "hosted"))
-	awaitField(r, w, "apps/v1", "Deployment", "kube-system/early", "metadata.name", "early")
+	awaitField(r, w, "apps/v1", "DaemonSet", "kube-system/early", "metadata.name", "early")
 	wantLabels(r, w, "kube-system", "tier=system", "team=theirs")
 
 	r.Must(w.StartAgent(t.Context()))
@@ -89,10 +89,10 @@ func TestChartOptions(t *testing.T) {
 	r.AwaitState(cluster, v1alpha1.StateReady, "early", "pinned")
 	r.Apply("prod", pinned("app, broken"))
 	r.AwaitAddon(cluster, "pinned", "waiting after Helm has stopped", func(s v1alpha1.AddonStatus) bool {
-		return s.State == v1alpha1.StateWaiting && strings.Contains(s.Message, "Deployment apps/broken is not ready") && strings.Contains(s.Message, "Helm has waited 3s")
+		return s.State == v1alpha1.StateWaiting && strings.Contains(s.Message, "DaemonSet apps/broken is not ready") && strings.Contains(s.Message, "Helm has waited 3s")
 	})
 	r.Apply("prod", pinned("app"))
-	r.AwaitGone(w.Server, rig.Object("apps/v1", "Deployment", "apps/broken"))
+	r.AwaitGone(w.Server, rig.Object("apps/v1", "DaemonSet", "apps/broken"))
 
 	if r.HelmKind != "HelmApp" { // Fleet 0.12 gives a hook all the time that it takes
 		time.Sleep(time.Until(started.Add(45 * time.Second)))
