@@ -126,7 +126,8 @@ func (w *watched[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Ob
 		if err != nil {
 			return nil, err
 		}
-		if page.Items == nil {
+		// An empty list of metadata has null for its items, and only its version shows that it is one.
+		if page.Items == nil && page.Metadata.ResourceVersion == "" {
 			return nil, fmt.Errorf("list %s: the answer is not a list", w.resource.GroupResource())
 		}
 		for _, item := range page.Items {

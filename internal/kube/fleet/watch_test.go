@@ -50,6 +50,10 @@ func TestAListIsReadInPages(t *testing.T) {
 			fmt.Fprint(w, `{}`)
 			return
 		}
+		if strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadataList") {
+			fmt.Fprint(w, `{"metadata":{"resourceVersion":"8"},"items":null}`)
+			return
+		}
 		next := map[string]string{"": "more"}[r.URL.Query().Get("continue")]
 		fmt.Fprintf(w, `{"metadata":{"resourceVersion":"7","continue":%q},"items":[{"metadata":{"name":"b%d"}}]}`, next, len(queries))
 	}))
@@ -62,4 +66,5 @@ func TestAListIsReadInPages(t *testing.T) {
 	g.Expect(list(KindBundle)).To(And(HaveField("ResourceVersion", "7"), HaveField("Items", HaveExactElements(HaveField("Name", "b1"), HaveField("Name", "b2")))))
 	g.Expect(queries).To(Equal([]string{"labelSelector=ours&limit=50", "continue=more&labelSelector=ours&limit=50"}))
 	g.Expect(list(KindHelmOp)).Error().To(MatchError(ContainSubstring("not a list")), "it must not read as if every object were gone")
+	g.Expect(watchSources(api).list(t.Context(), metav1.ListOptions{})).To(And(HaveField("ResourceVersion", "8"), HaveField("Items", BeEmpty())))
 }
