@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
@@ -65,7 +66,7 @@ func isAwaited(hook Object) bool {
 	if err != nil || hook.Kind != "Job" && hook.Kind != "Pod" {
 		return false
 	}
-	events := strings.ToLower(decoded.GetAnnotations()["helm.sh/hook"])
+	events := strings.ToLower(decoded.GetAnnotations()[inventory.HookAnnotation])
 	return strings.Contains(events, "-install") || strings.Contains(events, "-upgrade")
 }
 

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
@@ -76,13 +74,6 @@ func New(e Engine, sources Sources) *Renderer {
 		packed:    memo.New[Artefact](12),
 		patched:   memo.New[PatchResult](64),
 	}
-}
-
-// Afresh returns a Renderer that runs each chart's templates again, and so makes their random values anew.
-func (r *Renderer) Afresh() *Renderer {
-	fresh := *r
-	fresh.releases, fresh.templated = memo.New[[]Release](512), memo.New[chartOutput](128)
-	return &fresh
 }
 
 func (r *Renderer) cached(ctx context.Context, rev *revision.Revision, target v1alpha1.Target) ([]Release, error) {
@@ -156,14 +147,8 @@ func (r *Renderer) addon(ctx context.Context, rev *revision.Revision, target v1a
 
 // step returns at least one release, also with an error.
 func (j job) step(ctx context.Context, step v1alpha1.Step) ([]Release, error) {
-	release := Release{
-		Step:      step.Name,
-		Name:      cmp.Or(step.ReleaseName, digest.Fit(j.rev.Entry.Name+"-"+step.Name, maxReleaseName)),
-		Namespace: cmp.Or(step.Namespace, j.rev.Addon.Namespace, "default"),
-	}
-	if release.Namespace == metav1.NamespaceSystem && j.target.SystemNamespace != "" {
-		release.Namespace, release.Displaced = j.target.SystemNamespace, true
-	}
+	release := Release{Step: step.Name, Name: cmp.Or(step.ReleaseName, digest.Fit(j.rev.Entry.Name+"-"+step.Name, maxReleaseName))}
+	release.Namespace, release.Displaced = NamespaceOf(j.rev.Addon, step, j.target)
 	var err error
 	switch {
 	case step.Helm != nil:
