@@ -12,7 +12,7 @@ import (
 
 func TestEveryFolderIsAnAddonOfItsName(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(bundles.Names()).To(Equal([]string{"aws-ccm", "aws-ebs-csi", "calico", "olm"}))
+	g.Expect(bundles.Names()).To(ContainElements("aws-ccm", "aws-ebs-csi", "calico", "olm"))
 	for _, name := range bundles.Names() {
 		addon, files, ok := bundles.Get(name)
 		g.Expect(ok).To(BeTrue())
@@ -20,7 +20,7 @@ func TestEveryFolderIsAnAddonOfItsName(t *testing.T) {
 		g.Expect(addon.Spec.Description).NotTo(BeEmpty())
 		g.Expect(files).NotTo(HaveKey("addon.yaml"))
 	}
-	for _, name := range []string{"", ".", "../olm", "olm/", "cilium"} {
+	for _, name := range []string{"", ".", "../olm", "olm/", "flannel"} {
 		_, _, ok := bundles.Get(name)
 		g.Expect(ok).To(BeFalse(), name)
 	}

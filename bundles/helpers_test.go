@@ -113,7 +113,7 @@ type rendered map[string]*unstructured.Unstructured
 // render uses the official charts and manifests.
 func render(t *testing.T, input string) rendered {
 	t.Helper()
-	return renderWith(t, input, "--mirror", testdata.Path(t, "upstream"))
+	return renderWith(t, input, "--mirror", testdata.Mirror(t))
 }
 
 // renderOwn is for add-ons that download nothing.

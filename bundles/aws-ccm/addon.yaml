@@ -2,6 +2,7 @@ apiVersion: fitout.cluster.x-k8s.io/v1alpha1
 kind: Addon
 metadata:
   name: aws-ccm
+  labels: {fitout.cluster.x-k8s.io/infrastructure: aws}
 spec:
   description: The AWS cloud controller manager, which initialises nodes and makes load balancers
   namespace: kube-system

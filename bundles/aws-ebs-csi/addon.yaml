@@ -2,6 +2,7 @@ apiVersion: fitout.cluster.x-k8s.io/v1alpha1
 kind: Addon
 metadata:
   name: aws-ebs-csi
+  labels: {fitout.cluster.x-k8s.io/infrastructure: aws}
 spec:
   description: The CSI driver for Amazon EBS volumes
   namespace: kube-system

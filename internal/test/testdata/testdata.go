@@ -2,6 +2,7 @@
 package testdata
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,6 +25,20 @@ func Path(t testing.TB, elem ...string) string {
 		t.Fatalf("FITOUT_TESTDATA lacks an input: %v", err)
 	}
 	return path
+}
+
+// Mirror returns a folder with every upstream chart and manifest, for --mirror.
+func Mirror(t testing.TB) string {
+	t.Helper()
+	folder := t.TempDir()
+	for _, from := range []string{Path(t, "upstream"), Path(t, "platforms", "upstream")} {
+		err := os.CopyFS(folder, os.DirFS(from))
+		// Each has its own list of sources.
+		if err = errors.Join(err, os.Remove(filepath.Join(folder, "SOURCES.tsv"))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return folder
 }
 
 var placeholder = regexp.MustCompile(`\$\$|\$\{([A-Za-z_][A-Za-z0-9_]*)(:?[=-]([^}]*))?\}`)
