@@ -187,7 +187,7 @@ type AddonSetStatus struct {
 	// +optional
 	UsesSecrets bool `json:"usesSecrets,omitempty"`
 
-	// addons has an item for each entry.
+	// addons has an item for each entry, and for each built-in that an entry can stand for.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -213,6 +213,10 @@ type EntryStatus struct {
 	// name is the add-on's name.
 	// +required
 	Name string `json:"name"`
+
+	// alias is cloud-controller or cloud-storage, if the set gives the add-on under that name.
+	// +optional
+	Alias string `json:"alias,omitempty"`
 
 	// revision is what the entry resolves to now.
 	// +optional

@@ -20,6 +20,15 @@ const ClusterLabel = Prefix + "cluster"
 // SourceLabel lets clusterSecret and clusterConfigMap read an object beside a Cluster. Its value is "true".
 const SourceLabel = Prefix + "source"
 
+// InfrastructureLabel says which infrastructure a built-in is for.
+const InfrastructureLabel = Prefix + "infrastructure"
+
+// Entry names that stand for the built-in of a role whose InfrastructureLabel suits each cluster.
+const (
+	CloudController = "cloud-controller"
+	CloudStorage    = "cloud-storage"
+)
+
 // FactPrefix opens the annotations on a Cluster that override a fact.
 const FactPrefix = "facts.fitout.cluster.x-k8s.io/"
 

@@ -3,6 +3,7 @@ package addonset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -72,6 +73,7 @@ type entry struct {
 	status v1alpha1.EntryStatus
 	// revision is nil if the entry has an error.
 	revision      *revision.Revision
+	removal       v1alpha1.RemovalPolicy
 	failedToStore bool
 }
 
@@ -83,8 +85,10 @@ func (r *Reconciler) resolve(ctx context.Context, set *v1alpha1.AddonSet, cluste
 	}
 	status.UsesSecrets = revision.UsesSecrets(set, library.Addons())
 	var entries []entry
-	for _, spec := range set.Spec.Addons {
-		e := entry{status: knownStatus(set, spec.Name, clusters)}
+	for _, given := range revision.MembersIn(set, library) {
+		spec := given.Entry
+		e := entry{status: knownStatus(set, spec.Name, clusters), removal: spec.RemovalPolicy}
+		e.status.Alias = given.Alias
 		frozen, err := r.Store.FrozenBuiltin(ctx, set, e.status)
 		if err != nil {
 			return nil, err
@@ -116,6 +120,9 @@ func (e *entry) record(err error) {
 	e.status.Error, e.status.OfferedBuiltin = "", ""
 	if err != nil {
 		e.revision, e.status.Error = nil, words.Line(err.Error())
+		if errors.Is(err, revision.ErrAddonGone) {
+			e.status.OfferedBuiltin = revision.BuiltinID(e.status.Name)
+		}
 		return
 	}
 	if e.status.Revision != e.revision.Name || e.status.ChangedAt == nil {

@@ -40,7 +40,7 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 		}
 		in := rollout.Input{
 			Policy: rollout.PolicyOf(set.Spec.Rollout, addon), Status: e.status, WatchedSince: watchedSince, Now: now,
-			Hold: rollout.Held(set.Annotations, e.status.Name), ResumedAt: rollout.ResumedAt(set.Annotations, e.status.Name),
+			Hold: rollout.Held(set.Annotations, e.status.Name, e.status.Alias), ResumedAt: rollout.ResumedAt(set.Annotations, e.status.Name),
 		}
 		listed := i < len(entries)
 		for name, m := range clusters {
@@ -52,7 +52,7 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 				Cluster: name, Wave: in.Policy.WaveOf(m.cluster.Labels), Assignment: assignment, Status: m.record.Status.Addon(e.status.Name),
 				Frozen:      set.Spec.Paused || assignment.Paused || cluster.Paused(m.cluster),
 				Unreachable: meta.IsStatusConditionFalse(m.record.Status.Conditions, v1alpha1.ConditionWorkloadReachable),
-				Given:       listed && m.selected, Keep: listed && set.Spec.Addons[i].RemovalPolicy != v1alpha1.RemovalUninstall,
+				Given:       listed && m.selected, Keep: listed && e.removal != v1alpha1.RemovalUninstall,
 				Follows: func(target v1alpha1.Target) bool {
 					if e.revision == nil {
 						return target.Revision == assignment.Revision // nothing newer is known to be wanted

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/conditions"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -101,7 +102,7 @@ func clusterTroubles(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, cl
 		}
 		status.Clusters++
 		ready := true
-		for _, wanted := range set.Spec.Addons {
+		for _, wanted := range revision.Reported(set, &record.Status) {
 			addon := record.Status.Addon(wanted.Name)
 			if addon == nil {
 				addon = &v1alpha1.AddonStatus{Name: wanted.Name, Reason: v1alpha1.ReasonProgressing, Message: "about to be planned"}

@@ -85,12 +85,17 @@ func (f files) reportSets(cmd *cobra.Command) (failed bool) {
 		}
 	}
 	for _, set := range f.world.Sets {
-		for i, entry := range set.Spec.Addons {
-			if problem := set.Entries[entry.Name].Problem; problem != nil {
-				position := f.tree.Position("AddonSet", set.Namespace, set.Name, "spec", "addons", strconv.Itoa(i), "name")
-				errorf(cmd, "%s: AddonSet %s: spec.addons[%d] (%s): %s", position, set.Key(), i, entry.Name, problem.Message)
-				failed = true
+		var problems []string
+		for _, m := range set.Members() {
+			if problem := set.Entries[m.Name].Problem; problem != nil {
+				position := f.tree.Position("AddonSet", set.Namespace, set.Name, "spec", "addons", strconv.Itoa(m.Index), "name")
+				problems = append(problems, fmt.Sprintf("%s: AddonSet %s: spec.addons[%d] (%s): %s", position, set.Key(), m.Index, set.Spec.Addons[m.Index].Name, problem.Message))
 			}
+		}
+		// An alias has its entry's mistake once for each cloud.
+		for _, problem := range slices.Compact(problems) {
+			errorf(cmd, "%s", problem)
+			failed = true
 		}
 		var barred []string
 		var reason string
@@ -121,8 +126,10 @@ func (f files) whyNot(set plan.Set) string {
 
 func addonNames(sets []plan.Set) (names []string) {
 	for _, set := range sets {
-		for _, entry := range set.Spec.Addons {
-			names = append(names, entry.Name)
+		for _, m := range set.Members() {
+			if names = append(names, m.Name); m.Alias != "" {
+				names = append(names, m.Alias)
+			}
 		}
 	}
 	return names

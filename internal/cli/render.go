@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
@@ -107,7 +108,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 func (r *renderCommand) cluster(result preview.Result) rendered {
 	output := rendered{cluster: preview.Key(result.View.Cluster).String(), warnings: clusterWarnings(result.View)}
 	for _, d := range result.Plan.Addons {
-		if r.addon != "" && d.Name != r.addon {
+		if r.addon != "" && !revision.GoesBy(d.Name, r.addon) {
 			continue
 		}
 		for _, warning := range d.Warnings {

@@ -15,6 +15,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/memo"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 // Input is the two sides of a change.
@@ -121,7 +122,7 @@ func (d *differ) setProblems(selecting map[string]bool) outcome {
 			continue
 		}
 		found.warnings = append(found.warnings, Problem{Message: "AddonSet " + set.Key() + " matches no cluster"})
-		for _, entry := range set.Spec.Addons {
+		for _, entry := range set.Members() {
 			if problem := set.Entries[entry.Name].Problem; problem != nil && d.wants(entry.Name) {
 				found.errors = append(found.errors, Problem{Addon: entry.Name, Reason: string(problem.Reason), Message: "AddonSet " + set.Key() + ": " + problem.Message})
 			}
@@ -130,7 +131,7 @@ func (d *differ) setProblems(selecting map[string]bool) outcome {
 	return found
 }
 
-func (d *differ) wants(addon string) bool { return d.Addon == "" || d.Addon == addon }
+func (d *differ) wants(addon string) bool { return d.Addon == "" || revision.GoesBy(addon, d.Addon) }
 
 func setOf(w *preview.World, key string) *plan.Set {
 	namespace, name, _ := strings.Cut(key, "/")

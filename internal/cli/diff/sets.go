@@ -11,6 +11,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
@@ -38,13 +39,13 @@ func (d *differ) setChanges(clusters []pair) []SetChange {
 	changes := []SetChange{}
 	for _, now := range d.To.Sets {
 		was := setOf(d.From, now.Key())
-		if was == nil || !slices.ContainsFunc(now.Spec.Addons, func(entry v1alpha1.Entry) bool { return d.wants(entry.Name) }) {
+		if was == nil || !slices.ContainsFunc(now.Members(), func(m revision.Member) bool { return d.wants(m.Name) }) {
 			continue
 		}
 		if !slices.ContainsFunc(clusters, func(p pair) bool { return p.to != nil && d.To.Selects(now, p.to) }) {
 			continue
 		}
-		change := SetChange{Set: now.Key(), Notes: append([]string{}, rolloutNotes(was.AddonSet, now.AddonSet)...), Moves: d.moves(*was, now, clusters)}
+		change := SetChange{Set: now.Key(), Notes: append([]string{}, rolloutNotes(was.AddonSet, now.AddonSet, now.Members())...), Moves: d.moves(*was, now, clusters)}
 		if len(change.Notes)+len(change.Moves) > 0 {
 			changes = append(changes, change)
 		}
@@ -53,7 +54,7 @@ func (d *differ) setChanges(clusters []pair) []SetChange {
 	return changes
 }
 
-func rolloutNotes(was, now *v1alpha1.AddonSet) []string {
+func rolloutNotes(was, now *v1alpha1.AddonSet, members []revision.Member) []string {
 	before, after := rollout.PolicyOf(was.Spec.Rollout, nil), rollout.PolicyOf(now.Spec.Rollout, nil)
 	changed := func(name string, show func(*v1alpha1.AddonSet, rollout.Policy) string) []string {
 		return setting(name, show(was, before), show(now, after))
@@ -87,8 +88,8 @@ func rolloutNotes(was, now *v1alpha1.AddonSet) []string {
 			return string(v1alpha1.FailureHalt)
 		}),
 		changed("rollout paused", func(set *v1alpha1.AddonSet, _ rollout.Policy) string {
-			held := seq.Filter(now.Spec.Addons, func(entry v1alpha1.Entry) bool { return rollout.Held(set.Annotations, entry.Name) })
-			return cmp.Or(strings.Join(seq.Map(held, func(entry v1alpha1.Entry) string { return entry.Name }), ", "), "(none)")
+			held := seq.Filter(members, func(m revision.Member) bool { return rollout.Held(set.Annotations, m.Name, m.Alias) })
+			return cmp.Or(strings.Join(seq.Map(held, func(m revision.Member) string { return m.Name }), ", "), "(none)")
 		}))
 }
 

@@ -53,7 +53,7 @@ func (l linter) waves(w *World) {
 
 // dependable lists the names and roles that a dependsOn can mean.
 func dependable(addons []v1alpha1.Addon, w *World) []string {
-	var known []string
+	known := []string{v1alpha1.CloudController, v1alpha1.CloudStorage}
 	for _, addon := range addons {
 		known = append(known, addon.Name, addon.Spec.Role)
 	}

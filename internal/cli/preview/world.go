@@ -113,7 +113,8 @@ func FromTree(tree *input.Tree) (*World, error) {
 // Resolve freezes each entry of a set. frozen has, by add-on, the revisions whose built-ins the set stays on.
 func Resolve(set *v1alpha1.AddonSet, library revision.Library, frozen map[string]*revision.Revision) plan.Set {
 	resolved := plan.Set{AddonSet: set, UsesSecrets: revision.UsesSecrets(set, library.Addons()), Entries: map[string]plan.Resolved{}}
-	for _, entry := range set.Spec.Addons {
+	for _, member := range revision.MembersIn(set, library) {
+		entry := member.Entry
 		rev, err := revision.Resolve(set, entry, library, frozen[entry.Name])
 		if err != nil {
 			resolved.Entries[entry.Name] = plan.Resolved{Problem: plan.Problemf(v1alpha1.ReasonInvalidEntry, "%v", err)}

@@ -24,12 +24,16 @@ type Use struct {
 func OfSets(sets []plan.Set) []Use {
 	var uses []Use
 	for _, set := range sets {
-		for _, entry := range set.Spec.Addons {
+		for _, entry := range set.Members() {
 			rev := set.Entries[entry.Name].Revision
 			if rev == nil {
 				continue
 			}
 			for _, version := range versionsOf(rev) {
+				// A pin on an alias is meant for one cloud, and the others have no such version.
+				if entry.Alias != "" && !slices.ContainsFunc(rev.Addon.Versions, func(row v1alpha1.Version) bool { return row.Version == version }) {
+					continue
+				}
 				uses = append(uses, Use{Subject: fmt.Sprintf("AddonSet %s: %s", set.Key(), entry.Name), Revision: rev, Target: v1alpha1.Target{Version: version}})
 			}
 		}

@@ -61,7 +61,7 @@ func (p *pass) mayBeFirstInstall(addon string, rev *revision.Revision) bool {
 	return slices.ContainsFunc(p.Sets, func(set plan.Set) bool {
 		first := cmp.Or(set.Entries[addon].LastGood, set.Entries[addon].Revision)
 		return first != nil && revision.Base(first.Name) == revision.Base(rev.Name) ||
-			slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == addon && e.SyncPolicy == v1alpha1.SyncOnce })
+			slices.ContainsFunc(set.Members(), func(m revision.Member) bool { return m.Name == addon && m.SyncPolicy == v1alpha1.SyncOnce })
 	})
 }
 

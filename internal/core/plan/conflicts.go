@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
@@ -79,7 +80,7 @@ func roleOf(d Decision, recorded v1alpha1.ClusterAddonsSpec) string {
 
 // DependsOn reports whether an add-on waits for the one of that name and role.
 func DependsOn(addon v1alpha1.AddonSpec, name, role string) bool {
-	return slices.Contains(addon.DependsOn, name) || role != "" && slices.Contains(addon.DependsOn, role)
+	return slices.ContainsFunc(addon.DependsOn, func(wanted string) bool { return revision.GoesBy(name, wanted) || role != "" && role == wanted })
 }
 
 // inDependencyOrder puts each add-on after those that it depends on, and fails the members of a cycle.

@@ -147,12 +147,21 @@ func (p *Planner) For(ctx context.Context, in Input) Plan {
 		} else {
 			result.Misses = append(result.Misses, Miss{Set: set.Key(), Reason: match.Reason})
 		}
-		for _, entry := range set.Spec.Addons {
+		if !match.Selected && !match.Faulty {
+			continue
+		}
+		entries, unmet := entriesFor(in, set)
+		for _, d := range unmet {
+			if match.Selected || set.gave(in.Recorded.Addon(d.Name)) {
+				offers[d.Name] = append(offers[d.Name], d)
+			}
+		}
+		for _, entry := range entries {
 			recorded := in.Recorded.Addon(entry.Name)
 			switch {
 			case match.Selected:
 				offers[entry.Name] = append(offers[entry.Name], p.decide(ctx, in, set, entry))
-			case match.Faulty && recorded != nil && (recorded.Set == set.Key() || recorded.Set == "") && recorded.Removal != v1alpha1.RemovalKept:
+			case set.gave(recorded):
 				// A mistake in the set must not pass for a removal.
 				held := Decision{Name: entry.Name, Set: set.Key(), Controls: recorded.Controls}
 				held.Fail(Problemf(v1alpha1.ReasonInvalidEntry, "AddonSet %s: %s", set.Key(), match.Reason))

@@ -44,8 +44,14 @@ func TextOf(configMap *corev1.ConfigMap) map[string]string {
 	return text
 }
 
-// Resolve freezes one entry of a set. If frozen holds a built-in, that one is used and not this binary's,
-// so that upgrading fitout moves nothing.
+// ErrAddonGone says that a built-in could take the place of a deleted Addon, if the set accepts that.
+var ErrAddonGone = errors.New("is gone")
+
+// firstBuiltins need no such consent. The later ones took names that users' Addons already had.
+var firstBuiltins = []string{"aws-ccm", "aws-ebs-csi", "calico", "olm"}
+
+// Resolve freezes one entry of a set. frozen is its last revision, unless the set has accepted this binary's built-in.
+// A built-in in it is used again, so that upgrading fitout moves nothing.
 func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, frozen *Revision) (*Revision, error) {
 	content := Content{Entry: withoutControls(entry), ImageRegistry: strings.TrimSuffix(set.Spec.ImageRegistry, "/"), ServiceAccount: set.Spec.ServiceAccount}
 	switch own := library.Addons()[entry.Name]; {
@@ -53,10 +59,13 @@ func Resolve(set *v1alpha1.AddonSet, entry v1alpha1.Entry, library Library, froz
 		content.Addon = *own.DeepCopy()
 	case frozen != nil && frozen.Builtin != "":
 		content.Addon, content.Files, content.Builtin = *frozen.Addon.DeepCopy(), frozen.Files, frozen.Builtin
+	case frozen != nil && BuiltinID(entry.Name) != "" && !slices.Contains(firstBuiltins, entry.Name):
+		return nil, fmt.Errorf(`Addon %s/%s %w; put it back, or move to the built-in of that name with "fitout rollout accept"`, set.Namespace, entry.Name, ErrAddonGone)
 	default:
 		carried, ok := builtins()[entry.Name]
 		if !ok {
 			known := append(slices.Sorted(maps.Keys(library.Addons())), bundles.Names()...)
+			known = append(known, v1alpha1.CloudController, v1alpha1.CloudStorage)
 			return nil, fmt.Errorf("no Addon %s/%s and no built-in of that name; create it or see \"fitout catalog\"%s",
 				set.Namespace, entry.Name, words.Hint(entry.Name, known))
 		}

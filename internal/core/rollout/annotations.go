@@ -11,10 +11,10 @@ import (
 // HoldAll is the value of HoldAnnotation that stands for every add-on.
 const HoldAll = "true"
 
-// Held reports whether a set's annotations pause an add-on's rollout.
-func Held(annotations map[string]string, addon string) bool {
+// Held reports whether a set's annotations pause an add-on's rollout, under any of its names.
+func Held(annotations map[string]string, names ...string) bool {
 	value, held := annotations[v1alpha1.HoldAnnotation]
-	return held && (value == "" || value == HoldAll || slices.Contains(items(value), addon))
+	return held && (value == "" || value == HoldAll || slices.ContainsFunc(items(value), func(item string) bool { return slices.Contains(names, item) }))
 }
 
 // ResumedAt is the time up to which a set's annotations forgive an add-on's failures. What is not a time forgives nothing.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
 const (
@@ -85,7 +86,9 @@ func (r *reading) stale() string {
 
 // follows reports whether the status has each of a set's add-ons and no other, and calls none ready at an old revision.
 func (r *reading) follows(key string, set *v1alpha1.AddonSet) bool {
-	for _, entry := range set.Spec.Addons {
+	members := revision.Reported(set, &r.record.Status)
+	for _, member := range members {
+		entry := member.Entry
 		status, assignment := r.record.Status.Addon(entry.Name), r.record.Spec.Addon(entry.Name)
 		switch {
 		case status == nil || status.State == v1alpha1.StateKept && (status.Reason == v1alpha1.ReasonNotSelected || status.Reason == v1alpha1.ReasonNamespaceInUse):
@@ -95,6 +98,6 @@ func (r *reading) follows(key string, set *v1alpha1.AddonSet) bool {
 		}
 	}
 	return !slices.ContainsFunc(r.record.Status.Addons, func(status v1alpha1.AddonStatus) bool {
-		return status.Set == key && status.State == v1alpha1.StateReady && !slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == status.Name })
+		return status.Set == key && status.State == v1alpha1.StateReady && !slices.ContainsFunc(members, func(m revision.Member) bool { return m.Name == status.Name })
 	})
 }

@@ -71,7 +71,7 @@ func (s Set) Status(ctx context.Context) (Report, error) {
 	}
 	report := Report{Set: s.Key.String(), Observed: set.Status.ObservedGeneration == set.Generation, Addons: []Addon{}}
 	for _, entry := range entries {
-		addon := Addon{EntryStatus: entry, Held: rollout.Held(set.Annotations, entry.Name), Members: []Cluster{}}
+		addon := Addon{EntryStatus: entry, Held: rollout.Held(set.Annotations, entry.Name, entry.Alias), Members: []Cluster{}}
 		assignments := s.assignments(records, entry.Name)
 		for _, name := range slices.Sorted(maps.Keys(records)) {
 			if status := records[name].Status.Addon(entry.Name); assignments[name] != nil {

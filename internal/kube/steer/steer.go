@@ -18,7 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -43,20 +45,18 @@ func (s Set) read(ctx context.Context) (*v1alpha1.AddonSet, []v1alpha1.EntryStat
 		return nil, nil, fmt.Errorf("read AddonSet %s: %w", s.Key, err)
 	}
 	entries := slices.Clone(set.Status.Addons)
-	for _, entry := range set.Spec.Addons {
+	for _, entry := range revision.PublishedMembers(set) {
 		if !slices.ContainsFunc(entries, func(e v1alpha1.EntryStatus) bool { return e.Name == entry.Name }) {
-			entries = append(entries, v1alpha1.EntryStatus{Name: entry.Name})
+			entries = append(entries, v1alpha1.EntryStatus{Name: entry.Name, Alias: entry.Alias})
 		}
 	}
 	if s.Addon == "" {
 		return set, entries, nil
 	}
-	var names []string
-	for _, entry := range entries {
-		if names = append(names, entry.Name); entry.Name == s.Addon {
-			return set, []v1alpha1.EntryStatus{entry}, nil
-		}
+	if meant := seq.Filter(entries, func(e v1alpha1.EntryStatus) bool { return e.Name == s.Addon || e.Alias == s.Addon }); len(meant) > 0 {
+		return set, meant, nil
 	}
+	names := seq.Map(entries, func(e v1alpha1.EntryStatus) string { return e.Name })
 	return nil, nil, fmt.Errorf(`AddonSet %s has no add-on %s; see "fitout rollout status %[1]s"%[3]s`, s.Key, s.Addon, words.Hint(s.Addon, names))
 }
 
@@ -103,7 +103,7 @@ func (s Set) Pause(ctx context.Context) ([]string, error) {
 func (s Set) Resume(ctx context.Context) ([]string, error) {
 	return s.annotate(ctx, func(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus) []string {
 		var lines []string
-		if s.unpause(set) {
+		if s.unpause(set, entries) {
 			lines = append(lines, s.subject()+": no longer paused")
 		}
 		for _, entry := range entries {
@@ -121,14 +121,15 @@ func (s Set) Resume(ctx context.Context) ([]string, error) {
 }
 
 // unpause ends the pause of the add-ons that are meant, and reports whether there was one.
-func (s Set) unpause(set *v1alpha1.AddonSet) bool {
-	if _, held := set.Annotations[v1alpha1.HoldAnnotation]; !held || s.Addon != "" && !rollout.Held(set.Annotations, s.Addon) {
+func (s Set) unpause(set *v1alpha1.AddonSet, meant []v1alpha1.EntryStatus) bool {
+	paused := slices.ContainsFunc(meant, func(e v1alpha1.EntryStatus) bool { return rollout.Held(set.Annotations, e.Name, e.Alias) })
+	if _, held := set.Annotations[v1alpha1.HoldAnnotation]; !held || s.Addon != "" && !paused {
 		return false
 	}
 	before := maps.Clone(set.Annotations)
 	delete(set.Annotations, v1alpha1.HoldAnnotation)
-	for _, entry := range set.Spec.Addons {
-		if s.Addon != "" && entry.Name != s.Addon && rollout.Held(before, entry.Name) {
+	for _, entry := range revision.PublishedMembers(set) {
+		if s.Addon != "" && entry.Name != s.Addon && entry.Alias != s.Addon && rollout.Held(before, entry.Name, entry.Alias) {
 			addToList(set, v1alpha1.HoldAnnotation, entry.Name)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // and not from the sources, so that all of them see a new revision and the last good one together.
 func (s *Store) Published(ctx context.Context, set *v1alpha1.AddonSet) (plan.Set, error) {
 	result := plan.Set{AddonSet: set, UsesSecrets: set.Status.UsesSecrets, Entries: map[string]plan.Resolved{}}
-	for _, entry := range set.Spec.Addons {
+	for _, entry := range revision.PublishedMembers(set) {
 		result.Entries[entry.Name] = plan.Resolved{Problem: plan.Problemf(v1alpha1.ReasonInvalidEntry,
 			"no manager has resolved AddonSet %s", result.Key()).Then("check that it has the label which --watch-filter wants")}
 	}

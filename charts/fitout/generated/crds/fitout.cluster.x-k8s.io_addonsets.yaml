@@ -700,11 +700,16 @@ spec:
             description: status sums up the selected clusters.
             properties:
               addons:
-                description: addons has an item for each entry.
+                description: addons has an item for each entry, and for each built-in
+                  that an entry can stand for.
                 items:
                   description: EntryStatus is the state of one add-on across a set's
                     clusters.
                   properties:
+                    alias:
+                      description: alias is cloud-controller or cloud-storage, if
+                        the set gives the add-on under that name.
+                      type: string
                     changedAt:
                       description: changedAt is when revision last changed.
                       format: date-time
