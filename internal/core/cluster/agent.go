@@ -50,7 +50,7 @@ func (a Agent) AsStated(c *clusterv1.Cluster) Agent {
 	if host, stated := statedOn(c, HostNetworkAnnotation); stated {
 		a.HostNetwork = host
 	}
-	switch proxy, stated := statedOn(c, KubeProxyAnnotation); {
+	switch proxy, stated := statedKubeProxy(c); {
 	case proxy:
 		a.API = clusterv1.APIEndpoint{}
 	case stated || a.API.IsValid():

@@ -17,13 +17,8 @@ const notInInput = "%s is not in the input; add it"
 //
 // The patches' templates are handed to run. If that is nil they run in this process, where nothing bounds their time or memory.
 func Derive(c *clusterv1.Cluster, r Reader, run Templater) View {
-	v := derive(c, r, run)
-	v.FromFiles = true
-	return v
-}
-
-func derive(c *clusterv1.Cluster, r Reader, run Templater) View {
 	p := gatherer{Reader: r, cluster: c, missing: notInInput}.gather()
+	p.fromFiles = true
 	key, hasClass := ClassOf(c)
 	if !hasClass {
 		return p.view()

@@ -44,6 +44,10 @@ type Facts struct {
 	// Encapsulation is "ipip" where the cloud lets BGP and IP-in-IP through but not VXLAN.
 	// Elsewhere, and always on AWS, it is empty and the add-on chooses. An annotation may also make it "vxlan".
 	Encapsulation string
+	// KubeProxy says that the cluster runs kube-proxy.
+	KubeProxy bool
+	// DirectAPI is where nodes reach the API server if there is no kube-proxy to serve its ClusterIP. Otherwise it is zero.
+	DirectAPI Endpoint
 	// KubeletDir is the kubelet's root folder on the nodes.
 	KubeletDir string
 	// OpenShift says that the cluster is a form of OpenShift.
@@ -56,6 +60,12 @@ type Facts struct {
 	OS string
 	// NodePools are the control plane, if it has nodes, and then the workers by name.
 	NodePools []NodePool
+}
+
+// Endpoint is a host, without scheme or brackets, and a port.
+type Endpoint struct {
+	Host string
+	Port int64
 }
 
 // IngressRule opens a protocol between nodes.

@@ -1,16 +1,71 @@
 package cluster
 
 import (
+	"fmt"
+	"net"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/yaml"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
+
+func (v *View) findKubeProxy(p *parts) {
+	const fact = "KubeProxy"
+	cp, isOff := p.controlPlane, kubeProxyIsOff[p.controlPlane.kind]
+	if text, stated := v.Cluster.Annotations[KubeProxyAnnotation]; stated {
+		var err error
+		if v.Facts.KubeProxy, err = parseBool(text); err != nil {
+			v.note("Facts."+fact, part{unknown: fmt.Sprintf("the Cluster's annotation %s is invalid: %v; correct or remove it", KubeProxyAnnotation, err)})
+		}
+	} else if isOff == nil {
+		v.Facts.KubeProxy = v.need(cp.kindOnly(), fact)
+	} else {
+		v.Facts.KubeProxy = v.need(cp, fact) && !isOff(cp.object)
+	}
+}
+
+// findDirectAPI leaves it zero where there is kube-proxy, so that those clusters neither wait for their endpoint nor differ by it.
+func (v *View) findDirectAPI() {
+	const key = "Facts.DirectAPI"
+	switch endpoint, why := endpointOf(v.Cluster), v.Unknown["Facts.KubeProxy"]; {
+	case why != "":
+		v.note(key, part{unknown: why})
+	case v.Facts.KubeProxy:
+	case endpoint.IsValid():
+		v.Facts.DirectAPI = Endpoint{Host: endpoint.Host, Port: int64(endpoint.Port)}
+	case v.FromFiles:
+		v.Facts.DirectAPI = Endpoint{Host: standIn + ".invalid", Port: 6443}
+		v.note(key, part{unsure: ".Cluster.spec.controlPlaneEndpoint is known only live, so a stand-in is used here; the manager waits for the real value"})
+	default:
+		v.need(part{unknown: "the cluster has no kube-proxy, and the provider has yet to fill in .Cluster.spec.controlPlaneEndpoint; wait for that"}, "DirectAPI")
+	}
+}
+
+func parseEndpoint(text string) (Endpoint, error) {
+	host, digits, err := net.SplitHostPort(text)
+	port, errPort := strconv.ParseUint(digits, 10, 16)
+	if err != nil || errPort != nil || port == 0 || !wordPattern.MatchString(host) && net.ParseIP(host) == nil {
+		return Endpoint{}, fmt.Errorf("%q is not a host and port such as localhost:7445", text)
+	}
+	return Endpoint{Host: host, Port: int64(port)}, nil
+}
+
+// statedKubeProxy reads the fact's annotation, else the agent's, so that the agent and the add-ons agree.
+func statedKubeProxy(c *clusterv1.Cluster) (runs, stated bool) {
+	if runs, stated = statedOn(c, v1alpha1.FactPrefix+"kube-proxy"); stated {
+		return runs, true
+	}
+	return statedOn(c, KubeProxyAnnotation)
+}
 
 // kubeProxy reports whether the cluster runs kube-proxy, which is assumed if it is not known.
 func (v View) kubeProxy() (runs, known bool) {
-	if runs, stated := statedOn(v.Cluster, KubeProxyAnnotation); stated {
+	if runs, stated := statedKubeProxy(v.Cluster); stated {
 		return runs, true
 	}
 	isOff := kubeProxyIsOff[v.Cluster.Spec.ControlPlaneRef.Kind]

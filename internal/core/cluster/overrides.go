@@ -34,6 +34,8 @@ var overrides = [...]override{
 	{"ManagedAddons", "managed-addons", sets(parseNames, func(f *Facts) *[]string { return &f.ManagedAddons })},
 	{"CNIIngressRules", "cni-ingress-rules", sets(commaSeparated(parseRule), func(f *Facts) *[]IngressRule { return &f.CNIIngressRules })},
 	{"Encapsulation", "encapsulation", sets(parseEncapsulation, func(f *Facts) *string { return &f.Encapsulation })},
+	{"KubeProxy", "kube-proxy", sets(parseBool, func(f *Facts) *bool { return &f.KubeProxy })},
+	{"DirectAPI", "direct-api", sets(parseEndpoint, func(f *Facts) *Endpoint { return &f.DirectAPI })},
 	{"KubeletDir", "kubelet-dir", sets(parseDir, func(f *Facts) *string { return &f.KubeletDir })},
 	{"OpenShift", "openshift", sets(parseBool, func(f *Facts) *bool { return &f.OpenShift })},
 	{"Ignition", "ignition", sets(parseBool, func(f *Facts) *bool { return &f.Ignition })},
@@ -75,6 +77,8 @@ func (v *View) applyOverrides() {
 			v.findIPFamilies()
 		case "Encapsulation":
 			v.findEncapsulation()
+		case "DirectAPI":
+			v.findDirectAPI()
 		}
 		value, ok := v.Cluster.Annotations[v1alpha1.FactPrefix+o.name]
 		if !ok {

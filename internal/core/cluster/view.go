@@ -65,10 +65,11 @@ type parts struct {
 	// poolList and machineList say whether pools and machines are complete.
 	poolList, machineList part
 	machines              []fields
+	fromFiles             bool
 }
 
 func (p *parts) view() View {
-	v := View{Cluster: p.cluster, Facts: emptyFacts(), Unknown: map[string]string{}, Unsure: map[string]string{}}
+	v := View{Cluster: p.cluster, FromFiles: p.fromFiles, Facts: emptyFacts(), Unknown: map[string]string{}, Unsure: map[string]string{}}
 	v.note("ControlPlane", p.controlPlane)
 	v.note("InfraCluster", p.infra)
 	v.note("Variables", p.class)
@@ -78,6 +79,7 @@ func (p *parts) view() View {
 	v.findInfrastructure(p)
 	v.findNodes(p)
 	v.findKubeletDir(p)
+	v.findKubeProxy(p)
 	v.applyOverrides()
 	facts, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&v.Facts) // Facts has only JSON's types
 	v.Data = map[string]any{
