@@ -160,6 +160,11 @@ spec:
                                       maxLength: 63
                                       type: string
                                   type: object
+                                template:
+                                  description: template says that patch is a template.
+                                    It sees no values from Secrets, and does nothing
+                                    if it prints nothing.
+                                  type: boolean
                               required:
                               - patch
                               type: object
@@ -261,6 +266,11 @@ spec:
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
+                                replaceable:
+                                  description: |-
+                                    replaceable says that the item is not read if a later one that is not optional has the same path.
+                                    An optional one is also not read once all the other items of its object are replaced.
+                                  type: boolean
                                 secret:
                                   description: secret names a Secret in the set's
                                     namespace.
@@ -274,6 +284,10 @@ spec:
                                 rule: '(has(self.configMap) ? 1 : 0) + (has(self.secret)
                                   ? 1 : 0) + (has(self.clusterConfigMap) ? 1 : 0)
                                   + (has(self.clusterSecret) ? 1 : 0) == 1'
+                              - message: replaceable goes with path, and with clusterConfigMap
+                                  or clusterSecret
+                                rule: '!has(self.replaceable) || has(self.path) &&
+                                  (has(self.clusterConfigMap) || has(self.clusterSecret))'
                             maxItems: 16
                             type: array
                             x-kubernetes-list-type: atomic
@@ -340,6 +354,11 @@ spec:
                                 maxLength: 63
                                 type: string
                             type: object
+                          template:
+                            description: template says that patch is a template. It
+                              sees no values from Secrets, and does nothing if it
+                              prints nothing.
+                            type: boolean
                         required:
                         - patch
                         type: object
@@ -412,6 +431,11 @@ spec:
                             maxLength: 1024
                             minLength: 1
                             type: string
+                          replaceable:
+                            description: |-
+                              replaceable says that the item is not read if a later one that is not optional has the same path.
+                              An optional one is also not read once all the other items of its object are replaced.
+                            type: boolean
                           secret:
                             description: secret names a Secret in the set's namespace.
                             maxLength: 253
@@ -424,6 +448,10 @@ spec:
                           rule: '(has(self.configMap) ? 1 : 0) + (has(self.secret)
                             ? 1 : 0) + (has(self.clusterConfigMap) ? 1 : 0) + (has(self.clusterSecret)
                             ? 1 : 0) == 1'
+                        - message: replaceable goes with path, and with clusterConfigMap
+                            or clusterSecret
+                          rule: '!has(self.replaceable) || has(self.path) && (has(self.clusterConfigMap)
+                            || has(self.clusterSecret))'
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic

@@ -180,6 +180,11 @@ spec:
                                 maxLength: 63
                                 type: string
                             type: object
+                          template:
+                            description: template says that patch is a template. It
+                              sees no values from Secrets, and does nothing if it
+                              prints nothing.
+                            type: boolean
                         required:
                         - patch
                         type: object
@@ -278,6 +283,11 @@ spec:
                                     maxLength: 63
                                     type: string
                                 type: object
+                              template:
+                                description: template says that patch is a template.
+                                  It sees no values from Secrets, and does nothing
+                                  if it prints nothing.
+                                type: boolean
                             required:
                             - patch
                             type: object
@@ -620,6 +630,11 @@ spec:
                                         maxLength: 63
                                         type: string
                                     type: object
+                                  template:
+                                    description: template says that patch is a template.
+                                      It sees no values from Secrets, and does nothing
+                                      if it prints nothing.
+                                    type: boolean
                                 required:
                                 - patch
                                 type: object

@@ -155,6 +155,7 @@ type Override struct {
 
 // ValuesSource is a key of a ConfigMap or Secret that holds values as YAML, or the text of one value.
 // +kubebuilder:validation:XValidation:rule="(has(self.configMap) ? 1 : 0) + (has(self.secret) ? 1 : 0) + (has(self.clusterConfigMap) ? 1 : 0) + (has(self.clusterSecret) ? 1 : 0) == 1",message="set exactly one of configMap, secret, clusterConfigMap and clusterSecret"
+// +kubebuilder:validation:XValidation:rule="!has(self.replaceable) || has(self.path) && (has(self.clusterConfigMap) || has(self.clusterSecret))",message="replaceable goes with path, and with clusterConfigMap or clusterSecret"
 type ValuesSource struct {
 	// configMap names a ConfigMap in the set's namespace.
 	// +optional
@@ -195,4 +196,9 @@ type ValuesSource struct {
 	// optional says that a missing object or key adds nothing. By default it holds the add-on.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
+
+	// replaceable says that the item is not read if a later one that is not optional has the same path.
+	// An optional one is also not read once all the other items of its object are replaced.
+	// +optional
+	Replaceable bool `json:"replaceable,omitempty"`
 }

@@ -15,6 +15,10 @@ type Patch struct {
 	// optional says that matching nothing is no error.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
+
+	// template says that patch is a template. It sees no values from Secrets, and does nothing if it prints nothing.
+	// +optional
+	Template bool `json:"template,omitempty"`
 }
 
 // PatchTarget selects the objects that match all of its fields. All but the selectors are regular expressions.

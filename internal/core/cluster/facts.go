@@ -52,6 +52,12 @@ type Facts struct {
 	KubeletDir string
 	// OpenShift says that the cluster is a form of OpenShift.
 	OpenShift bool
+	// IdentitySecret is the Secret beside the Cluster that the infrastructure's identityRef names. It is empty for a cluster-wide identity.
+	IdentitySecret string
+	// Datacenters are those of a vSphere cluster's machines, sorted. It is empty if they may be in any.
+	Datacenters []string
+	// VSphereDrivers is "supervisor" or "rke2" where that decides which vSphere drivers the cluster runs.
+	VSphereDrivers string
 	// Ignition says that at least one node pool boots with Ignition.
 	Ignition bool
 	// IgnitionVersion is the version of the pools that boot with Ignition, such as "3.4", or Mixed.
@@ -93,6 +99,6 @@ type NodePool struct {
 func emptyFacts() Facts {
 	return Facts{
 		PodCIDRs: []string{}, ServiceCIDRs: []string{}, IPFamilies: []string{}, ManagedAddons: []string{},
-		CNIIngressRules: []IngressRule{}, NodePools: []NodePool{},
+		CNIIngressRules: []IngressRule{}, NodePools: []NodePool{}, Datacenters: []string{},
 	}
 }

@@ -79,6 +79,8 @@ func (p *parts) view() View {
 	v.findInfrastructure(p)
 	v.findNodes(p)
 	v.findKubeletDir(p)
+	v.findIdentitySecret(p)
+	v.findVSphere(p)
 	v.findKubeProxy(p)
 	v.applyOverrides()
 	facts, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&v.Facts) // Facts has only JSON's types

@@ -21,6 +21,7 @@ const minorFact = "Facts.KubernetesMinor"
 
 // decide plans one entry of a set that selects the cluster.
 func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.Entry) Decision {
+	in.adopt = entry.Adopt
 	own, problem := applyOverrides(entry, in.View.Cluster)
 	if recorded := in.Recorded.Addon(entry.Name); problem != nil && recorded != nil {
 		own.paused = own.paused || recorded.Paused // a mistake in one override must not end a pause that another gives
@@ -111,7 +112,7 @@ func (p *Planner) recovered(ctx context.Context, in Input, recorded *v1alpha1.As
 		if rev == in.Running[recorded.Name] {
 			in = in.keeping(rev)
 		}
-		for _, guess := range guesses(*recorded) {
+		for _, guess := range withAdoptions(guesses(*recorded)) {
 			if d := p.against(ctx, in, rev, &guess); d.Action == Deliver && revision.TargetID(d.Target) == recorded.Hash {
 				return &d.Target
 			}
@@ -250,7 +251,7 @@ func (p *Planner) aim(ctx context.Context, in Input, used reads, recorded *v1alp
 	if used, problem = p.withOwnReads(used, d); problem != nil {
 		return problem
 	}
-	d.Target.Inputs, problem = project(steady(in.View, rev, used, recorded), used.render)
+	d.Target.Inputs, problem = project(in.withHistory(steady(in.View, rev, used, recorded), used, recorded, d.Target), used.render)
 	return problem
 }
 

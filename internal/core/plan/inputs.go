@@ -47,7 +47,16 @@ func (p *Planner) readsOf(rev *revision.Revision) (reads, error) {
 		add(&used.warn, "the Addon's warn", rev.Addon.Warn)
 		add(&used.render, "the Addon's valuesTemplate", rev.Addon.ValuesTemplate)
 		add(&used.render, "the entry's valuesTemplate", rev.Entry.ValuesTemplate)
+		addPatches := func(field string, patches []v1alpha1.Patch) {
+			for i, patch := range patches {
+				if patch.Template {
+					add(&used.render, fmt.Sprintf("%spatches[%d]", field, i), patch.Patch)
+				}
+			}
+		}
+		addPatches("the entry's ", rev.Entry.Patches)
 		for _, step := range rev.Addon.Steps {
+			addPatches("step "+step.Name+": ", step.Patches)
 			for i, from := range step.Manifests {
 				if !from.Template {
 					continue

@@ -127,8 +127,18 @@ func (p *Planner) ownName(ctx context.Context, in Input, d Decision, ref revisio
 	return strings.TrimSpace(name), nil
 }
 
-// withOwnReads adds what the templates among the cluster's own manifests read.
+// withOwnReads adds what the templates among the cluster's own manifests, and its overrides' patches, read.
 func (p *Planner) withOwnReads(used reads, d *Decision) (reads, *Problem) {
+	for i, patch := range d.Target.Patches {
+		if !patch.Template {
+			continue
+		}
+		paths, err := p.engine.Reads(patch.Patch)
+		if err != nil {
+			return used, Problemf(v1alpha1.ReasonTemplateFailed, "the matching overrides' patches[%d]: %v", i, err)
+		}
+		used.render, used.named = slices.Concat(used.render, paths), slices.Concat(used.named, laterFactsIn(patch.Patch))
+	}
 	for ref, isTemplate := range ownManifests(d.Revision, d.Target.Version) {
 		source := d.Revision.Source(ref)
 		if !isTemplate || source.StandIn != "" {

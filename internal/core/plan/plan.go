@@ -58,6 +58,8 @@ type Input struct {
 	// Own reads the cluster's own sources, unless kept is set to a revision that has them.
 	Own  OwnReader
 	kept *revision.Revision
+	// adopt is that of the entry being planned.
+	adopt bool
 	// Await, if not nil, runs the templates of one add-on of a set. It returns false if it has stopped waiting for them.
 	Await func(set Set, addon string, work func(context.Context) Decision) (Decision, bool)
 }

@@ -14,7 +14,7 @@ import (
 
 // laterFacts came after the first release. A template that takes .Facts whole gets one only if it also names it,
 // or a new fact would change its target.
-var laterFacts = []string{"Encapsulation", "KubeletDir", "OpenShift", "KubeProxy", "DirectAPI"}
+var laterFacts = []string{"Encapsulation", "KubeletDir", "OpenShift", "KubeProxy", "DirectAPI", "IdentitySecret", "Datacenters", "VSphereDrivers"}
 
 func laterFactsIn(template string) []string {
 	return seq.Filter(laterFacts, func(name string) bool {

@@ -59,9 +59,32 @@ func (j job) hasPatches() bool {
 	return slices.ContainsFunc(j.rev.Addon.Steps, func(step v1alpha1.Step) bool { return len(j.patchesOf(step)) > 0 })
 }
 
+// filled runs the patches that are templates, and drops those that print nothing. They go into Bundles, so they get no Secret's values.
+func (j job) filled(ctx context.Context, patches []NamedPatch) (filled []NamedPatch, _ error) {
+	for _, patch := range patches {
+		if patch.Template {
+			text, err := TemplateData(j.rev, j.target, j.values.Public)
+			if err == nil {
+				text, err = j.engine.YAML(ctx, "", patch.Patch.Patch, text)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", patch.Field, err)
+			}
+			if patch.Patch.Patch = string(text); len(bytes.TrimSpace(text)) == 0 {
+				continue
+			}
+		}
+		filled = append(filled, patch)
+	}
+	return filled, nil
+}
+
 // patch applies the patches to a step's releases, and returns what became of each in each release.
 func (j job) patch(ctx context.Context, step v1alpha1.Step, releases []Release) (parts []PatchPart, _ error) {
-	patches := j.patchesOf(step)
+	patches, err := j.filled(ctx, j.patchesOf(step))
+	if err != nil {
+		return nil, err
+	}
 	for i := 0; i < len(releases) && len(patches) > 0; i++ {
 		release := &releases[i]
 		request := PatchRequest{Namespace: release.Namespace, Objects: slices.Concat(release.Objects, asWritten(release.Hooks)), Patches: patches}

@@ -132,9 +132,9 @@ type Reference struct {
 	Key string
 	// Field is where the reference stands.
 	Field string
-	// Path and Optional are a valuesFrom item's.
-	Path     string
-	Optional bool
+	// Path, Optional and Replaceable are a valuesFrom item's.
+	Path                  string
+	Optional, Replaceable bool
 	// Override says that an override has it, and Own that Name is a template for an object beside the Cluster.
 	Override, Own bool
 }

@@ -189,7 +189,7 @@ func (ref Reference) id() string { return ref.Kind + "/" + ref.Name + "/" + ref.
 // ValuesReference is what a valuesFrom item reads.
 func ValuesReference(from v1alpha1.ValuesSource, field string) Reference {
 	ref := referenceTo(from.ConfigMap, from.Secret, from.ClusterConfigMap, from.ClusterSecret)
-	ref.Key, ref.Field, ref.Optional, ref.Path = ValuesKey(from), field, from.Optional, from.Path
+	ref.Key, ref.Field, ref.Optional, ref.Path, ref.Replaceable = ValuesKey(from), field, from.Optional, from.Path, from.Replaceable
 	return ref
 }
 

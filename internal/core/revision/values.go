@@ -39,7 +39,25 @@ func (r *Revision) ValuesFrom(target v1alpha1.Target) []Reference {
 		ref.Override = true
 		refs = append(refs, ref)
 	}
-	return refs
+	return withoutReplaced(refs)
+}
+
+// withoutReplaced drops the items that later ones replace. An object's optional keys go with its required ones, so that it is not read at all.
+func withoutReplaced(refs []Reference) []Reference {
+	var kept, gone []Reference
+	for i, ref := range refs {
+		if ref.Replaceable && slices.ContainsFunc(refs[i+1:], func(later Reference) bool { return later.Path == ref.Path && !later.Optional }) {
+			gone = append(gone, ref)
+		} else {
+			kept = append(kept, ref)
+		}
+	}
+	return seq.Filter(kept, func(ref Reference) bool {
+		needs := func(other Reference) bool {
+			return other.Own && other.Kind == ref.Kind && other.Name == ref.Name && !other.Optional
+		}
+		return !ref.Replaceable || slices.ContainsFunc(kept, needs) || !slices.ContainsFunc(gone, needs)
+	})
 }
 
 // pin is an override's valuesFrom item as a target records it. The revision's base name leaves out what that reads,
