@@ -38,6 +38,7 @@ const (
 	ReasonWaitingForDependency = "WaitingForDependency"
 	ReasonAdoptionBlocked      = "AdoptionBlocked"
 	ReasonResourceSetActive    = "ResourceSetActive"
+	ReasonChartProxyActive     = "ChartProxyActive"
 	ReasonWriteFailed          = "WriteFailed"
 	ReasonPolicyRefused        = "PolicyRefused"
 	ReasonApplying             = "Applying"

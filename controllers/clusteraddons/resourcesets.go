@@ -5,9 +5,11 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/chartproxy"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
@@ -36,16 +38,35 @@ func (p *pass) readResourceSets(ctx context.Context) error {
 		}
 		s.ResourceSets = append(s.ResourceSets, holder)
 	}
-	if len(s.ResourceSets) == 0 {
-		return nil
-	}
+	return p.readOrigins(ctx)
+}
+
+// readOrigins notes what the Addons were converted from. CAAPH's objects are read only if something came from one.
+func (p *pass) readOrigins(ctx context.Context) error {
+	s := &p.snapshot
 	var addons v1alpha1.AddonList
-	err = p.Client.List(ctx, &addons, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy)
-	s.Origins = map[string]string{}
-	for i, addon := range addons.Items {
-		s.Origins[addon.Name] = resourceset.ConvertedFrom(&addons.Items[i])
+	if err := p.Client.List(ctx, &addons, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("list the Addons of namespace %s: %w", p.key.Namespace, err)
 	}
-	return err
+	s.Origins = map[string]string{}
+	proxies := sets.New[string]()
+	for i, addon := range addons.Items {
+		s.Origins[addon.Name] = addon.Annotations[resourceset.FromAnnotation]
+		proxies.Insert(chartproxy.ConvertedFrom(&addons.Items[i]))
+	}
+	for _, set := range s.Sets {
+		proxies.Insert(chartproxy.ConvertedFrom(set.AddonSet))
+	}
+	for _, name := range sets.List(proxies.Delete("")) {
+		proxy, releases, err := p.Clusters.ChartProxy(ctx, p.key, name)
+		if err != nil {
+			return fmt.Errorf("read %s %s/%s: %w", chartproxy.Kind, p.key.Namespace, name, err)
+		}
+		if proxy.Holds(s.Cluster.Labels, releases) {
+			s.ChartProxies = append(s.ChartProxies, name)
+		}
+	}
+	return nil
 }
 
 // writtenBy lists the objects in each key of a set's sources. Text is parsed once for all clusters.

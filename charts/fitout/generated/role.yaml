@@ -38,6 +38,8 @@ rules:
   resources:
   - clusterresourcesets
   - fleetaddonconfigs
+  - helmchartproxies
+  - helmreleaseproxies
   verbs:
   - list
   - watch

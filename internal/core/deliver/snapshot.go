@@ -43,7 +43,9 @@ type Snapshot struct {
 	Workload  Workload
 	// ResourceSets are the ClusterResourceSets that still hold the cluster.
 	ResourceSets []ResourceSet
-	// Origins names, for each Addon of the cluster's namespace, the ClusterResourceSet that it was converted from, or none.
+	// ChartProxies names the HelmChartProxies that still hold the cluster, of those that an add-on was converted from.
+	ChartProxies []string
+	// Origins has, for each Addon of the cluster's namespace, KIND/NAME of what it was converted from, or "".
 	Origins map[string]string
 	// Helm is Fleet's. APIs are those that the record shows to be served, and Reachable says that charts can ask for the rest.
 	Helm      render.Helm

@@ -21,6 +21,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fitout-dev/fitout/internal/core/chartproxy"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 )
 
@@ -153,11 +154,11 @@ func (k *kinds) crdChanged(before, after *metav1.PartialObjectMetadata) {
 }
 
 func (k *kinds) objectChanged(crd string, before, after *unstructured.Unstructured) {
-	if before != nil && after != nil && reflect.DeepEqual(cluster.Trim(before), cluster.Trim(after)) {
+	if before != nil && after != nil && reflect.DeepEqual(trim(before), trim(after)) {
 		return
 	}
 	u := cmp.Or(after, before)
-	if name := cluster.ClusterNameOf(u); name != "" {
+	if name := clusterOf(u); name != "" {
 		k.readers.changed(subject{crd, u.GetNamespace(), name}, false)
 	}
 	k.readers.changed(subject{crd: crd, namespace: u.GetNamespace()}, false)
@@ -192,8 +193,22 @@ func trimCRD(crd *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
 	return crd
 }
 
-func trimObject(u *unstructured.Unstructured) *unstructured.Unstructured {
+// trim keeps what facts are made from and, of CAAPH's objects, what shows whether they are stopped.
+func trim(u *unstructured.Unstructured) *unstructured.Unstructured {
 	trimmed := cluster.Trim(u)
+	if kind := u.GetKind(); kind == chartproxy.Kind || kind == chartproxy.ReleaseKind {
+		trimmed.SetDeletionTimestamp(u.GetDeletionTimestamp())
+		trimmed.SetFinalizers(u.GetFinalizers())
+	}
+	return trimmed
+}
+
+func clusterOf(u *unstructured.Unstructured) string {
+	return cmp.Or(cluster.ClusterNameOf(u), chartproxy.ClusterOf(u))
+}
+
+func trimObject(u *unstructured.Unstructured) *unstructured.Unstructured {
+	trimmed := trim(u)
 	// The informer takes an update with the same resourceVersion for a resync, and drops it.
 	trimmed.SetResourceVersion(u.GetResourceVersion())
 	return trimmed
@@ -201,7 +216,7 @@ func trimObject(u *unstructured.Unstructured) *unstructured.Unstructured {
 
 func byCluster(o any) ([]string, error) {
 	if u, ok := o.(*unstructured.Unstructured); ok {
-		if name := cluster.ClusterNameOf(u); name != "" {
+		if name := clusterOf(u); name != "" {
 			return []string{u.GetNamespace() + "/" + name}, nil
 		}
 	}
