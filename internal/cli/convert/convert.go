@@ -1,8 +1,9 @@
-// Package convert turns ClusterResourceSets and Fleet's HelmApps, HelmOps and Bundles into Addons and AddonSets.
+// Package convert turns ClusterResourceSets and the objects of Fleet, CAAPH and Sveltos into Addons and AddonSets.
 // It has no client, network or clock of its own.
 package convert
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -75,6 +76,7 @@ func Convertible(tree *input.Tree) []*unstructured.Unstructured {
 
 var convertibleKinds = map[string]schema.GroupVersion{
 	kindResourceSet: addonsv1.GroupVersion, kindBundle: fleet.GroupVersion, "HelmApp": fleet.GroupVersion, "HelmOp": fleet.GroupVersion,
+	kindChartProxy: {Group: addonsv1.GroupVersion.Group, Version: "v1alpha1"},
 }
 
 func isConvertible(object *unstructured.Unstructured) bool {
@@ -90,23 +92,28 @@ func Tree(tree *input.Tree, options Options) (Result, error) {
 	clusters := clustersOf(tree)
 	for _, object := range Convertible(tree) {
 		d := newDraft(object, tree, options)
-		if d.key.Kind == kindResourceSet {
+		switch d.key.Kind {
+		case kindResourceSet:
 			d.readResourceSet(object)
-		} else {
+		case kindChartProxy:
+			d.readChartProxy(object)
+		default:
 			fleetObjects = append(fleetObjects, d.readFleet(object, clusters))
 		}
 		drafts = append(drafts, d)
 	}
 	result := Result{Notes: nearMisses(tree)}
 	if len(drafts)+len(result.Notes) == 0 {
-		return Result{}, errors.New("the input has no ClusterResourceSet, HelmApp, HelmOp or Bundle; give the files that hold them with -f")
+		return Result{}, errors.New("the input has no ClusterResourceSet, HelmApp, HelmOp, Bundle, HelmChartProxy, ClusterProfile or Profile; give the files that hold them with -f")
 	}
-	if err := options.check(drafts, fleetObjects); err != nil {
+	if err := options.check(drafts); err != nil {
 		return Result{}, err
 	}
 	resolveConflicts(drafts, clusters)
-	for _, f := range fleetObjects {
-		f.check()
+	for _, d := range drafts {
+		if d.key.Kind != kindResourceSet {
+			d.check()
+		}
 	}
 	for _, f := range fleetObjects {
 		f.readDependencies(fleetObjects)
@@ -147,6 +154,8 @@ type draft struct {
 	entry v1alpha1.Entry
 	set   v1alpha1.AddonSetSpec
 	parts []part
+	// charts are those that the parts install.
+	charts []software
 	// sources are a ClusterResourceSet's. They become steps last, when it is known what other sets deliver.
 	sources []*source
 	// fetched has the ConfigMaps and Secrets behind them.
@@ -155,6 +164,8 @@ type draft struct {
 
 // part is one of the add-ons that an object becomes.
 type part struct {
+	// key, if set, names the part in place of its position, so that it keeps its name when others come and go.
+	key   string
 	spec  v1alpha1.AddonSpec
 	entry v1alpha1.Entry
 }
@@ -191,10 +202,36 @@ func (d *draft) tell(format string, args ...any) { d.note(false, format, args...
 // leaveOut says that the result lacks something which the object has.
 func (d *draft) leaveOut(format string, args ...any) { d.note(true, format, args...) }
 
+// hold reports that something which the running release needs is left out, and pauses the entry until the user adds it.
+func (d *draft) hold(format string, args ...any) {
+	d.entry.Paused = true
+	d.leaveOut(format+"; then take paused: true off the entry", args...)
+}
+
 // abandon says why the object is not converted at all.
 func (d *draft) abandon(format string, args ...any) {
 	d.abandoned = true
 	d.note(true, "not converted: "+format, args...)
+}
+
+// check validates the result as plan will, because other tools accept names, URLs and sizes that fitout's schema does not.
+func (d *draft) check() {
+	if d.abandoned {
+		return
+	}
+	var trial Result
+	d.assemble(&trial)
+	text, err := trial.YAML()
+	if err == nil {
+		_, err = input.Read([]string{"-"}, bytes.NewReader(text))
+	}
+	if problems, ok := errors.AsType[input.Problems](err); ok {
+		for _, problem := range problems {
+			d.abandon("the %s would be invalid: %s: %s", problem.Object.Kind, problem.Field, problem.Message)
+		}
+	} else if err != nil {
+		d.abandon("%v", err)
+	}
 }
 
 // finish adds the draft's objects and notes to the result.

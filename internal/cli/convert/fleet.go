@@ -1,9 +1,7 @@
 package convert
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,8 +33,7 @@ type fleetObject struct {
 	resolvedVersion string
 	clusters        []*clusterv1.Cluster
 
-	// charts and manifests are what all its add-ons run.
-	charts    []software
+	// manifests are what all its add-ons run, beside their charts.
 	manifests []manifest.Object
 }
 
@@ -98,12 +95,6 @@ func (f *fleetObject) reportUnsupported() {
 	}
 }
 
-// hold reports that something which the running release needs is left out, and pauses the entry until the user adds it.
-func (f *fleetObject) hold(format string, args ...any) {
-	f.entry.Paused = true
-	f.leaveOut(format+"; then take paused: true off the entry", args...)
-}
-
 func (f *fleetObject) readRollout() {
 	strategy, rollout := f.spec.RolloutStrategy, v1alpha1.Rollout{}
 	if limit := strategy.MaxUnavailable; limit != nil && strings.TrimSuffix(limit.String(), "%") == "0" {
@@ -145,24 +136,4 @@ func (f *fleetObject) readDependencies(all []*fleetObject) {
 		f.addon.DependsOn = withAll(f.addon.DependsOn, names...)
 	}
 	slices.Sort(f.addon.DependsOn)
-}
-
-// check validates the result as plan will, because Fleet accepts names, URLs and sizes that fitout's schema does not.
-func (f *fleetObject) check() {
-	if f.abandoned {
-		return
-	}
-	var trial Result
-	f.assemble(&trial)
-	text, err := trial.YAML()
-	if err == nil {
-		_, err = input.Read([]string{"-"}, bytes.NewReader(text))
-	}
-	if problems, ok := errors.AsType[input.Problems](err); ok {
-		for _, problem := range problems {
-			f.abandon("the %s would be invalid: %s: %s", problem.Object.Kind, problem.Field, problem.Message)
-		}
-	} else if err != nil {
-		f.abandon("%v", err)
-	}
 }

@@ -74,7 +74,12 @@ func (f *fleetObject) chartVersion(chart, written, embedded string) string {
 	} else if isExact(written) {
 		return written // a target has its own version
 	}
-	for _, version := range []string{forObject, written, embedded, resolved, f.options.ChartVersions[chart]} {
+	return f.firstExact(chart, f.key.Name, written, forObject, written, embedded, resolved)
+}
+
+// firstExact returns the first exact candidate, else the version that an option gives the chart. key is the option to suggest.
+func (d *draft) firstExact(chart, key, written string, candidates ...string) string {
+	for _, version := range append(candidates, d.options.ChartVersions[chart]) {
 		if isExact(version) {
 			return version
 		}
@@ -83,7 +88,7 @@ func (f *fleetObject) chartVersion(chart, written, embedded string) string {
 	if written != "" {
 		what = "has the version " + written + ", which is not exact"
 	}
-	f.abandon(`the chart %s %s; give the one that runs now ("helm list -A" shows it) with --chart-version %s=VERSION`, chart, what, f.key.Name)
+	d.abandon(`the chart %s %s; give the one that runs now ("helm list -A" shows it) with --chart-version %s=VERSION`, chart, what, key)
 	return ""
 }
 

@@ -156,10 +156,10 @@ func (f *fleetObject) valuesFrom(options fleetOptions) []v1alpha1.ValuesSource {
 }
 
 // hasKey reports whether the input has a ConfigMap or Secret with that key.
-func (f *fleetObject) hasKey(kind, name, key string) (has bool) {
-	if secret := find(f.draft, f.tree.Secrets, name); secret != nil && kind == kindSecret {
+func (d *draft) hasKey(kind, name, key string) (has bool) {
+	if secret := find(d, d.tree.Secrets, name); secret != nil && kind == kindSecret {
 		_, has = secret.Data[key]
-	} else if configMap := find(f.draft, f.tree.ConfigMaps, name); configMap != nil && kind == kindConfigMap {
+	} else if configMap := find(d, d.tree.ConfigMaps, name); configMap != nil && kind == kindConfigMap {
 		_, has = revision.TextOf(configMap)[key]
 	}
 	return has

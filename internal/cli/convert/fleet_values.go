@@ -141,7 +141,7 @@ func (f *fleetObject) fromValues(field string, values map[string]any, templatesO
 	if err != nil || !strings.Contains(string(text), delimiter) {
 		return "", err
 	}
-	return f.translate(field, string(text), delimiter, "")
+	return f.translate(field, string(text), fleetDialect(delimiter), "")
 }
 
 func (f *fleetObject) fromTemplate(key, text string) (piece, error) {
@@ -158,7 +158,7 @@ func (f *fleetObject) fromTemplate(key, text string) (piece, error) {
 	if err != nil {
 		return piece{}, err
 	}
-	body, err := f.translate("helm.templateValues."+key, strings.TrimPrefix(text, "---\n"), fleetDelimiter, indent)
+	body, err := f.translate("helm.templateValues."+key, strings.TrimPrefix(text, "---\n"), fleetDialect(fleetDelimiter), indent)
 	return piece{template: escapeText(strings.TrimSpace(string(name))) + ":\n" + indent + strings.TrimSuffix(strings.TrimSuffix(body, "\n"+indent), "\n") + "\n"}, err
 }
 

@@ -33,7 +33,7 @@ func (d *draft) chooseName() {
 	switch {
 	case len(validation.IsDNS1123Label(d.name)) > 0:
 		d.rename("an add-on's name has at most 63 lower-case letters, digits and dashes")
-	case slices.Contains(bundles.Names(), d.name):
+	case slices.Contains(append(bundles.Names(), v1alpha1.CloudController, v1alpha1.CloudStorage), d.name) && !d.hasOwnAddon():
 		d.rename("an Addon of its own name would hide the built-in from every set in the namespace")
 	case d.nameIsTaken():
 		d.rename("another Addon or AddonSet has its name")
@@ -55,7 +55,16 @@ func (d *draft) partName(index int) string {
 	if index == 0 {
 		return d.name
 	}
+	if key := d.parts[index].key; key != "" {
+		return digest.Suffixed(strings.Trim(notInName.ReplaceAllString(d.name+"-"+key, "-"), "-"), digest.Of(suffixLength, d.origin()+"/"+key), maxName)
+	}
 	return d.hashedName(fmt.Sprintf("part%d-", index+1))
+}
+
+// hasOwnAddon reports whether an earlier conversion has the name. That one keeps it, also if a built-in has got the name since.
+func (d *draft) hasOwnAddon() bool {
+	addon := find(d, d.tree.Addons, d.name)
+	return addon != nil && addon.Annotations[resourceset.FromAnnotation] == d.origin()
 }
 
 // nameIsTaken reports whether an Addon or AddonSet has the name, and is not from an earlier conversion of this object.

@@ -24,14 +24,14 @@ type Options struct {
 }
 
 // check refuses an invalid option, and one that names nothing in the input.
-func (o Options) check(drafts []*draft, fleetObjects []*fleetObject) error {
+func (o Options) check(drafts []*draft) error {
 	var objects, charts []string
 	for _, d := range drafts {
 		objects = append(objects, d.optionKeys()...)
-	}
-	for _, f := range fleetObjects {
-		charts = append(charts, f.optionKeys()...)
-		for _, chart := range f.charts {
+		if d.key.Kind != kindResourceSet {
+			charts = append(charts, d.optionKeys()...)
+		}
+		for _, chart := range d.charts {
 			charts = append(charts, chart.name)
 		}
 	}

@@ -10,8 +10,18 @@ import (
 	"github.com/fitout-dev/fitout/internal/content/engine"
 )
 
-// translator rewrites one Fleet template as one of fitout's.
+// dialect is how another tool's templates differ from fitout's.
+type dialect struct {
+	left, right string
+	// context translates a path from the root of the tool's context, which is written as nothing or as $.
+	context func(t *translator, root, path string) string
+	// lenient says that a missing key is no error there.
+	lenient bool
+}
+
+// translator rewrites one template of another tool as one of fitout's.
 type translator struct {
+	dialect
 	source string
 	// indent is added to every line that the template prints.
 	indent string
@@ -24,17 +34,17 @@ type translator struct {
 	warnings []string
 }
 
-func (f *fleetObject) translate(field, source, delimiter, indent string) (string, error) {
+func (d *draft) translate(field, source string, from dialect, indent string) (string, error) {
 	tree := parse.New("line")
 	tree.Mode = parse.SkipFuncCheck
 	defined := map[string]*parse.Tree{}
-	if _, err := tree.Parse(source, delimiter, "}", defined); err != nil {
+	if _, err := tree.Parse(source, from.left, from.right, defined); err != nil {
 		return "", fmt.Errorf("its template does not parse: %s", strings.Replace(err.Error(), "template: line:", "line ", 1))
 	}
 	if len(defined) > 1 {
 		return "", errors.New("it defines templates of its own")
 	}
-	t := &translator{source: source, indent: indent, places: placesOf(tree.Root)}
+	t := &translator{dialect: from, source: source, indent: indent, places: placesOf(tree.Root)}
 	if endsInOpenBlock(tree.Root) {
 		t.warnings = append(t.warnings, "it ends in a block of text, which now gets a final newline; write |- there to avoid that")
 	}
@@ -46,19 +56,19 @@ func (f *fleetObject) translate(field, source, delimiter, indent string) (string
 		return "", fmt.Errorf("%w, as fitout's templates must give the same result every time", err)
 	}
 	for _, warning := range t.warnings {
-		f.tell("%s: %s", field, warning)
+		d.tell("%s: %s", field, warning)
 	}
 	return t.out.String(), nil
 }
 
-// list writes nodes. atRoot says that dot is still Fleet's context there.
+// list writes nodes. atRoot says that dot is still the whole context there.
 func (t *translator) list(list *parse.ListNode, atRoot bool) {
 	for _, node := range list.Nodes {
 		switch node := node.(type) {
 		case *parse.TextNode:
 			t.text(node)
 		case *parse.ActionNode:
-			t.tag(t.pipe(node.Pipe, atRoot) + t.ending(node))
+			t.action(node, atRoot)
 		case *parse.IfNode:
 			t.branch("if", &node.BranchNode, atRoot, atRoot)
 		case *parse.WithNode:
@@ -73,6 +83,15 @@ func (t *translator) list(list *parse.ListNode, atRoot bool) {
 			t.err = errors.New("it calls another template")
 		}
 	}
+}
+
+// action leaves a field that is only printed as it is: an error serves better than the text "<no value>".
+func (t *translator) action(node *parse.ActionNode, atRoot bool) {
+	defer func(lenient bool) { t.lenient = lenient }(t.lenient)
+	if pipe := node.Pipe; len(pipe.Decl) == 0 && len(pipe.Cmds) == 1 && len(pipe.Cmds[0].Args) == 1 && pipe.Cmds[0].Args[0].Type() != parse.NodePipe {
+		t.lenient = false
+	}
+	t.tag(t.pipe(node.Pipe, atRoot) + t.ending(node))
 }
 
 func (t *translator) branch(keyword string, node *parse.BranchNode, atRoot, bodyAtRoot bool) {

@@ -3,8 +3,10 @@ package convert
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template/parse"
+	"unicode"
 
 	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/tree"
@@ -17,15 +19,18 @@ const (
 	valuesExpression      = `(dict "Cluster" $.Cluster "ControlPlane" $.ControlPlane "InfrastructureCluster" $.InfraCluster)`
 )
 
-// renames maps the start of a path in Fleet's context, as CAAPF fills it, to fitout's. Longer ones come first.
-var renames = [][2]string{
-	// fitout shows every Cluster in the v1beta2 shape.
-	{".ClusterValues.Cluster.spec.topology.class", ".Cluster.spec.topology.classRef.name"},
-	{".ClusterValues.Cluster.spec.topology.classNamespace", ".Cluster.spec.topology.classRef.namespace"},
-	{".ClusterValues.Cluster.spec.controlPlaneRef.apiVersion", ".ControlPlane.apiVersion"},
-	{".ClusterValues.Cluster.spec.controlPlaneRef.namespace", ".Cluster.metadata.namespace"},
-	{".ClusterValues.Cluster.spec.infrastructureRef.apiVersion", ".InfraCluster.apiVersion"},
-	{".ClusterValues.Cluster.spec.infrastructureRef.namespace", ".Cluster.metadata.namespace"},
+// reshaped maps the start of a path in a v1beta1 Cluster to its place in the v1beta2 shape, which fitout shows.
+var reshaped = [][2]string{
+	{".Cluster.spec.topology.class", ".Cluster.spec.topology.classRef.name"},
+	{".Cluster.spec.topology.classNamespace", ".Cluster.spec.topology.classRef.namespace"},
+	{".Cluster.spec.controlPlaneRef.apiVersion", ".ControlPlane.apiVersion"},
+	{".Cluster.spec.controlPlaneRef.namespace", ".Cluster.metadata.namespace"},
+	{".Cluster.spec.infrastructureRef.apiVersion", ".InfraCluster.apiVersion"},
+	{".Cluster.spec.infrastructureRef.namespace", ".Cluster.metadata.namespace"},
+}
+
+// fleetRoots maps the start of a path in Fleet's context, as CAAPF fills it, to fitout's.
+var fleetRoots = [][2]string{
 	{".ClusterValues.Cluster", ".Cluster"},
 	{".ClusterValues.ControlPlane", ".ControlPlane"},
 	{".ClusterValues.InfrastructureCluster", ".InfraCluster"},
@@ -33,6 +38,29 @@ var renames = [][2]string{
 	{".ClusterNamespace", ".Cluster.metadata.namespace"},
 	{".ClusterLabels", ".Cluster.metadata.labels"},
 	{".ClusterAnnotations", ".Cluster.metadata.annotations"},
+}
+
+func fleetDialect(delimiter string) dialect {
+	return dialect{left: delimiter, right: "}", context: (*translator).fleetContext}
+}
+
+func renamed(path string, renames [][2]string) (_ string, found bool) {
+	for _, rename := range renames {
+		if rest, ok := strings.CutPrefix(path, rename[0]); ok && (rest == "" || rest[0] == '.') {
+			return rename[1] + rest, true
+		}
+	}
+	return path, false
+}
+
+// rooted returns the path in fitout's context for one in another tool's.
+func (t *translator) rooted(path string, roots [][2]string) string {
+	path, found := renamed(path, roots)
+	if !found {
+		t.err = fmt.Errorf("%s has no equivalent; a label or a topology variable can carry it", path)
+	}
+	path, _ = renamed(path, reshaped)
+	return path
 }
 
 // pipe puts each command's translation into a copy of the pipeline, which then prints itself.
@@ -71,29 +99,45 @@ func (t *translator) operand(node parse.Node, atRoot bool) string {
 	case *parse.PipeNode:
 		return "(" + t.pipe(node, atRoot) + ")"
 	case *parse.ChainNode:
-		return t.operand(node.Node, atRoot) + "." + strings.Join(node.Field, ".")
+		return t.field(t.operand(node.Node, atRoot), node.Field)
 	case *parse.DotNode:
 		if atRoot {
-			return t.context("", "")
+			return t.context(t, "", "")
 		}
 	case *parse.FieldNode:
 		if atRoot {
-			return t.context("", node.String())
+			return t.context(t, "", node.String())
 		}
+		return t.field(".", node.Ident)
 	case *parse.VariableNode:
 		if node.Ident[0] == "$" {
-			return t.context("$", strings.TrimPrefix(node.String(), "$"))
+			return t.context(t, "$", strings.TrimPrefix(node.String(), "$"))
 		}
+		return t.field(node.Ident[0], node.Ident[1:])
 	}
 	return node.String()
 }
 
-// context translates a path from the root of Fleet's context, which is written as nothing or as $.
-func (t *translator) context(root, path string) string {
+// field reads keys of a value. A name that opens with a capital or _ may be a method, or a key of what split returns, and dig reads neither.
+func (t *translator) field(value string, keys []string) string {
+	switch {
+	case len(keys) == 0:
+		return value
+	case t.lenient && unicode.IsLower(rune(keys[0][0])):
+		return dig(call("or", value, "dict"), keys)
+	}
+	return strings.TrimSuffix(value, ".") + "." + strings.Join(keys, ".")
+}
+
+func dig(value string, keys []string) string {
+	return call("dig", append(seq.Map(keys, strconv.Quote), "nil", value)...)
+}
+
+func (t *translator) fleetContext(root, path string) string {
 	switch path {
 	case "":
 		return fmt.Sprintf(`(dict "ClusterName" %s "ClusterNamespace" $.Cluster.metadata.namespace "ClusterLabels" %s "ClusterAnnotations" %s "ClusterValues" %s)`,
-			nameField, t.labels(), annotationsExpression, t.context(root, ".ClusterValues"))
+			nameField, t.labels(), annotationsExpression, t.fleetContext(root, ".ClusterValues"))
 	case ".ClusterValues":
 		t.warnings = append(t.warnings, "it reads .ClusterValues as a whole, which now holds only Cluster, ControlPlane and InfrastructureCluster, and changes with any of them; name the fields that it needs")
 		return valuesExpression
@@ -102,13 +146,7 @@ func (t *translator) context(root, path string) string {
 	case ".ClusterAnnotations":
 		return annotationsExpression
 	}
-	for _, rename := range renames {
-		if rest, ok := strings.CutPrefix(path, rename[0]); ok && (rest == "" || rest[0] == '.') {
-			return root + rename[1] + rest
-		}
-	}
-	t.err = fmt.Errorf("%s has no equivalent; a label or a topology variable can carry it", path)
-	return path
+	return root + t.rooted(path, fleetRoots)
 }
 
 // labels returns an expression for the Cluster's labels, plus those that only the Fleet Cluster has and the template names.

@@ -13,7 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/tree"
 )
 
-// place is where an action's output lands in the YAML. Fleet parses whatever is printed,
+// place is where an action's output lands in the YAML. The other tools parse whatever is printed,
 // so "3" can become a number there; fitout keeps a printed string as text.
 type place int
 
@@ -29,9 +29,11 @@ const (
 var (
 	marker  = regexp.MustCompile(`fitoutaction(\d+)x`)
 	numeric = regexp.MustCompile(`^[-+._0-9]*$`)
+
+	nameFields = []string{".ClusterName", ".ClusterNamespace", ".ClusterValues.Cluster.metadata.name", ".Cluster.metadata.name", ".Cluster.metadata.namespace"}
 )
 
-// ending returns what an action needs after it to give the value that Fleet gives.
+// ending returns what an action needs after it to give the value that the other tool gives.
 func (t *translator) ending(node *parse.ActionNode) string {
 	reindent := ""
 	if t.indent != "" {
@@ -47,7 +49,7 @@ func (t *translator) ending(node *parse.ActionNode) string {
 		return "" // already YAML, a number or a boolean
 	case t.places[node] == inText:
 		return ""
-	case t.places[node] == wholeValue && slices.Contains([]string{".ClusterName", ".ClusterNamespace", ".ClusterValues.Cluster.metadata.name"}, node.Pipe.String()):
+	case t.places[node] == wholeValue && slices.Contains(nameFields, node.Pipe.String()):
 		return "" // a name is meant as text even if it is all digits
 	case t.places[node] == wholeValue:
 		return " | toString | fromYaml | toJson"
