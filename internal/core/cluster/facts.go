@@ -50,6 +50,16 @@ type Facts struct {
 	DirectAPI Endpoint
 	// KubeletDir is the kubelet's root folder on the nodes.
 	KubeletDir string
+	// CloudProvider is the control plane's --cloud-provider: "external", an in-tree name such as "gce", or empty if it shows none.
+	CloudProvider string
+	// NodeCIDRs says that the control plane gives each Node its pod CIDR.
+	NodeCIDRs bool
+	// NodeFiles are the paths that bootstrap writes on the control-plane nodes or, if there are none, on every worker.
+	NodeFiles []string
+	// CopiedSecret names the Secret in the cluster's kube-system that the provider copies its credentials to.
+	CopiedSecret string
+	// BareMetal is "some" or "all" if that many of a cloud's node pools are dedicated servers.
+	BareMetal string
 	// OpenShift says that the cluster is a form of OpenShift.
 	OpenShift bool
 	// IdentitySecret is the Secret beside the Cluster that the infrastructure's identityRef names. It is empty for a cluster-wide identity.
@@ -99,6 +109,6 @@ type NodePool struct {
 func emptyFacts() Facts {
 	return Facts{
 		PodCIDRs: []string{}, ServiceCIDRs: []string{}, IPFamilies: []string{}, ManagedAddons: []string{},
-		CNIIngressRules: []IngressRule{}, NodePools: []NodePool{}, Datacenters: []string{},
+		CNIIngressRules: []IngressRule{}, NodePools: []NodePool{}, NodeFiles: []string{}, Datacenters: []string{},
 	}
 }

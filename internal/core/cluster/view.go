@@ -82,6 +82,9 @@ func (p *parts) view() View {
 	v.findIdentitySecret(p)
 	v.findVSphere(p)
 	v.findKubeProxy(p)
+	v.findCloudFlags(p)
+	v.findNodeFiles(p)
+	v.findHetzner(p)
 	v.applyOverrides()
 	facts, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&v.Facts) // Facts has only JSON's types
 	v.Data = map[string]any{

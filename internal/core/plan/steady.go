@@ -14,7 +14,10 @@ import (
 
 // laterFacts came after the first release. A template that takes .Facts whole gets one only if it also names it,
 // or a new fact would change its target.
-var laterFacts = []string{"Encapsulation", "KubeletDir", "OpenShift", "KubeProxy", "DirectAPI", "IdentitySecret", "Datacenters", "VSphereDrivers"}
+var laterFacts = []string{
+	"Encapsulation", "KubeletDir", "OpenShift", "KubeProxy", "DirectAPI", "IdentitySecret", "Datacenters", "VSphereDrivers",
+	"CloudProvider", "NodeCIDRs", "NodeFiles", "CopiedSecret", "BareMetal",
+}
 
 func laterFactsIn(template string) []string {
 	return seq.Filter(laterFacts, func(name string) bool {
