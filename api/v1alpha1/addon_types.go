@@ -85,6 +85,11 @@ type AddonSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	Versions []Version `json:"versions,omitempty"`
 
+	// maxMinorStep is how far the minor of the add-on's own version may rise at a time. Left out, there is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	MaxMinorStep int32 `json:"maxMinorStep,omitempty"`
+
 	// skip is a template. Any text that it prints skips the add-on on that cluster, and is the reason.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
@@ -110,6 +115,21 @@ type AddonSpec struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:XValidation:rule="has(self.name) && self.name != '' && !has(self.selector) && !has(self.readyWhen) && !has(self.failedWhen) && !has(self.gracePeriod)",message="give a name; selector, readyWhen, failedWhen and gracePeriod are for healthChecks only"
 	Rivals []ObjectReference `json:"rivals,omitempty"`
+
+	// excludes are objects that show other software in the add-on's place, such as another CNI.
+	// One that is present blocks the first install, even if the entry says adopt.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:XValidation:rule="has(self.name) && self.name != '' && !has(self.selector) && !has(self.readyWhen) && !has(self.failedWhen) && !has(self.gracePeriod)",message="give a name; selector, readyWhen, failedWhen and gracePeriod are for healthChecks only"
+	Excludes []ObjectReference `json:"excludes,omitempty"`
+
+	// keepOnAdoption lists fields of the add-on's objects that an adoption may not change until the entry says prune.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:XValidation:rule="has(self.name) && self.name != '' && !has(self.selector) && !has(self.readyWhen) && !has(self.failedWhen) && !has(self.gracePeriod)",message="give a name; selector, readyWhen, failedWhen and gracePeriod are for healthChecks only"
+	KeepOnAdoption []IgnoredFields `json:"keepOnAdoption,omitempty"`
 
 	// ignoreDrift lists fields that something on the cluster rewrites, and that must not count as drift.
 	// +optional

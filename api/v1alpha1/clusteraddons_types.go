@@ -89,6 +89,11 @@ type Assignment struct {
 	// +optional
 	Installed bool `json:"installed,omitempty"`
 
+	// stepsFrom is the version from which the Addon's maxMinorStep counts: the last that was ready, else the first that was delivered.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	StepsFrom string `json:"stepsFrom,omitempty"`
+
 	// removal is set when no set gives the add-on any more.
 	// +optional
 	Removal Removal `json:"removal,omitempty"`
@@ -128,6 +133,11 @@ type Assignment struct {
 	// recovered says that this was rebuilt after the ClusterAddons was lost, so releases may lack objects.
 	// +optional
 	Recovered bool `json:"recovered,omitempty"`
+}
+
+// Unproven reports whether its last change is still on trial, or has failed and is still there.
+func (a *Assignment) Unproven() bool {
+	return a.Trial != nil && (a.Trial.Result == "" || a.Trial.Result == TrialFailed)
 }
 
 // Target is all that an add-on renders from on one cluster.

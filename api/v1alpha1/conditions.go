@@ -44,6 +44,7 @@ const (
 	ReasonApplying             = "Applying"
 	ReasonApplyFailed          = "ApplyFailed"
 	ReasonUnhealthy            = "Unhealthy"
+	ReasonStepping             = "Stepping"
 	ReasonQueued               = "Queued"
 	ReasonRolloutHalted        = "RolloutHalted"
 	ReasonUninstalling         = "Uninstalling"

@@ -225,6 +225,20 @@ func (in *AddonSpec) DeepCopyInto(out *AddonSpec) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.Excludes != nil {
+		in, out := &in.Excludes, &out.Excludes
+		*out = make([]ObjectReference, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
+	if in.KeepOnAdoption != nil {
+		in, out := &in.KeepOnAdoption, &out.KeepOnAdoption
+		*out = make([]IgnoredFields, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
 	if in.IgnoreDrift != nil {
 		in, out := &in.IgnoreDrift, &out.IgnoreDrift
 		*out = make([]IgnoredFields, len(*in))

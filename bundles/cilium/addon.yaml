@@ -14,6 +14,7 @@ spec:
     - {version: 1.20.0, kubernetes: ">=1.33 <1.37"}
     - {version: 1.18.12, kubernetes: ">=1.30 <1.34"}
     - {version: 1.17.18, kubernetes: ">=1.30 <1.33"}
+  maxMinorStep: 1
   skip: |
     {{- if .Facts.SharedNodes -}}
     the cluster runs on its host's nodes and uses their network
@@ -86,6 +87,56 @@ spec:
     - {apiVersion: apps/v1, kind: Deployment, namespace: kube-system, name: cilium-operator}
   rivals:
     - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: cilium}
+  # Cilium would push their configuration aside, and cut off their pods.
+  excludes:
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: calico-node}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: calico-system, name: calico-node}
+    - {apiVersion: apps/v1, kind: Deployment, namespace: tigera-operator, name: tigera-operator}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: canal}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: rke2-canal}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-flannel, name: kube-flannel-ds}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: kube-flannel-ds}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: kube-flannel-ds-amd64}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: kube-flannel}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: kube-router}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: aws-node}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: azure-cns}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: anetd}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: antrea-agent}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: weave-net}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: kindnet}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: kube-ovn-cni}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: ovn-kubernetes, name: ovnkube-node}
+    # A release cannot change its namespace.
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: cilium, name: cilium}
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: cilium-system, name: cilium}
+  # Running pods and Services depend on these.
+  keepOnAdoption:
+    - apiVersion: v1
+      kind: ConfigMap
+      namespace: kube-system
+      name: cilium-config
+      paths:
+        - /data/ipam
+        - /data/cluster-pool-ipv4-cidr
+        - /data/cluster-pool-ipv4-mask-size
+        - /data/cluster-pool-ipv6-cidr
+        - /data/cluster-pool-ipv6-mask-size
+        - /data/enable-ipv4
+        - /data/enable-ipv6
+        - /data/routing-mode
+        - /data/tunnel-protocol
+        - /data/kube-proxy-replacement
+        - /data/cni-chaining-mode
+        - /data/cluster-name
+        - /data/cluster-id
+        - /data/identity-allocation-mode
+        - /data/enable-ipsec
+        - /data/enable-wireguard
+        - /data/enable-bgp-control-plane
+        - /data/enable-l2-announcements
+        - /data/enable-ingress-controller
+        - /data/enable-gateway-api
   images:
     - repository: quay.io/cilium/cilium
     - repository: quay.io/cilium/cilium-envoy

@@ -109,6 +109,9 @@ func (a *addon) run() *stop {
 	if stopped = a.allowForSilence(stopped); stopped == nil && !a.Installed {
 		a.Installed, a.Found = true, nil // what it adopted is now its own
 	}
+	if stopped == nil {
+		a.noteStep()
+	}
 	return stopped
 }
 

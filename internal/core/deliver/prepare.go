@@ -76,6 +76,9 @@ func (a *addon) prepare() *stop {
 		delete(a.Decision.Timers, Timer{a.Name, a.id, timerChecked})
 		return stopped
 	}
+	if stopped := a.vetTakeover(); stopped != nil {
+		return stopped
+	}
 	recreated, stopped := a.inherit(replacement)
 	if stopped != nil {
 		return stopped

@@ -106,6 +106,8 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 		}
 	case assignment == nil:
 		say(&status, progressing("about to be installed"))
+	case planned.Toward != "" && status.State == v1alpha1.StateReady:
+		say(&status, stopf(v1alpha1.StateWaiting, v1alpha1.ReasonStepping, "it runs %s, and goes on to %s once that has passed", assignment.Version, planned.Toward))
 	}
 	return status
 }

@@ -93,6 +93,7 @@ func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.
 		d.Now = p.firstInstall(ctx, in, set, &d, recorded)
 	case once:
 		d.Action, d.Problem, d.Target, d.Revision = Deliver, Problem{}, recorded.Target, runningRevision(in, *recorded, d)
+		d.Toward = ""
 	default:
 		d.Now = p.withKubernetes(ctx, in, *recorded, d)
 	}
@@ -225,14 +226,14 @@ func (p *Planner) aim(ctx context.Context, in Input, used reads, recorded *v1alp
 		}
 		minor = running.Kubernetes
 	}
-	chosen, problem := chooseVersion(rev, own.version, running.Version, minor)
+	chosen, problem := chooseStep(rev, own.version, running, stepsFrom(recorded), minor)
 	if problem != nil {
 		return problem
 	}
 	if rev.HasCharts() || dependsOnMinor(rev.Addon.Versions) {
 		d.Target.Kubernetes = chosen.minor
 	}
-	d.Target.Version, d.NoNextVersion = chosen.version, chosen.noNext
+	d.Target.Version, d.Toward, d.NoNextVersion = chosen.version, chosen.toward, chosen.noNext
 	if chosen.warning != "" {
 		d.Warnings = append(d.Warnings, chosen.warning)
 	}
@@ -306,7 +307,11 @@ func (p *Planner) withKubernetes(ctx context.Context, in Input, recorded v1alpha
 		if moved.Pinned {
 			pin = moved.Version
 		}
-		chosen, problem := chooseVersion(rev, pin, moved.Version, minor)
+		from := stepsFrom(&recorded)
+		if !begun(&recorded) {
+			from = cmp.Or(recorded.StepsFrom, from) // a rollback to before the upgrade has not reached the cluster, and need not take the version down
+		}
+		chosen, problem := chooseStep(rev, pin, moved, from, minor)
 		if problem != nil {
 			return nil
 		}

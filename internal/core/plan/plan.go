@@ -76,6 +76,8 @@ type Decision struct {
 	Revision *revision.Revision
 	// Target is what the cluster should end up at. It is set for Deliver.
 	Target v1alpha1.Target
+	// Toward is the version that Target is a step towards, if maxMinorStep keeps it from going there at once.
+	Toward string
 	// Now is where the cluster goes without waiting for a rollout: a first install, or a move with its Kubernetes minor.
 	Now *v1alpha1.Target
 	// Copies are the cluster's own data that Target and Now name. They must be stored before either is recorded.

@@ -57,6 +57,9 @@ func follow(a *v1alpha1.Assignment, d Decision) bool {
 	if a.Removal != "" && (d.Action == Deliver || d.Now != nil) {
 		a.Removal, a.Leaving = "", nil
 	}
+	if a.StepsFrom == "" && d.Revision != nil && d.Revision.Addon.MaxMinorStep > 0 {
+		a.StepsFrom = stepsFrom(a)
+	}
 	if d.Now != nil && (!a.Paused || a.Revision == "") && revision.TargetID(*d.Now) != revision.TargetID(a.Target) {
 		if a.Trial != nil && a.Trial.Change == revision.TargetID(a.Target) {
 			a.Trial.Change = revision.TargetID(*d.Now) // the trial goes on at the new minor

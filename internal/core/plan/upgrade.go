@@ -33,7 +33,7 @@ func judgeUpgrade(in Input, d *Decision) {
 		if target.Pinned || stays {
 			pin = target.Version
 		}
-		chosen, problem := chooseVersion(rev, pin, target.Version, cmp.Or(in.View.Facts.KubernetesMinor, target.Kubernetes))
+		chosen, problem := chooseStep(rev, pin, *target, target.Version, cmp.Or(in.View.Facts.KubernetesMinor, target.Kubernetes))
 		d.NoNextVersion = problem != nil || chosen.noNext || i > 0 && d.NoNextVersion
 	}
 	d.NextVersionWaits = d.NoNextVersion && wantedFits

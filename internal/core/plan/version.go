@@ -14,6 +14,8 @@ import (
 
 type versionChoice struct {
 	version, warning string
+	// toward is where it is bound, if version is a step on the way.
+	toward string
 	// minor is the one to render for. Past a built-in's table it is the table's last, so that a running target stays as it is.
 	minor string
 	// noNext says that nothing which could be chosen fits the next minor.

@@ -22,7 +22,9 @@ func (r *round) admit() {
 	limit := r.Policy.Limit(len(r.members))
 	inFlight := len(r.those(func(m *member) bool { return m.holdsPlace() || r.rollingBack(m) }))
 	onTrial := r.those((*member).onTrial)
-	untried := !r.any(func(m *member) bool { return m.has(v1alpha1.TrialPassed) && m.queued == nil && m.follows })
+	untried := !r.any(func(m *member) bool {
+		return m.has(v1alpha1.TrialPassed) && m.queued == nil && m.follows && !m.stepping()
+	})
 
 	witnesses := r.those(func(m *member) bool { return m.waiting() && m.witness() })
 	if len(witnesses) == 0 {

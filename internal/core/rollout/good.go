@@ -59,6 +59,10 @@ func (r *round) withdraw(undone bool) {
 // fallback is where a rollback of the cluster's next change goes.
 func (r *round) fallback(m *member) *v1alpha1.Target {
 	a := m.Assignment
+	// To go back past a version that has proven itself could skip a minor.
+	if a.Previous != nil && a.StepsFrom != "" && a.StepsFrom == a.Version && a.Previous.Version != a.Version && !a.Unproven() {
+		return a.Target.DeepCopy()
+	}
 	// A target from a rollout that never finished, or that was undone, is not known to be good.
 	if a.Previous != nil && (a.Trial != nil && !m.has(v1alpha1.TrialRolledBack) || r.isGood(*a.Previous) && !r.isGood(a.Target)) {
 		return a.Previous

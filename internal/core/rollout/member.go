@@ -116,7 +116,15 @@ func (m *member) refuses() bool {
 
 // behind reports whether it has yet to arrive at the set's revision.
 func (m *member) behind() bool {
-	return m.Assignment.Installed && m.Assignment.SyncPolicy != v1alpha1.SyncOnce && (!m.follows || m.has(""))
+	return m.Assignment.Installed && m.Assignment.SyncPolicy != v1alpha1.SyncOnce && (!m.follows || m.has("") || m.stepping())
+}
+
+// stepping reports whether it is ready at a version on the way, so that the change is not yet proven.
+func (m *member) stepping() bool {
+	if m.queued != nil {
+		return m.Assignment.StepsFrom != "" && m.queued.Target != nil && m.queued.Target.Version != m.Assignment.Version
+	}
+	return m.health == v1alpha1.StateReady && !m.Frozen && m.Status.Reason == v1alpha1.ReasonStepping
 }
 
 // pending reports whether it has a change to come. A paused Cluster is not planned, so it queues none.

@@ -19,7 +19,9 @@ func (r *round) progress() {
 	running, waiting := r.those((*member).running), r.those((*member).waiting)
 	proven := r.any(r.proves)
 	frozen := r.those(func(m *member) bool { return m.Frozen && (m.onTrial() || m.pending() && !proven) })
-	over := !r.any(func(m *member) bool { return r.awaited(m) || m.onTrial() || m.waiting() && m.witness() })
+	over := !r.any(func(m *member) bool {
+		return r.awaited(m) || m.onTrial() || m.waiting() && m.witness() || m.stepping() && m.queued == nil
+	})
 
 	status.Phase, status.Message = v1alpha1.RolloutProgressing, ""
 	switch {

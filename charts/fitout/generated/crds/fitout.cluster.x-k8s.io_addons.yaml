@@ -77,6 +77,110 @@ spec:
                 description: description says in one line what the add-on is.
                 maxLength: 256
                 type: string
+              excludes:
+                description: |-
+                  excludes are objects that show other software in the add-on's place, such as another CNI.
+                  One that is present blocks the first install, even if the entry says adopt.
+                items:
+                  description: ObjectReference names an object on the workload cluster.
+                    In healthChecks it can also select objects, and say when they
+                    are healthy.
+                  properties:
+                    apiVersion:
+                      description: apiVersion is the object's group and version.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    failedWhen:
+                      description: failedWhen is a CEL expression that fails a health
+                        check at once, without waiting for the timeout.
+                      maxLength: 2048
+                      type: string
+                    gracePeriod:
+                      description: gracePeriod is how long a new match of the selector
+                        may be unready, as long as another is ready.
+                      maxLength: 24
+                      pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                      type: string
+                    kind:
+                      description: kind is the object's kind.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    name:
+                      description: name is the object's name. Only a health check
+                        with a selector has none.
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      description: namespace is left out for a cluster-scoped object.
+                      maxLength: 63
+                      type: string
+                    readyWhen:
+                      description: readyWhen is a CEL expression on the object, which
+                        is self. It replaces the usual rules of a health check.
+                      maxLength: 2048
+                      type: string
+                    selector:
+                      description: selector has a health check look at every match,
+                        of which there must be one. With no namespace it looks in
+                        all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                  - apiVersion
+                  - kind
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give a name; selector, readyWhen, failedWhen and gracePeriod
+                      are for healthChecks only
+                    rule: has(self.name) && self.name != '' && !has(self.selector)
+                      && !has(self.readyWhen) && !has(self.failedWhen) && !has(self.gracePeriod)
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               healthChecks:
                 description: healthChecks are objects, in the release or outside it,
                   that must be healthy too.
@@ -323,6 +427,125 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              keepOnAdoption:
+                description: keepOnAdoption lists fields of the add-on's objects that
+                  an adoption may not change until the entry says prune.
+                items:
+                  description: IgnoredFields names fields of one object that are left
+                    out of drift detection.
+                  properties:
+                    apiVersion:
+                      description: apiVersion is the object's group and version.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    failedWhen:
+                      description: failedWhen is a CEL expression that fails a health
+                        check at once, without waiting for the timeout.
+                      maxLength: 2048
+                      type: string
+                    gracePeriod:
+                      description: gracePeriod is how long a new match of the selector
+                        may be unready, as long as another is ready.
+                      maxLength: 24
+                      pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                      type: string
+                    kind:
+                      description: kind is the object's kind.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    name:
+                      description: name is the object's name. Only a health check
+                        with a selector has none.
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      description: namespace is left out for a cluster-scoped object.
+                      maxLength: 63
+                      type: string
+                    paths:
+                      description: paths are JSON pointers, such as /spec/replicas.
+                      items:
+                        maxLength: 512
+                        pattern: ^/
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    readyWhen:
+                      description: readyWhen is a CEL expression on the object, which
+                        is self. It replaces the usual rules of a health check.
+                      maxLength: 2048
+                      type: string
+                    selector:
+                      description: selector has a health check look at every match,
+                        of which there must be one. With no namespace it looks in
+                        all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                  - apiVersion
+                  - kind
+                  - paths
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give a name; selector, readyWhen, failedWhen and gracePeriod
+                      are for healthChecks only
+                    rule: has(self.name) && self.name != '' && !has(self.selector)
+                      && !has(self.readyWhen) && !has(self.failedWhen) && !has(self.gracePeriod)
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              maxMinorStep:
+                description: maxMinorStep is how far the minor of the add-on's own
+                  version may rise at a time. Left out, there is no limit.
+                format: int32
+                minimum: 1
+                type: integer
               namespace:
                 description: namespace is the default namespace on the workload cluster.
                   Left out, it is "default".

@@ -422,6 +422,12 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: set
+                    stepsFrom:
+                      description: 'stepsFrom is the version from which the Addon''s
+                        maxMinorStep counts: the last that was ready, else the first
+                        that was delivered.'
+                      maxLength: 63
+                      type: string
                     syncPolicy:
                       description: 'syncPolicy is Continuous, the default, or Once:
                         after the first install, no update and no repair.'
