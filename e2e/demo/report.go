@@ -32,7 +32,7 @@ func (d *demo) report(ctx context.Context, e *example) error {
 	}
 	fmt.Fprintln(d.out)
 	for _, other := range e.clusters[1:] {
-		fmt.Fprintf(d.out, "%s waits, like a cluster that is still being provisioned: Fleet 0.12's agent has fixed ports, so the demo runs one.\n", keyOf(other))
+		fmt.Fprintf(d.out, "%s waits, like a cluster that is still being provisioned: the demo gives it no API server.\n", keyOf(other))
 	}
 	for _, omitted := range e.leftOut {
 		fmt.Fprintf(d.out, "Left out %s: %s\n", omitted.addon, omitted.why)

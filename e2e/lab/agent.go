@@ -39,7 +39,7 @@ type agent struct {
 
 // StartAgent waits until Fleet has imported the cluster, runs the real agent and waits until that has registered.
 // The agent is restarted if it crashes or Fleet imports the cluster again.
-// On Fleet 0.12 only one agent can run on a machine: this waits for one of another lab to stop.
+// With Fleet 0.12 from FLEET_DIR only one agent can run on a machine: this waits for any other to stop.
 func (w *Workload) StartAgent(ctx context.Context) error {
 	w.agentMu.Lock()
 	defer w.agentMu.Unlock()
@@ -194,7 +194,7 @@ func (a *agent) stop() {
 func (a *agent) claimPorts(ctx context.Context) (err error) {
 	l := a.workload.lab
 	// HelmOp and the variables for the agent's ports both came with Fleet 0.13.
-	if l.HelmKind == "HelmApp" {
+	if l.HelmKind == "HelmApp" && l.Fleet.Supplied {
 		a.release, err = l.claimFixedPorts(ctx, a.workload.Name)
 		return err
 	}
@@ -209,19 +209,11 @@ func (a *agent) claimPorts(ctx context.Context) (err error) {
 }
 
 func (l *Lab) claimFixedPorts(ctx context.Context, workload string) (release func(), err error) {
-	if !l.fixedPortsTaken.CompareAndSwap(false, true) {
-		return nil, errors.New("Fleet 0.12's agent has fixed ports, and another workload of this lab runs one; stop that, or use SimulateAgents")
-	}
-	unlock, err := process.Lock(ctx, agentLock, func() {
-		l.say("%s waits for another lab's Fleet agent to free ports 8080 and 8081", workload)
+	release, err = process.Lock(ctx, agentLock, func() {
+		l.say("%s waits for another Fleet agent to free ports 8080 and 8081", workload)
 	})
 	if err != nil {
-		l.fixedPortsTaken.Store(false)
 		return nil, err
-	}
-	release = func() {
-		unlock()
-		l.fixedPortsTaken.Store(false)
 	}
 	// The agent of a killed lab outlives its lock by a moment.
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
@@ -229,7 +221,7 @@ func (l *Lab) claimFixedPorts(ctx context.Context, workload string) (release fun
 	err = l.Wait(ctx, "ports 8080 and 8081", func(context.Context) error { return errors.Join(canListen(":8080"), canListen(":8081")) })
 	if err != nil {
 		release()
-		return nil, fmt.Errorf("%w; Fleet 0.12's agent cannot use others, so free them or set FLEET_DIR to a newer Fleet", err)
+		return nil, fmt.Errorf("%w; the agent in FLEET_DIR cannot use others, so free them or unset that variable", err)
 	}
 	return release, nil
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -70,8 +69,6 @@ type Lab struct {
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
-	// fixedPortsTaken is set while a workload has the ports of Fleet 0.12's agent.
-	fixedPortsTaken atomic.Bool
 
 	mu         sync.Mutex
 	cleanups   []func()

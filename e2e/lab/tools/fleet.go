@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"debug/buildinfo"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,8 @@ type Fleet struct {
 	Agent      string
 	CLI        string
 	CRDs       string
+	// Supplied says that they come from FLEET_DIR, and so lack the lab's patch.
+	Supplied bool
 }
 
 // FindFleet takes Fleet from FLEET_DIR, else builds the pinned release.
@@ -36,12 +39,25 @@ func FindFleet(ctx context.Context, progress io.Writer) (Fleet, error) {
 
 // PinnedFleet builds the pinned release.
 func PinnedFleet(ctx context.Context, progress io.Writer) (Fleet, error) {
-	dir, err := buildPinned(ctx, "fleet", "Fleet "+fleetVersion, progress)
+	build, err := pinned("fleet", "Fleet "+fleetVersion)
+	if err != nil {
+		return Fleet{}, err
+	}
+	build.folder += "-ports" // a cache may hold a build without the patch
+	dir, err := build.patched(ctx, "fleet", fleetModule, freePorts).ensure(ctx, progress)
 	if err != nil {
 		return Fleet{}, err
 	}
 	crds, err := PinnedFleetCRDs(ctx)
 	return fleetIn(dir, crds), err
+}
+
+// freePorts has the agent take its two addresses from the variables that later releases read, so that several can run at once.
+func freePorts(dir string) error {
+	file := filepath.Join(dir, "internal", "cmd", "agent", "operator.go")
+	return errors.Join(
+		replaceIn(file, `":8080"`, `os.Getenv("FLEET_AGENT_METRICS_BIND_ADDRESS")`),
+		replaceIn(file, `":8081"`, `os.Getenv("FLEET_AGENT_PROBE_BIND_ADDRESS")`))
 }
 
 // PinnedFleetCRDs returns the file with the pinned Fleet's CRDs. It builds nothing.
@@ -59,6 +75,7 @@ func suppliedFleet(ctx context.Context, dir string) (Fleet, error) {
 		return Fleet{}, fmt.Errorf("%w; add it, or unset the variable to use Fleet %s", err, fleetVersion)
 	}
 	found := fleetIn(dir, filepath.Join(dir, "crds.yaml"))
+	found.Supplied = true
 	if exists(found.CRDs) {
 		return found, nil
 	}

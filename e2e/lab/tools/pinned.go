@@ -38,7 +38,7 @@ func pinDir(pin string) (string, error) {
 
 // buildPinned builds the tools of e2e/tools/<pin>/go.mod and returns their folder.
 func buildPinned(ctx context.Context, pin, title string, progress io.Writer) (string, error) {
-	build, _, err := pinned(pin, title)
+	build, err := pinned(pin, title)
 	if err != nil {
 		return "", err
 	}
@@ -46,9 +46,10 @@ func buildPinned(ctx context.Context, pin, title string, progress io.Writer) (st
 }
 
 // pinned is the recipe for a pin's tools. The name of its folder changes with any dependency.
-func pinned(pin, title string) (_ recipe, source string, err error) {
-	if source, err = pinDir(pin); err != nil {
-		return recipe{}, "", err
+func pinned(pin, title string) (recipe, error) {
+	source, err := pinDir(pin)
+	if err != nil {
+		return recipe{}, err
 	}
 	goMod, err := os.ReadFile(filepath.Join(source, "go.mod"))
 	sum := sha256.Sum256(goMod)
@@ -56,7 +57,38 @@ func pinned(pin, title string) (_ recipe, source string, err error) {
 		folder:  fmt.Sprintf("%s-%x-%s-%s", pin, sum[:6], runtime.GOOS, runtime.GOARCH),
 		title:   "building " + title,
 		command: goBuild(func(string) string { return source }),
-	}, source, err
+	}, err
+}
+
+// patched has a pin's recipe build with a copy of one of its modules, which patch edits.
+func (r recipe) patched(ctx context.Context, pin, module string, patch func(dir string) error) recipe {
+	r.prepare = func(dir string) error {
+		source, unknown := pinDir(pin)
+		published, err := moduleDir(ctx, pin, module)
+		if err = errors.Join(unknown, err); err != nil {
+			return err
+		}
+		into := filepath.Join(dir, "source")
+		copied := filepath.Join(into, "patched")
+		if err := errors.Join(os.CopyFS(into, os.DirFS(source)), os.CopyFS(copied, os.DirFS(published))); err != nil {
+			return err
+		}
+		return errors.Join(patch(copied), exec.CommandContext(ctx, "go", "-C", into, "mod", "edit", "-replace", module+"=./patched").Run())
+	}
+	r.command = goBuild(func(dir string) string { return filepath.Join(dir, "source") })
+	return r
+}
+
+// replaceIn edits a file that must hold the old text.
+func replaceIn(path, old, replacement string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if !bytes.Contains(text, []byte(old)) {
+		return fmt.Errorf("%s has no %s; adapt the lab's patch to this version", path, old)
+	}
+	return os.WriteFile(path, bytes.ReplaceAll(text, []byte(old), []byte(replacement)), 0o644)
 }
 
 // goBuild leaves out debug information, which takes most of a link's time.
