@@ -36,6 +36,8 @@ type Facts struct {
 	CNI string
 	// CCM names the cloud controller manager that the cluster already has, and is empty if it has none.
 	CCM string
+	// MetricsServer names who gives the cluster a metrics-server already, and is empty if nobody does.
+	MetricsServer string
 	// ManagedAddons are the add-ons that the control plane's provider installs, by its names for them, sorted.
 	ManagedAddons []string
 	// CNIIngressRules is the traffic that the cloud lets through between nodes.

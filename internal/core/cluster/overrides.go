@@ -31,6 +31,7 @@ var overrides = [...]override{
 	{"SharedNodes", "shared-nodes", sets(parseBool, func(f *Facts) *bool { return &f.SharedNodes })},
 	{"CNI", "cni", sets(parseName, func(f *Facts) *string { return &f.CNI })},
 	{"CCM", "ccm", sets(parseName, func(f *Facts) *string { return &f.CCM })},
+	{"MetricsServer", "metrics-server", sets(parseName, func(f *Facts) *string { return &f.MetricsServer })},
 	{"ManagedAddons", "managed-addons", sets(parseNames, func(f *Facts) *[]string { return &f.ManagedAddons })},
 	{"CNIIngressRules", "cni-ingress-rules", sets(commaSeparated(parseRule), func(f *Facts) *[]IngressRule { return &f.CNIIngressRules })},
 	{"Encapsulation", "encapsulation", sets(parseEncapsulation, func(f *Facts) *string { return &f.Encapsulation })},

@@ -82,6 +82,7 @@ func (p *parts) view() View {
 	v.findIdentitySecret(p)
 	v.findVSphere(p)
 	v.findKubeProxy(p)
+	v.findMetricsServer(p)
 	v.findCloudFlags(p)
 	v.findNodeFiles(p)
 	v.findHetzner(p)

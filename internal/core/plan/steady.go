@@ -15,7 +15,7 @@ import (
 // laterFacts came after the first release. A template that takes .Facts whole gets one only if it also names it,
 // or a new fact would change its target.
 var laterFacts = []string{
-	"Encapsulation", "KubeletDir", "OpenShift", "KubeProxy", "DirectAPI", "IdentitySecret", "Datacenters", "VSphereDrivers",
+	"Encapsulation", "KubeletDir", "OpenShift", "KubeProxy", "DirectAPI", "MetricsServer", "IdentitySecret", "Datacenters", "VSphereDrivers",
 	"CloudProvider", "NodeCIDRs", "NodeFiles", "CopiedSecret", "BareMetal",
 }
 
