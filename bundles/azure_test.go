@@ -33,7 +33,7 @@ func TestAzureCCMOnEachDistribution(t *testing.T) {
 		label, value, args string
 	}{
 		{shape{spec: noAllocator}, controlPlane, "", "--allocate-node-cidrs=true --configure-cloud-routes=true --cluster-name=c --cluster-cidr=10.1.0.0/16"},
-		{shape{cidrs: "['fd00::/56', 10.1.0.0/16]"}, controlPlane, "", "--allocate-node-cidrs=false --configure-cloud-routes=true --cluster-cidr=fd00::/56,10.1.0.0/16 --bind-address=::"},
+		{shape{cidrs: "['fd00::/56', 10.1.0.0/16]"}, controlPlane, "", "--allocate-node-cidrs=false --configure-cloud-routes=true --cluster-cidr=fd00::/56,10.1.0.0/16"},
 		{shape{cidrs: "[]"}, controlPlane, "", "--allocate-node-cidrs=false --configure-cloud-routes=false --cluster-cidr="},
 		{shape{controlPlane: "RKE2ControlPlane"}, controlPlane, "true", "--allocate-node-cidrs=false --configure-cloud-routes=false"},
 		{shape{controlPlane: "K0sControlPlane", spec: "k0sConfigSpec: {args: [--enable-worker]}"}, controlPlane, "true", "--configure-cloud-routes=true"},

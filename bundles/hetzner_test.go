@@ -86,6 +86,26 @@ func TestHetznerPrivateNetworkUnderAHostedControlPlane(t *testing.T) {
 	g.Expect(objects.field(t, "DaemonSet/hcloud-csi-node", "spec.template.spec.volumes")).To(ContainSubstring("/var/lib/k0s/kubelet"))
 }
 
+func TestHetznerRoutesOnlyPodsInsideTheNetwork(t *testing.T) {
+	for s, want := range map[shape]string{
+		{cidrs: "[10.1.128.0/17]"}:              "true",
+		{cidrs: "[10.244.0.0/16]"}:              "false",
+		{cidrs: "[10.0.0.0/8]"}:                 "false",
+		{cidrs: "[10.1.128.0/17, 'fd00::/56']"}: "false",
+		{cidrs: "[]"}:                           "false",
+		{cidrs: "[10.1.128.0/17]", annotations: "facts.fitout.cluster.x-k8s.io/bare-metal: some"}: "false",
+	} {
+		objects := render(t, onHetzner(s, "hcloudNetwork: {enabled: true, cidrBlock: 10.0.0.0/15}")+set("[{name: hcloud-ccm}]"))
+		NewWithT(t).Expect(hcloudSettings(objects.pod(t, hcloudController))).To(HaveKeyWithValue("HCLOUD_NETWORK_ROUTES_ENABLED", want), s.cidrs)
+	}
+}
+
+func TestHetznerAdoptsThePlainManifestsSelector(t *testing.T) {
+	objects := render(t, onHetzner(shape{}, "")+set(`[{name: hcloud-ccm, values: {selectorLabels:
+    {app: hcloud-cloud-controller-manager, app.kubernetes.io/name: null, app.kubernetes.io/instance: null}}}]`))
+	NewWithT(t).Expect(objects.field(t, hcloudController, "spec.selector")).To(MatchJSON(`{"matchLabels": {"app": "hcloud-cloud-controller-manager"}}`))
+}
+
 func TestHetznerSkips(t *testing.T) {
 	g := NewWithT(t)
 	const noCopy = "skipCreatingHetznerSecretInWorkloadCluster: true"

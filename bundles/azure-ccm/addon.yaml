@@ -94,9 +94,6 @@ spec:
       allocateNodeCidrs: {{ and (ne $cidrs "") (not .Facts.NodeCIDRs) | toString | toJson }}
       {{- /* An overlay ignores the routes, but any other network is cut off without them. These two are always overlays. */}}
       configureCloudRoutes: {{ and (ne $cidrs "") (not (has .Facts.CNI (list "canal" "flannel"))) | toString | toJson }}
-      {{- if eq (first .Facts.IPFamilies) "ipv6" }}
-      bindAddress: "::"
-      {{- end }}
     cloudNodeManager:
       imageRepository: {{ toJson $repository }}
       imageTag: {{ toJson .Version }}

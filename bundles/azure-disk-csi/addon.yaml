@@ -23,8 +23,10 @@ spec:
   healthChecks:
     - {apiVersion: apps/v1, kind: Deployment, namespace: kube-system, name: csi-azuredisk-controller}
     - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: csi-azuredisk-node}
+  # These are the chart's, installed with no namespace. Two node plugins would share one socket.
   rivals:
-    # The chart, installed with no namespace.
+    - {apiVersion: apps/v1, kind: Deployment, namespace: default, name: csi-azuredisk-controller}
+  excludes:
     - {apiVersion: apps/v1, kind: DaemonSet, namespace: default, name: csi-azuredisk-node}
   images:
     - repository: mcr.microsoft.com/oss/v2/kubernetes-csi/azuredisk-csi

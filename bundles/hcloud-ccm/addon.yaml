@@ -23,7 +23,7 @@ spec:
     {{- else if not (has .Facts.CCM (list "" "rke2" "k3s")) -}}
     the cluster already has a cloud controller manager: {{ .Facts.CCM }}
     {{- else if not .Facts.CopiedSecret -}}
-    the provider is told not to copy its Secret to the cluster; if you put one in kube-system yourself, annotate the Cluster with facts.fitout.cluster.x-k8s.io/copied-secret=NAME
+    the provider copies no Secret with its token to the cluster; if you put one in kube-system yourself, annotate the Cluster with facts.fitout.cluster.x-k8s.io/copied-secret=NAME
     {{- end -}}
   warn: |
     {{- if eq .Facts.CCM "rke2" }}
@@ -85,8 +85,17 @@ spec:
       HCLOUD_LOAD_BALANCERS_LOCATION: {value: {{ toJson . }}}
       {{- end }}
       {{- if $private }}
-      {{- /* Routes need the pod CIDR inside the network's range, and the controller refuses them beside bare metal. */}}
-      HCLOUD_NETWORK_ROUTES_ENABLED: {value: "false"}
+      {{- /* Routes can work only for pods inside the network's range, and there a CNI may rely on them. A range is inside another if its bits begin with the other's. */}}
+      {{- $ranges := prepend .Facts.PodCIDRs (dig "spec" "hcloudNetwork" "cidrBlock" "" .InfraCluster | default "10.0.0.0/16") }}
+      {{- $bits := list }}
+      {{- range $ranges }}
+        {{- $text := "" }}
+        {{- range splitList "/" . | first | splitList "." }}{{ $text = printf "%s%08b" $text (atoi .) }}{{ end }}
+        {{- $bits = append $bits (trunc (splitList "/" . | last | atoi) $text) }}
+      {{- end }}
+      {{- $inside := and (eq (len $bits) 2) (hasPrefix (first $bits) (last $bits)) }}
+      {{- /* The controller refuses them beside bare metal. */}}
+      HCLOUD_NETWORK_ROUTES_ENABLED: {value: {{ and $inside (not .Facts.BareMetal) | toString | toJson }}}
       {{- if .Facts.BareMetal }}
       {{- /* The check asks a metadata service that only cloud servers have. */}}
       HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK: {value: "true"}

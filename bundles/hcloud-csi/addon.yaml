@@ -21,7 +21,7 @@ spec:
     {{- else if eq .Facts.BareMetal "all" -}}
     all of the cluster's nodes are bare metal, and volumes attach only to cloud servers
     {{- else if not .Facts.CopiedSecret -}}
-    the provider is told not to copy its Secret to the cluster; if you put one in kube-system yourself, annotate the Cluster with facts.fitout.cluster.x-k8s.io/copied-secret=NAME
+    the provider copies no Secret with its token to the cluster; if you put one in kube-system yourself, annotate the Cluster with facts.fitout.cluster.x-k8s.io/copied-secret=NAME
     {{- end -}}
   healthChecks:
     - {apiVersion: apps/v1, kind: Deployment, namespace: kube-system, name: hcloud-csi-controller}
@@ -29,9 +29,11 @@ spec:
   rivals:
     # The same chart under the release name in the provider's guide.
     - {apiVersion: apps/v1, kind: Deployment, namespace: kube-system, name: csi-hcloud-csi-controller}
-    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: csi-hcloud-csi-node}
     # The driver before version 2.
     - {apiVersion: apps/v1, kind: StatefulSet, namespace: kube-system, name: hcloud-csi-controller}
+  excludes:
+    # Two node plugins would share one socket.
+    - {apiVersion: apps/v1, kind: DaemonSet, namespace: kube-system, name: csi-hcloud-csi-node}
   images:
     - repository: docker.io/hetznercloud/hcloud-csi-driver
     - repository: registry.k8s.io/sig-storage/csi-attacher

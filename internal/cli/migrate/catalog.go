@@ -18,7 +18,7 @@ const calico = "calico"
 // replacement is a built-in that can replace adopted manifests.
 type replacement struct {
 	name string
-	// sign is a workload by which those manifests are recognised.
+	// sign is an object by which those manifests are recognised.
 	sign inventory.Ref
 }
 
@@ -27,6 +27,12 @@ var replacements = []replacement{
 	{"aws-ccm", inventory.Parse("apps/v1 DaemonSet kube-system/aws-cloud-controller-manager")},
 	{calico, succession.CalicoWorkloads()[0]},
 	{"aws-ebs-csi", inventory.Parse("apps/v1 Deployment kube-system/ebs-csi-controller")},
+	{"azure-ccm", inventory.Parse("apps/v1 DaemonSet kube-system/cloud-node-manager")},
+	{"azure-disk-csi", inventory.Parse("apps/v1 Deployment kube-system/csi-azuredisk-controller")},
+	{"hcloud-ccm", inventory.Parse("apps/v1 Deployment kube-system/hcloud-cloud-controller-manager")},
+	{"hcloud-csi", inventory.Parse("apps/v1 Deployment kube-system/hcloud-csi-controller")},
+	// Other clouds use the name of its DaemonSet too.
+	{"gcp-ccm", inventory.Parse("rbac.authorization.k8s.io/v1 Role kube-system/system::leader-locking-cloud-controller-manager")},
 }
 
 // ToCatalog says what it takes for a built-in to replace each adopted add-on. The manager makes the move once a set gives the
