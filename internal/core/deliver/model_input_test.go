@@ -38,6 +38,8 @@ type addon struct {
 	checked bool
 	// tier, if set, is a label of its namespace.
 	tier string
+	// pin, if set, is a version of a table from 1.1.0 to 1.4.0 that must be climbed minor by minor. The version bad never becomes ready.
+	pin, bad string
 }
 
 var stepNames = []string{"main", "extra"}
@@ -64,7 +66,7 @@ func (a addon) objects(c shape, steps ...string) []inventory.Ref {
 }
 
 func (a addon) entry() v1alpha1.Entry {
-	entry := v1alpha1.Entry{Name: a.name, Controls: v1alpha1.Controls{Prune: a.prune, Adopt: a.adopt, Paused: a.paused}}
+	entry := v1alpha1.Entry{Name: a.name, Version: a.pin, Controls: v1alpha1.Controls{Prune: a.prune, Adopt: a.adopt, Paused: a.paused}}
 	if a.uninstall {
 		entry.RemovalPolicy = v1alpha1.RemovalUninstall
 	}
@@ -81,6 +83,10 @@ func (a addon) revision() *revision.Revision {
 	spec, pods := v1alpha1.AddonSpec{}, ""
 	if a.name == cni {
 		spec.Role, spec.Bootstrap, pods = v1alpha1.RoleCNI, true, "{{ first .Facts.PodCIDRs }}"
+	}
+	if a.pin != "" {
+		spec.MaxMinorStep, spec.Versions = 1, []v1alpha1.Version{{Version: "1.1.0"}, {Version: "1.2.0"}, {Version: "1.3.0"}, {Version: "1.4.0"}}
+		pods = "version {{ .Version }}{{ if eq .Version `" + a.bad + "` }} " + broken + "{{ end }}"
 	}
 	if a.tier != "" {
 		spec.NamespaceLabels = map[string]string{"tier": a.tier}
@@ -106,7 +112,7 @@ func (a addon) revision() *revision.Revision {
 			spec.Steps = append(spec.Steps, v1alpha1.Step{Name: step, Manifests: []v1alpha1.ManifestSource{source}})
 		}
 	}
-	rev, err := revision.New(clusterKey.Namespace, revision.Content{Entry: v1alpha1.Entry{Name: a.name}, Addon: spec})
+	rev, err := revision.New(clusterKey.Namespace, revision.Content{Entry: v1alpha1.Entry{Name: a.name, Version: a.pin}, Addon: spec})
 	if err != nil {
 		panic(err)
 	}
