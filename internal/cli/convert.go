@@ -17,15 +17,16 @@ import (
 type convertCommand struct {
 	from                              fileFlags
 	bootstrap, roles, versions, repos []string
+	namespaces                        []string
 }
 
 func newConvert() *cobra.Command {
 	c := &convertCommand{}
 	cmd := &cobra.Command{
 		Use:   "convert -f PATH",
-		Short: "Turn ClusterResourceSets, HelmApps, HelmOps and Bundles into Addons and AddonSets",
-		Long: `Print an Addon and an AddonSet for each ClusterResourceSet, HelmApp, HelmOp and Bundle in the input. Those of a
-ClusterResourceSet refer to its ConfigMaps and Secrets, so give those too. No cluster and no network is used.
+		Short: "Turn ClusterResourceSets and the objects of Fleet, CAAPH and Sveltos into Addons and AddonSets",
+		Long: `Print an Addon and an AddonSet for each ClusterResourceSet, HelmApp, HelmOp, Bundle, HelmChartProxy, ClusterProfile and
+Profile in the input. Give the ConfigMaps and Secrets that they refer to as well. No cluster and no network is used.
 
 NAME in a flag is the converted object's name, or NAMESPACE/NAME.
 
@@ -33,7 +34,8 @@ Exit code: 0; 1 if something was left out (the rest is still printed); 2 if the 
 		Example: `  fitout convert -f clusters/ > addons.yaml
   fitout plan -f clusters/ -f addons.yaml
   fitout convert -f crs.yaml --bootstrap my-network --role my-network=cni
-  fitout convert -f helmops/ --chart-version aws-ebs-csi-driver=2.62.0`,
+  fitout convert -f helmops/ --chart-version aws-ebs-csi-driver=2.62.0
+  fitout convert -f profiles/ --namespace prod --namespace staging`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
@@ -42,6 +44,7 @@ Exit code: 0; 1 if something was left out (the rest is still printed); 2 if the 
 	cmd.Flags().StringArrayVar(&c.roles, "role", nil, "NAME=ROLE, such as cni, ccm or none (default: a guess); may be repeated")
 	cmd.Flags().StringArrayVar(&c.versions, "chart-version", nil, "NAME=VERSION or CHART=VERSION: a chart's exact version; may be repeated")
 	cmd.Flags().StringArrayVar(&c.repos, "chart-repo", nil, "NAME=URL or CHART=URL: the repository of a chart that a Bundle embeds; may be repeated")
+	cmd.Flags().StringSliceVar(&c.namespaces, "namespace", nil, "where a ClusterProfile gets an AddonSet (default: each namespace with a Cluster in the input, else default); may be repeated")
 	return cmd
 }
 
@@ -77,7 +80,7 @@ func (c *convertCommand) run(cmd *cobra.Command) error {
 }
 
 func (c *convertCommand) options() (convert.Options, error) {
-	options := convert.Options{Bootstrap: map[string]bool{}}
+	options := convert.Options{Bootstrap: map[string]bool{}, Namespaces: c.namespaces}
 	for _, item := range c.bootstrap {
 		name, value, _ := strings.Cut(item, "=")
 		wanted, err := strconv.ParseBool(cmp.Or(value, "true"))

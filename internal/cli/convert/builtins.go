@@ -2,10 +2,12 @@ package convert
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
 )
 
@@ -37,8 +39,19 @@ func replacement(s software) (builtin, involves string) {
 		return "calico", "it runs the same operator; pin the Calico version that runs now, give it your Installation as values, and set adopt: true"
 	case strings.HasSuffix(s.name, "operator-framework/olm"):
 		return "olm", "it has the same manifests; pin the version that runs now, and set adopt: true"
+	case s.isChart:
+		return builtinWithChart(s.name), ""
 	}
 	return "", ""
+}
+
+func builtinWithChart(chart string) string {
+	for _, name := range bundles.Names() {
+		if addon, _, ok := bundles.Get(name); ok && slices.ContainsFunc(addon.Spec.Steps, func(s v1alpha1.Step) bool { return s.Helm != nil && s.Helm.Chart == chart }) {
+			return name
+		}
+	}
+	return ""
 }
 
 func calicoSwitch(tag string) string {

@@ -14,14 +14,13 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/chartproxy"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 const (
-	kindChartProxy = "HelmChartProxy"
-	// chartProxyLabel names, on a HelmReleaseProxy, the HelmChartProxy that made it.
-	chartProxyLabel = "helmreleaseproxy.addons.cluster.x-k8s.io/helmchartproxy-name"
-	caaphTimeout    = 10 * time.Minute
+	kindChartProxy = chartproxy.Kind
+	caaphTimeout   = 10 * time.Minute
 )
 
 // chartProxySpec has the fields of a HelmChartProxy that are carried over, or need a message of their own.
@@ -140,7 +139,7 @@ func (d *draft) clustersByRelease(proxy *unstructured.Unstructured) map[string][
 		releases[ref.Name] = ""
 	}
 	for _, object := range d.tree.Others {
-		if object.GetKind() == "HelmReleaseProxy" && keyOf(object).Namespace == d.key.Namespace && object.GetLabels()[chartProxyLabel] == d.key.Name {
+		if object.GetKind() == chartproxy.ReleaseKind && keyOf(object).Namespace == d.key.Namespace && object.GetLabels()[chartproxy.Label] == d.key.Name {
 			cluster, _, _ := unstructured.NestedString(object.Object, "spec", "clusterRef", "name")
 			releases[cluster], _, _ = unstructured.NestedString(object.Object, "spec", "releaseName")
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -76,7 +77,7 @@ func Convertible(tree *input.Tree) []*unstructured.Unstructured {
 
 var convertibleKinds = map[string]schema.GroupVersion{
 	kindResourceSet: addonsv1.GroupVersion, kindBundle: fleet.GroupVersion, "HelmApp": fleet.GroupVersion, "HelmOp": fleet.GroupVersion,
-	kindChartProxy: {Group: addonsv1.GroupVersion.Group, Version: "v1alpha1"},
+	kindChartProxy: {Group: addonsv1.GroupVersion.Group, Version: "v1alpha1"}, kindClusterProfile: sveltosVersion, kindProfile: sveltosVersion,
 }
 
 func isConvertible(object *unstructured.Unstructured) bool {
@@ -89,6 +90,7 @@ func isConvertible(object *unstructured.Unstructured) bool {
 func Tree(tree *input.Tree, options Options) (Result, error) {
 	var drafts []*draft
 	var fleetObjects []*fleetObject
+	var profiles []*profile
 	clusters := clustersOf(tree)
 	for _, object := range Convertible(tree) {
 		d := newDraft(object, tree, options)
@@ -97,10 +99,17 @@ func Tree(tree *input.Tree, options Options) (Result, error) {
 			d.readResourceSet(object)
 		case kindChartProxy:
 			d.readChartProxy(object)
+		case kindClusterProfile, kindProfile:
+			profiles = append(profiles, &profile{draft: d, object: object})
+			continue
 		default:
 			fleetObjects = append(fleetObjects, d.readFleet(object, clusters))
 		}
 		drafts = append(drafts, d)
+	}
+	profiles = readProfiles(profiles, clusters)
+	for _, p := range profiles {
+		drafts = append(drafts, p.draft)
 	}
 	result := Result{Notes: nearMisses(tree)}
 	if len(drafts)+len(result.Notes) == 0 {
@@ -117,6 +126,10 @@ func Tree(tree *input.Tree, options Options) (Result, error) {
 	}
 	for _, f := range fleetObjects {
 		f.readDependencies(fleetObjects)
+	}
+	for _, p := range profiles {
+		p.readDependencies(profiles)
+		p.keepBootstrap()
 	}
 	for _, d := range drafts {
 		d.finish(&result)
@@ -135,10 +148,11 @@ func ResourceSet(crs *unstructured.Unstructured, tree *input.Tree) Result {
 
 // draft is one object on its way to an add-on.
 type draft struct {
-	key     input.Key
-	tree    *input.Tree
-	options Options
-	notes   []Note
+	// key has the namespace of the result, and subject that of the object, which a ClusterProfile lacks.
+	key, subject input.Key
+	tree         *input.Tree
+	options      Options
+	notes        []Note
 	// abandoned says that nothing is printed for the object.
 	abandoned bool
 	// passedOver says that the object needs no add-on, so printing nothing is no loss.
@@ -168,10 +182,16 @@ type part struct {
 	key   string
 	spec  v1alpha1.AddonSpec
 	entry v1alpha1.Entry
+	// after has the places of the other parts that it waits for.
+	after []int
 }
 
 func newDraft(object *unstructured.Unstructured, tree *input.Tree, options Options) *draft {
-	return &draft{key: keyOf(object), tree: tree, options: options}
+	d := &draft{key: keyOf(object), subject: keyOf(object), tree: tree, options: options}
+	if d.key.Kind == kindClusterProfile {
+		d.key.Namespace, d.subject.Namespace = metav1.NamespaceDefault, object.GetNamespace()
+	}
+	return d
 }
 
 func keyOf(object *unstructured.Unstructured) input.Key {
@@ -192,8 +212,8 @@ func find[T any, P interface {
 }
 
 func (d *draft) note(leftOut bool, format string, args ...any) {
-	position := d.tree.Position(d.key.Kind, d.key.Namespace, d.key.Name)
-	d.notes = withAll(d.notes, Note{Object: d.key.String(), Message: fmt.Sprintf(format, args...), LeftOut: leftOut, Position: position})
+	position := d.tree.Position(d.subject.Kind, d.subject.Namespace, d.subject.Name)
+	d.notes = withAll(d.notes, Note{Object: d.subject.String(), Message: fmt.Sprintf(format, args...), LeftOut: leftOut, Position: position})
 }
 
 // tell adds advice for the user.
@@ -244,7 +264,8 @@ func (d *draft) finish(result *Result) {
 		d.assemble(result)
 	}
 	for _, note := range d.notes {
-		if printed || note.LeftOut || d.passedOver { // with nothing printed, advice would only bury the reason why
+		// With nothing printed, advice would only bury the reason why. A ClusterProfile has a draft for each namespace.
+		if (printed || note.LeftOut || d.passedOver) && !slices.Contains(result.Notes, note) {
 			result.Notes = append(result.Notes, note)
 		}
 	}
@@ -255,9 +276,10 @@ func (d *draft) assemble(result *Result) {
 	set := v1alpha1.AddonSet{TypeMeta: typeOf("AddonSet"), ObjectMeta: d.meta(d.name), Spec: d.set}
 	for i, p := range d.parts {
 		p.entry.Name, p.entry.Controls = d.partName(i), d.entry.Controls
-		p.spec.Description, p.spec.Bootstrap, p.spec.DependsOn = d.addon.Description, d.addon.Bootstrap, d.addon.DependsOn
+		p.entry.DriftPolicy = cmp.Or(p.entry.DriftPolicy, d.entry.DriftPolicy)
+		p.spec.Description, p.spec.Bootstrap, p.spec.DependsOn = d.addon.Description, d.addon.Bootstrap || p.spec.Bootstrap, withAll(d.addon.DependsOn, seq.Map(p.after, d.partName)...)
 		if i == 0 || p.spec.Skip != "" { // a cluster takes one add-on of a role
-			p.spec.Role = d.addon.Role
+			p.spec.Role = cmp.Or(p.spec.Role, d.addon.Role)
 		}
 		set.Spec.Addons = append(set.Spec.Addons, p.entry)
 		addon := v1alpha1.Addon{TypeMeta: typeOf("Addon"), ObjectMeta: d.meta(p.entry.Name), Spec: p.spec}

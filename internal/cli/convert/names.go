@@ -52,11 +52,11 @@ func (d *draft) hashedName(part string) string {
 
 // partName names one of the Addons that the object becomes.
 func (d *draft) partName(index int) string {
-	if index == 0 {
-		return d.name
-	}
 	if key := d.parts[index].key; key != "" {
 		return digest.Suffixed(strings.Trim(notInName.ReplaceAllString(d.name+"-"+key, "-"), "-"), digest.Of(suffixLength, d.origin()+"/"+key), maxName)
+	}
+	if index == 0 {
+		return d.name
 	}
 	return d.hashedName(fmt.Sprintf("part%d-", index+1))
 }

@@ -12,7 +12,7 @@ import (
 // isPeer reports whether an object is another tool's way to give clusters their add-ons.
 func isPeer(object *unstructured.Unstructured) bool {
 	switch object.GroupVersionKind().GroupKind().String() {
-	case "ClusterProfile.config.projectsveltos.io", "Profile.config.projectsveltos.io", "ApplicationSet.argoproj.io":
+	case "ApplicationSet.argoproj.io":
 		return true
 	case "HelmRelease.helm.toolkit.fluxcd.io", "Kustomization.kustomize.toolkit.fluxcd.io":
 		// Without a kubeconfig it is for the management cluster itself.

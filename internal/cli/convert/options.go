@@ -21,6 +21,8 @@ type Options struct {
 	ChartVersions map[string]string
 	// ChartRepos gives a chart its repository. The chart's name is a key too.
 	ChartRepos map[string]string
+	// Namespaces are where a ClusterProfile gets a set, in place of those of the input's Clusters.
+	Namespaces []string
 }
 
 // check refuses an invalid option, and one that names nothing in the input.
@@ -47,6 +49,13 @@ func (o Options) check(drafts []*draft) error {
 	for _, name := range slices.Sorted(maps.Keys(o.ChartVersions)) {
 		if version := o.ChartVersions[name]; !isExact(version) {
 			errs = append(errs, fmt.Errorf("--chart-version %s=%s: the version is not exact; give all three numbers, as in 1.2.3", name, version))
+		}
+	}
+	for _, namespace := range o.Namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			errs = append(errs, fmt.Errorf("--namespace %s: a namespace has only lower-case letters, digits and dashes", namespace))
+		} else if !slices.ContainsFunc(drafts, func(d *draft) bool { return d.key.Kind == kindClusterProfile }) {
+			errs = append(errs, fmt.Errorf("--namespace %s: it is only for a ClusterProfile, and the input has none; other objects keep their namespace", namespace))
 		}
 	}
 	return errors.Join(errs...)

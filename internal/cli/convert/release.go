@@ -83,10 +83,7 @@ func (d *draft) readValues(field, text string, from dialect, into *v1alpha1.Addo
 		into.ValuesTemplate, err = d.translatePeer(field, text, from)
 	} else {
 		var values map[string]any
-		var document []byte
-		if document, err = yaml.YAMLToJSON([]byte(text)); err == nil {
-			err = utiljson.Unmarshal(document, &values)
-		}
+		values, err = parseValues(text)
 		if strings.Contains(asJSON(values), `":null`) { // kubectl apply would drop a null from values
 			into.ValuesTemplate = text
 		} else {
@@ -96,6 +93,14 @@ func (d *draft) readValues(field, text string, from dialect, into *v1alpha1.Addo
 	if err != nil {
 		d.hold("%s is left out: %v; write it in the Addon's valuesTemplate", field, err)
 	}
+}
+
+func parseValues(text string) (values map[string]any, err error) {
+	document, err := yaml.YAMLToJSON([]byte(text))
+	if err == nil {
+		err = utiljson.Unmarshal(document, &values)
+	}
+	return values, err
 }
 
 func isTemplate(text string) bool { return strings.Contains(text, "{{") }

@@ -17,6 +17,8 @@ type dialect struct {
 	context func(t *translator, root, path string) string
 	// lenient says that a missing key is no error there.
 	lenient bool
+	// plain says that the template prints plain text and not YAML.
+	plain bool
 }
 
 // translator rewrites one template of another tool as one of fitout's.
@@ -53,7 +55,7 @@ func (d *draft) translate(field, source string, from dialect, indent string) (st
 		return "", t.err
 	}
 	if err := engine.Check(t.out.String()); err != nil {
-		return "", fmt.Errorf("%w, as fitout's templates must give the same result every time", err)
+		return "", fmt.Errorf("%w, as fitout's templates see only the cluster's own objects, and must give the same result every time", err)
 	}
 	for _, warning := range t.warnings {
 		d.tell("%s: %s", field, warning)
@@ -90,6 +92,10 @@ func (t *translator) action(node *parse.ActionNode, atRoot bool) {
 	defer func(lenient bool) { t.lenient = lenient }(t.lenient)
 	if pipe := node.Pipe; len(pipe.Decl) == 0 && len(pipe.Cmds) == 1 && len(pipe.Cmds[0].Args) == 1 && pipe.Cmds[0].Args[0].Type() != parse.NodePipe {
 		t.lenient = false
+	}
+	if t.plain {
+		t.tag(t.pipe(node.Pipe, atRoot))
+		return
 	}
 	t.tag(t.pipe(node.Pipe, atRoot) + t.ending(node))
 }

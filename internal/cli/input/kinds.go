@@ -176,5 +176,8 @@ func clusterScoped(apiVersion, kind string) bool {
 		return kind == "VSphereClusterIdentity" || kind == "OpenStackClusterIdentity" || kind == "VSphereDeploymentZone" ||
 			kind == "VSphereFailureDomain" || strings.HasPrefix(kind, "AWSCluster") && strings.HasSuffix(kind, "Identity")
 	}
+	if groupOf(apiVersion) == "config.projectsveltos.io" {
+		return kind == "ClusterProfile"
+	}
 	return slices.Contains([]string{"GatewayClass", "VolumeSnapshotClass", "ClusterIssuer", "ExtensionConfig", "GlobalInClusterIPPool"}, kind)
 }
