@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
 )
 
 // climb runs a world to rest, and returns the versions that the cluster had in turn.
@@ -56,6 +57,20 @@ func TestAPinIsReachedMinorByMinor(t *testing.T) {
 			g.Expect(w.violations).To(BeEmpty())
 		})
 	}
+}
+
+func TestUndoTakesBackTheLastStep(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.give(addon{name: "web", main: web.main, pin: "1.1.0"})
+	w.rest()
+	w.edit("web", func(a *addon) { a.pin = "1.3.0" })
+	w.rest()
+	change, found := rollout.Undo(map[string]*v1alpha1.Assignment{"c": w.record.Addon("web")}, w.entryStatus("web"), w.now)
+	g.Expect(found).To(BeTrue())
+	*w.record.Addon("web") = change.Assignment
+	w.rest()
+	g.Expect(w.objects[ref(web.main)].content).To(ContainSubstring("version 1.2.0"))
+	g.Expect(w.entryStatus("web").Phase).To(Equal(v1alpha1.RolloutRolledBack))
 }
 
 func TestAFirstInstallThatWasNeverReadySkipsNoMinor(t *testing.T) {

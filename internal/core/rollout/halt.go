@@ -57,7 +57,7 @@ func (r *round) touched(m, undone *member) bool {
 	case m.Assignment.Previous == nil || m.Assignment.Removal != "" || m.has(v1alpha1.TrialRolledBack):
 		return false
 	case m.trial() == nil:
-		return undone != nil && sameChange(m.Assignment, undone.Assignment)
+		return undone != nil && (sameChange(m.Assignment, undone.Assignment) || sameStep(m.Assignment, undone))
 	}
 	return r.failed(m) || !r.established(m) || undone != nil && sameChange(m.Assignment, undone.Assignment)
 }

@@ -47,7 +47,17 @@ func undoable(a *v1alpha1.Assignment, status v1alpha1.EntryStatus) bool {
 	case a.Trial != nil:
 		return a.Trial.Result != v1alpha1.TrialRolledBack && revision.Base(a.Revision) == revision.Base(status.Revision)
 	}
-	return status.Phase == v1alpha1.RolloutComplete && a.Revision == status.Revision && a.Previous.Revision != a.Revision
+	return status.Phase == v1alpha1.RolloutComplete && a.Revision == status.Revision && (a.Previous.Revision != a.Revision || stepped(a))
+}
+
+// stepped reports whether a cluster's last change was a step of its version, which need not have begun at another revision.
+func stepped(a *v1alpha1.Assignment) bool {
+	return a.StepsFrom != "" && a.Previous.Version != a.Version && a.Previous.Kubernetes == a.Kubernetes
+}
+
+// sameStep reports whether a cluster took a step of the change that is being undone on another.
+func sameStep(a *v1alpha1.Assignment, undone *member) bool {
+	return stepped(a) && a.Revision == undone.trial().Revision && (stepped(undone.Assignment) || undone.stepping())
 }
 
 // recency ranks a cluster's last change. One of overrides alone came after the change that every cluster took.
