@@ -81,7 +81,8 @@ spec:
   valuesFrom:
     - clusterSecret: &identity >-
         {{ required "the infrastructure's identityRef names no Secret beside the Cluster, and fitout reads no cluster-wide identity;
-        give the entry valuesFrom: [{clusterSecret: NAME, key: clouds.yaml, path: credentials.clouds}, {clusterSecret: NAME, key: cacert, path: credentials.cacert, optional: true}]" .Facts.IdentitySecret }}
+        put the credentials in a Secret there, and annotate the Cluster with facts.fitout.cluster.x-k8s.io/identity-secret=NAME or give the entry
+        valuesFrom: [{clusterSecret: NAME, key: clouds.yaml, path: credentials.clouds}, {clusterSecret: NAME, key: cacert, path: credentials.cacert, optional: true}]" .Facts.IdentitySecret }}
       key: clouds.yaml
       path: credentials.clouds
       replaceable: true

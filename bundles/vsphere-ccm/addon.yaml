@@ -79,7 +79,8 @@ spec:
   valuesFrom:
     - clusterSecret: &identity >-
         {{ required "the infrastructure's identityRef names no Secret beside the Cluster, and fitout reads no cluster-wide identity;
-        give the entry valuesFrom: [{clusterSecret: NAME, key: username, path: credentials.username}, {clusterSecret: NAME, key: password, path: credentials.password}]" .Facts.IdentitySecret }}
+        put the credentials in a Secret there, and annotate the Cluster with facts.fitout.cluster.x-k8s.io/identity-secret=NAME or give the entry
+        valuesFrom: [{clusterSecret: NAME, key: username, path: credentials.username}, {clusterSecret: NAME, key: password, path: credentials.password}]" .Facts.IdentitySecret }}
       key: username
       path: credentials.username
       replaceable: true
@@ -96,8 +97,8 @@ spec:
         - template: true
           target: {kind: DaemonSet}
           patch: |
-            {{- if and .Facts.Hosted (not (dig "daemonset" "affinity" "" .Values)) }}
-            - {op: remove, path: /spec/template/spec/affinity}
+            {{- if .Facts.Hosted }}
+            - {op: add, path: /spec/template/spec/affinity, value: {{ get .Values.daemonset "affinity" | default (dict) | toJson }}}
             {{- end }}
             {{- if gt (len .Facts.IPFamilies) 1 }}
             - {op: add, path: /spec/template/spec/containers/0/env, value: [{name: ENABLE_ALPHA_DUAL_STACK, value: "true"}]}

@@ -65,7 +65,8 @@ spec:
   valuesFrom:
     - clusterSecret: &identity >-
         {{ required "the infrastructure's identityRef names no Secret beside the Cluster, and fitout reads no cluster-wide identity;
-        give the entry valuesFrom: [{clusterSecret: NAME, key: username, path: credentials.username}, {clusterSecret: NAME, key: password, path: credentials.password}]" .Facts.IdentitySecret }}
+        put the credentials in a Secret there, and annotate the Cluster with facts.fitout.cluster.x-k8s.io/identity-secret=NAME or give the entry
+        valuesFrom: [{clusterSecret: NAME, key: username, path: credentials.username}, {clusterSecret: NAME, key: password, path: credentials.password}]" .Facts.IdentitySecret }}
       key: username
       path: credentials.username
       replaceable: true

@@ -12,16 +12,15 @@
 {{- /* The parser knows only these escapes, so neither quote nor toJson will do. */}}
 {{- $text := "" }}
 {{- range $section, $settings := $config }}
-  {{- if $settings }}
-    {{- $text = printf "%s[%s]\n" $text $section }}
-    {{- range $key, $value := $settings }}
-      {{- range ternary $value (list $value) (kindIs "slice" $value) }}
-        {{- if not (or (kindIs "invalid" .) (eq (toString .) "")) }}
-          {{- $text = printf "%s%s = \"%s\"\n" $text $key (toString . | replace `\` `\\` | replace `"` `\"` | replace "\n" `\n`) }}
-        {{- end }}
+  {{- $lines := "" }}
+  {{- range $key, $value := $settings }}
+    {{- range ternary $value (list $value) (kindIs "slice" $value) }}
+      {{- if not (or (kindIs "invalid" .) (eq (toString .) "")) }}
+        {{- $lines = printf "%s%s = \"%s\"\n" $lines $key (toString . | replace `\` `\\` | replace `"` `\"` | replace "\n" `\n`) }}
       {{- end }}
     {{- end }}
   {{- end }}
+  {{- if $lines }}{{ $text = printf "%s[%s]\n%s" $text $section $lines }}{{ end }}
 {{- end }}
 apiVersion: v1
 kind: Secret

@@ -18,8 +18,8 @@ func (in Input) withHistory(view cluster.View, used reads, recorded *v1alpha1.As
 		return slices.ContainsFunc(used.render, func(path []string) bool { return len(path) > 0 && path[0] == key })
 	}
 	if names("SourcesID") {
-		// It tells no more about a Secret than these names do, and Fleet's objects carry those.
-		view.Data["SourcesID"] = digest.Of(16, append([]string{revision.Base(target.Revision), target.Sources}, target.ValuesFrom...)...)
+		// It tells no more about a Secret than these names do, and Fleet's objects carry those. The prefix keeps YAML from taking it for a number.
+		view.Data["SourcesID"] = "id-" + digest.Of(16, append([]string{revision.Base(target.Revision), target.Sources}, target.ValuesFrom...)...)
 	}
 	if names("Adopted") {
 		view.Data["Adopted"] = adopted(in.adopt, recorded)
