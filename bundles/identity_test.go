@@ -9,7 +9,10 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/test/fixture"
 	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
@@ -53,7 +56,9 @@ func renderSecrets(t *testing.T, input string) rendered {
 func renderConfig(t *testing.T, input string) rendered {
 	t.Helper()
 	objects := rendered{}
-	for _, releases := range fixture.Preview(t, nil, input).Releases {
+	w, err := preview.FromTree(fixture.Tree(t, input))
+	NewWithT(t).Expect(err).To(Succeed())
+	for _, releases := range preview.New(engine.Local(), nil).Cluster(t.Context(), w, w.Clusters[0]).Releases {
 		for _, release := range releases {
 			for _, object := range release.Objects {
 				u, err := object.Unstructured()
@@ -186,5 +191,13 @@ func TestWherePrivateCloudsSkip(t *testing.T) {
 		}
 		rke2 := plan(t, p.with(shape{controlPlane: "RKE2ControlPlane"}, "")+p.both(""))
 		g.Expect(rke2[p.ccm].Warnings).To(ConsistOf(ContainSubstring("RKE2's own cloud controller")))
+	})
+}
+
+func TestPrivateCloudsWithoutKubeProxy(t *testing.T) {
+	eachPrivateCloud(t, func(t *testing.T, g Gomega, p privateCloud) {
+		r := renderSecrets(t, p.with(shape{annotations: `facts.fitout.cluster.x-k8s.io/direct-api: "api.example.com:7443"`}, "")+set("[{name: "+p.ccm+"}]"))
+		g.Expect(r.pod(t, p.readers[0]).Containers[0].Env).To(ContainElements(
+			corev1.EnvVar{Name: "KUBERNETES_SERVICE_HOST", Value: "api.example.com"}, corev1.EnvVar{Name: "KUBERNETES_SERVICE_PORT", Value: "7443"}))
 	})
 }

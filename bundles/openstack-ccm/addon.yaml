@@ -118,3 +118,11 @@ spec:
                           - matchExpressions:
                               - {key: node-role.kubernetes.io/control-plane, operator: Exists}
                   {{- end }}
+                  {{- /* Without kube-proxy, it must find the API server before the CNI runs. */}}
+                  {{- if .Facts.DirectAPI.Host }}
+                  containers:
+                    - name: openstack-cloud-controller-manager
+                      env:
+                        - {name: KUBERNETES_SERVICE_HOST, value: {{ toJson .Facts.DirectAPI.Host }}}
+                        - {name: KUBERNETES_SERVICE_PORT, value: {{ int .Facts.DirectAPI.Port | toString | toJson }}}
+                  {{- end }}

@@ -100,6 +100,13 @@ spec:
             {{- if .Facts.Hosted }}
             - {op: add, path: /spec/template/spec/affinity, value: {{ get .Values.daemonset "affinity" | default (dict) | toJson }}}
             {{- end }}
-            {{- if gt (len .Facts.IPFamilies) 1 }}
-            - {op: add, path: /spec/template/spec/containers/0/env, value: [{name: ENABLE_ALPHA_DUAL_STACK, value: "true"}]}
+            {{- $env := list }}
+            {{- if gt (len .Facts.IPFamilies) 1 }}{{ $env = append $env (dict "name" "ENABLE_ALPHA_DUAL_STACK" "value" "true") }}{{ end }}
+            {{- /* Without kube-proxy, it must find the API server before the CNI runs. */}}
+            {{- if .Facts.DirectAPI.Host }}
+              {{- $env = append $env (dict "name" "KUBERNETES_SERVICE_HOST" "value" .Facts.DirectAPI.Host) }}
+              {{- $env = append $env (dict "name" "KUBERNETES_SERVICE_PORT" "value" (int .Facts.DirectAPI.Port | toString)) }}
+            {{- end }}
+            {{- if $env }}
+            - {op: add, path: /spec/template/spec/containers/0/env, value: {{ toJson $env }}}
             {{- end }}
