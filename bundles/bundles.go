@@ -20,6 +20,12 @@ const addonFile = "addon.yaml"
 //go:embed */*.yaml */*.tpl
 var catalog embed.FS
 
+//go:embed samples.yaml
+var samples string
+
+// Samples returns, as YAML, clusters that between them get every built-in.
+func Samples() string { return samples }
+
 // Names returns the built-in add-ons' names, sorted.
 func Names() []string {
 	return seq.Map(must(catalog.ReadDir(".")), fs.DirEntry.Name)

@@ -53,7 +53,14 @@ spec:
         - name: aws-cloud-controller-manager
           image: {{ printf "%s:%s" .Values.image.repository .Version | toJson }}
           args: {{ concat $args .Values.extraArgs | toJson }}
-          {{- with .Values.env }}
+          {{- $env := .Values.env }}
+          {{- /* Without kube-proxy it must find the API server before the CNI runs. */}}
+          {{- if and .Facts.DirectAPI.Host (not (contains `"KUBERNETES_SERVICE_HOST"` (toJson $env))) }}
+            {{- $host := dict "name" "KUBERNETES_SERVICE_HOST" "value" .Facts.DirectAPI.Host }}
+            {{- $port := dict "name" "KUBERNETES_SERVICE_PORT" "value" (int .Facts.DirectAPI.Port | toString) }}
+            {{- $env = concat (list $host $port) ($env | default list) }}
+          {{- end }}
+          {{- with $env }}
           env: {{ toJson . }}
           {{- end }}
           resources: {{ toJson .Values.resources }}

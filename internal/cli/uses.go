@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -15,7 +17,6 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/preview"
 	"github.com/fitout-dev/fitout/internal/content/airgap"
 	"github.com/fitout-dev/fitout/internal/content/engine"
-	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/seq"
@@ -84,19 +85,30 @@ func usesOfClusters(ctx context.Context, previewer *preview.Previewer, w *previe
 	return uses, seq.Map(failures.lines(), errors.New)
 }
 
-// usesOfBuiltins lists each built-in at each of its versions, with its default values, on a cluster that gets them all.
+// usesOfBuiltins lists each built-in at each of its versions, with its default values, on a sample cluster that gets it.
 func usesOfBuiltins(ctx context.Context, previewer *preview.Previewer, registry string) (uses []airgap.Use, errs []error) {
-	c := sampleCluster()
-	view := cluster.Derive(c, cluster.NewIndex(nil), nil)
-	library := preview.LibraryOf(&input.Tree{}, c.Namespace)
+	tree, err := input.Read([]string{"-"}, strings.NewReader(bundles.Samples()))
+	if err != nil {
+		return nil, []error{err}
+	}
+	w, err := preview.FromTree(tree)
+	if err != nil {
+		return nil, []error{err}
+	}
 	for _, name := range bundles.Names() {
 		addon, _, _ := bundles.Get(name)
 		for _, row := range addon.Spec.Versions {
-			set := &v1alpha1.AddonSet{ObjectMeta: c.ObjectMeta}
-			set.Spec = v1alpha1.AddonSetSpec{Addons: []v1alpha1.Entry{{Name: name, Version: row.Version}}, ImageRegistry: registry}
-			w := &preview.World{Sets: []plan.Set{preview.Resolve(set, library, nil)}, Describe: func(*clusterv1.Cluster) cluster.View { return view }}
-			subject, d := name+" "+row.Version, previewer.Cluster(ctx, w, c).Plan.Addons[0]
-			if d.Action == plan.Deliver {
+			set := &v1alpha1.AddonSet{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name}, Spec: v1alpha1.AddonSetSpec{
+				Clusters: v1alpha1.ClusterSelection{Selector: &metav1.LabelSelector{}}, Addons: []v1alpha1.Entry{{Name: name, Version: row.Version}}, ImageRegistry: registry,
+			}}
+			w.Sets = []plan.Set{preview.Resolve(set, preview.LibraryOf(tree, set.Namespace), nil)}
+			var d plan.Decision
+			for _, c := range w.Clusters {
+				if d = previewer.Cluster(ctx, w, c).Plan.Addons[0]; d.Action != plan.Skip {
+					break
+				}
+			}
+			if subject := name + " " + row.Version; d.Action == plan.Deliver {
 				uses = append(uses, airgap.Use{Subject: subject, Revision: d.Revision, Target: d.Target})
 			} else {
 				errs = append(errs, fmt.Errorf("%s: %s", subject, d.Message))
@@ -104,16 +116,4 @@ func usesOfBuiltins(ctx context.Context, previewer *preview.Previewer, registry 
 		}
 	}
 	return uses, errs
-}
-
-// sampleCluster has facts on which no built-in skips.
-func sampleCluster() *clusterv1.Cluster {
-	c := &clusterv1.Cluster{}
-	c.Namespace, c.Name, c.Annotations = "default", "sample", map[string]string{}
-	for fact, value := range map[string]string{
-		"KubernetesMinor": "1.34", "PodCIDRs": "10.0.0.0/16", "Infrastructure": "aws", "Region": "us-east-1", "CNI": "none", "CCM": "none",
-	} {
-		c.Annotations[cluster.AnnotationFor(fact)] = value
-	}
-	return c
 }
