@@ -3,7 +3,6 @@ package bundles_test
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -140,20 +139,12 @@ func TestImageRegistryMovesEveryImage(t *testing.T) {
 type realCluster struct{ files, ccm, calico, ebs string }
 
 func TestRealClusters(t *testing.T) {
-	variables := map[string]string{
-		"CLUSTER_NAME": "c", "CLUSTER_CLASS_NAME": "k", "AWS_REGION": "eu-west-2", "CONTROL_PLANE_MACHINE_COUNT": "3", "WORKER_MACHINE_COUNT": "2",
-		"NAMESPACE": "default", "TOPOLOGY_NAMESPACE": "default", "CLUSTER_NAMESPACE": "default", "CLUSTER_CLASS_NAMESPACE": "default", "NODE_REPLICAS": "2",
-		"KUBERNETES_VERSION": "v1.33.1", "AWS_KUBERNETES_VERSION": "v1.34.1", "RKE2_KUBERNETES_VERSION": "v1.35.1+rke2r1",
-		"AWS_EKS_KUBERNETES_VERSION": "v1.34.0", "AZURE_AKS_KUBERNETES_VERSION": "v1.34.0",
-	}
-	left, err := filepath.Glob(filepath.Join(testdata.Path(t, "clusters"), "*.yaml"))
-	NewWithT(t).Expect(err).To(Succeed())
 	for _, tt := range []realCluster{
 		{"aws-kubeadm-class aws-kubeadm-cluster", "v1.34.3", "IPIP", controlPlane},
-		{"aws-kubeadm-class-v1beta1 aws-kubeadm-cluster-v1beta1", "v1.33.4", "IPIP", controlPlane},
-		{"flatcar-ignition", "v1.33.4", "IPIP", controlPlane},
-		{"machinepool", "v1.33.4", "IPIP", controlPlane},
-		{"aws-rke2-class aws-rke2-cluster", "v1.35.2", "", controlPlane},
+		{"aws-kubeadm-class-v1beta1 aws-kubeadm-cluster-v1beta1", "v1.34.3", "IPIP", controlPlane},
+		{"flatcar-ignition", "v1.34.3", "IPIP", controlPlane},
+		{"aws--machinepool", "v1.34.3", "IPIP", controlPlane},
+		{"aws-rke2-class aws-rke2-cluster", "v1.34.3", "", controlPlane},
 		{"aws-eks-class aws-eks-cluster", "", "", "worker"},
 		{"azure-aks-class azure-aks-cluster", "", "", ""},
 		{"docker-kubeadm-class docker-kubeadm-cluster", "", "VXLAN", ""},
@@ -163,16 +154,9 @@ func TestRealClusters(t *testing.T) {
 		{"hosted-proxmox-cluster", "", "VXLAN", ""},
 		{"hosted-vsphere-class", "", "VXLAN", ""},
 	} {
-		var input string
-		for name := range strings.FieldsSeq(tt.files) {
-			at := slices.IndexFunc(left, func(path string) bool { return strings.HasSuffix(path, "--"+name+".yaml") })
-			NewWithT(t).Expect(at).NotTo(Equal(-1), name)
-			input += "\n---\n" + string(testdata.Template(t, "clusters/"+filepath.Base(left[at]), variables))
-			left = slices.Delete(left, at, at+1)
-		}
-		t.Run(tt.files, func(t *testing.T) { tt.check(t, render(t, completed(tt.files, input)+set(allFour))) })
+		input, _ := realTemplates(t, tt.files, 34)
+		t.Run(tt.files, func(t *testing.T) { tt.check(t, render(t, input+set(allFour))) })
 	}
-	NewWithT(t).Expect(left).To(BeEmpty(), "no case covers these files")
 }
 
 // completed adds what Kamaji's files lack: one a pod CIDR, the other a Cluster.

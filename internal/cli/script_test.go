@@ -58,7 +58,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": command(2, exits), "chart": command(4, packageChart), "noise": command(2, noise),
 			"upstream": command(0, func(ts *testscript.TestScript, _ []string) {
-				ts.Setenv("UPSTREAM", testdata.Path(testOf(ts), "upstream"))
+				ts.Setenv("UPSTREAM", testdata.Mirror(testOf(ts)))
 			}),
 		},
 	})

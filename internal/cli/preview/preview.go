@@ -123,7 +123,7 @@ func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster)
 		s.Fleet.Releases[i].Outdated = true // so that what already runs is rendered too
 	}
 	shown := func(d *plan.Decision) bool {
-		return d != nil && d.Action == plan.Deliver && (p.Only == "" || d.Name == p.Only)
+		return d != nil && d.Action == plan.Deliver && (p.Only == "" || revision.GoesBy(d.Name, p.Only))
 	}
 	forecast := deliver.Foresee(s, func(s *deliver.Snapshot, needs deliver.Needs) {
 		needs.Renders = slices.DeleteFunc(needs.Renders, func(need deliver.Render) bool {
