@@ -11,7 +11,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/e2e/lab/process"
@@ -232,7 +231,7 @@ func (w *Workload) importRecorded(ctx context.Context, namespace string) error {
 	err := w.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: agentName}, &config)
 	for _, object := range w.lab.fleetClusters.list() {
 		c, _ := typed[fleetCluster](object) // the API server has validated it
-		if strings.Contains(config.Data["config"], `"clientID":"`+c.Spec.ClientID+`"`) && !ptr.Equal(c.Status.Imported, &c.Spec.Redeploy) {
+		if strings.Contains(config.Data["config"], `"clientID":"`+c.Spec.ClientID+`"`) && c.importDue() {
 			return fmt.Errorf("Fleet Cluster %s does not yet record its import", keyOf(object))
 		}
 	}

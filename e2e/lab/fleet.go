@@ -175,7 +175,7 @@ func (l *Lab) followImports() error {
 	}
 	l.fleetClusters = sim.follow(fleetResource("clusters"), "", func(ctx context.Context, object *unstructured.Unstructured) error {
 		c, err := typed[fleetCluster](object)
-		if err != nil || c.Spec.KubeConfigSecret == "" || c.Status.Imported != nil || c.Status.Agent.Namespace != "" {
+		if err != nil || !c.importDue() || c.Status.Agent.Namespace != "" {
 			return err
 		}
 		agent := map[string]string{"namespace": cmp.Or(c.Spec.AgentNamespace, FleetNamespace)}

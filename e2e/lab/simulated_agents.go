@@ -8,10 +8,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -124,16 +126,25 @@ func (a *Agents) Stop() { a.sim.end() }
 
 type fleetCluster struct {
 	Spec struct {
-		AgentNamespace   string `json:"agentNamespace"`
-		KubeConfigSecret string `json:"kubeConfigSecret"`
-		ClientID         string `json:"clientID"`
-		Redeploy         int64  `json:"redeployAgentGeneration"`
+		AgentNamespace   string              `json:"agentNamespace"`
+		KubeConfigSecret string              `json:"kubeConfigSecret"`
+		ClientID         string              `json:"clientID"`
+		Redeploy         int64               `json:"redeployAgentGeneration"`
+		Tolerations      []corev1.Toleration `json:"agentTolerations"`
 	} `json:"spec"`
 	Status struct {
-		Namespace string      `json:"namespace"`
-		Agent     agentStatus `json:"agent"`
-		Imported  *int64      `json:"agentDeployedGeneration"`
+		Namespace       string      `json:"namespace"`
+		Agent           agentStatus `json:"agent"`
+		Imported        *int64      `json:"agentDeployedGeneration"`
+		ConfigChanged   bool        `json:"agentConfigChanged"`
+		TolerationsHash string      `json:"agentTolerationsHash"`
 	} `json:"status"`
+}
+
+// importDue reports whether Fleet will import the cluster, or do so again. It takes tolerations that it has yet to see for a change.
+func (c *fleetCluster) importDue() bool {
+	unseen := len(c.Spec.Tolerations) > 0 && c.Status.TolerationsHash == ""
+	return c.Spec.KubeConfigSecret != "" && (!ptr.Equal(c.Status.Imported, &c.Spec.Redeploy) || c.Status.ConfigChanged || unseen)
 }
 
 type agentStatus struct {
