@@ -30,7 +30,6 @@ func TestPlatform(t *testing.T) {
 		MirrorDir: testdata.Path(t, "platforms/upstream"), ManagerArgs: []string{"--health-interval=2s"},
 		Lab: lab.Options{CRDs: lab.ProviderCRDs("infrastructure.cluster.x-k8s.io/v1beta2", "DockerCluster", "DockerMachineTemplate")},
 	})
-	// These need no agent, so they go first, while another lab may have the agent's ports.
 	t.Run("a folder and its Bundle are one revision", func(t *testing.T) { checkForms(t, r.In(t)) })
 	t.Run("the example", func(t *testing.T) { checkExample(t, r.In(t)) })
 }

@@ -31,7 +31,7 @@ type world struct {
 
 type steps map[string]func(*testing.T, world)
 
-// together runs steps side by side, whatever -parallel says: they mostly wait, and the real agent is held meanwhile.
+// together runs steps side by side, whatever -parallel says: they mostly wait.
 func (w world) together(t *testing.T, all steps) {
 	var running sync.WaitGroup
 	for name, step := range all {
