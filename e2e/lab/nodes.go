@@ -1,11 +1,12 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -44,6 +45,17 @@ var (
 	SingleNode = NodeKind{labels: KubeadmControlPlane.labels, noCloud: true}
 	Worker     = NodeKind{taints: []corev1.Taint{{Key: machineTaint, Effect: corev1.TaintEffectNoSchedule}}}
 )
+
+// Cloud says which Pods initialise a Node, each by a part of its image's name.
+type Cloud struct {
+	// Scheme begins a providerID.
+	Scheme string
+	// Controller may run on any Node. NodeManager, if set, must also run on the Node itself.
+	Controller, NodeManager string
+}
+
+// AWS is the default Cloud.
+var AWS = Cloud{Scheme: "aws", Controller: "provider-aws/cloud-controller-manager"}
 
 // Join registers a Node as a kubelet with an external cloud provider does: tainted, with no providerID, and NotReady until a CNI runs on it.
 func (w *Workload) Join(ctx context.Context, name string, kind NodeKind) error {
@@ -97,17 +109,34 @@ func isReady(node *corev1.Node) bool {
 // syncNode does what a CNI and the cloud controller manager would, once their pods run. Kubernetes itself lifts the not-ready taints.
 func (k *kubelets) syncNode(ctx context.Context, object *unstructured.Unstructured) error {
 	node, err := typed[corev1.Node](object)
+	cloud := cmp.Or(k.options.Cloud, AWS)
 	switch {
 	case err != nil:
 		return err
-	case !isReady(node) && (k.runs(CalicoNode, node.Name) || k.runs("cilium-agent", node.Name)):
+	case !isReady(node) && (k.runs(CalicoNode, node.Name) || k.runsCilium(node.Name)):
 		node.Status.Conditions = nodeConditions(true)
 		return k.client.Status().Update(ctx, node)
-	case node.Spec.ProviderID == "" && k.runs("aws-cloud-controller-manager", "") && !k.cloudPaused.Load():
-		node.Spec.ProviderID = fmt.Sprintf("aws:///eu-west-1a/i-%s", node.Name)
+	case node.Spec.ProviderID == "" && k.initialises(cloud, node.Name) && !k.cloudPaused.Load():
+		node.Spec.ProviderID = cloud.Scheme + "://" + node.Name
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == CloudTaint || t.Key == machineTaint })
 		return k.client.Update(ctx, node)
 	}
 	k.pods.resync() // some may have waited for its network
 	return nil
+}
+
+// runsCilium wants the operator too, because the agent waits for the CRDs and the addresses that it makes.
+func (k *kubelets) runsCilium(node string) bool {
+	return k.runs("cilium-agent", node) && k.runs("cilium-operator", "")
+}
+
+// initialises reports whether the cloud's Pods run and can look up its API. The cluster's DNS does not run until they have done their work.
+func (k *kubelets) initialises(cloud Cloud, node string) bool {
+	works := func(image, node string) bool {
+		return k.runsSuch(node, func(pod *corev1.PodSpec) bool {
+			clusterDNS := pod.DNSPolicy == corev1.DNSClusterFirstWithHostNet || pod.DNSPolicy == corev1.DNSClusterFirst && !pod.HostNetwork
+			return strings.Contains(pod.Containers[0].Image, image) && !clusterDNS
+		})
+	}
+	return works(cloud.Controller, "") && (cloud.NodeManager == "" || works(cloud.NodeManager, node))
 }

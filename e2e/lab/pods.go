@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 type kubelets struct {
 	*simulator
 	server      *Server
+	options     WorkloadOptions
 	nodes, pods *follower
 	cloudPaused atomic.Bool
 
@@ -27,8 +29,8 @@ type kubelets struct {
 	addresses int
 }
 
-func startKubelets(sim *simulator, server *Server, programs map[string]string) *kubelets {
-	k := &kubelets{simulator: sim, server: server, programs: programs, processes: map[string]*process.Process{}}
+func startKubelets(sim *simulator, server *Server, programs map[string]string, options WorkloadOptions) *kubelets {
+	k := &kubelets{simulator: sim, server: server, options: options, programs: programs, processes: map[string]*process.Process{}}
 	k.nodes = k.follow(corev1.SchemeGroupVersion.WithResource("nodes"), "", k.syncNode)
 	k.pods = k.follow(corev1.SchemeGroupVersion.WithResource("pods"), "spec.nodeName!=", k.syncPod)
 	k.pods.deleted = func(_ context.Context, key string) error {
@@ -49,9 +51,13 @@ func startKubelets(sim *simulator, server *Server, programs map[string]string) *
 
 // runs reports whether a container of that name runs on a Node, or on any if node is empty.
 func (k *kubelets) runs(container, node string) bool {
+	return k.runsSuch(node, func(pod *corev1.PodSpec) bool { return pod.Containers[0].Name == container })
+}
+
+func (k *kubelets) runsSuch(node string, such func(*corev1.PodSpec) bool) bool {
 	return slices.ContainsFunc(k.pods.list(), func(object *unstructured.Unstructured) bool {
 		pod, _ := typed[corev1.Pod](object) // the API server has validated it
-		return pod.Status.Phase == corev1.PodRunning && pod.Spec.Containers[0].Name == container && (node == "" || pod.Spec.NodeName == node)
+		return pod.Status.Phase == corev1.PodRunning && such(&pod.Spec) && (node == "" || pod.Spec.NodeName == node)
 	})
 }
 
@@ -63,6 +69,9 @@ func (k *kubelets) syncPod(ctx context.Context, object *unstructured.Unstructure
 	case pod.DeletionTimestamp != nil:
 		return client.IgnoreNotFound(k.client.Delete(ctx, pod, client.GracePeriodSeconds(0)))
 	case pod.Status.Phase == corev1.PodPending:
+		if obstacle := k.obstacle(ctx, pod); obstacle != nil {
+			return k.holdPod(ctx, pod, obstacle)
+		}
 		return k.startPod(ctx, pod)
 	case pod.Status.Phase != corev1.PodRunning:
 		return nil
@@ -76,6 +85,16 @@ func (k *kubelets) syncPod(ctx context.Context, object *unstructured.Unstructure
 		return k.startPod(ctx, pod)
 	}
 	return k.keepRunning(ctx, pod)
+}
+
+// holdPod says in a Pod's status why it is pending, and looks at it again soon.
+func (k *kubelets) holdPod(ctx context.Context, pod *corev1.Pod, obstacle error) error {
+	k.pods.queue.AddAfter(keyOf(pod), time.Second)
+	if pod.Status.Message == obstacle.Error() {
+		return nil
+	}
+	pod.Status.Message = obstacle.Error()
+	return client.IgnoreNotFound(k.client.Status().Update(ctx, pod))
 }
 
 // startPod makes a Pod ready, or completes that of a Job. Without a CNI only the host's network is to be had.
@@ -93,7 +112,7 @@ func (k *kubelets) startPod(ctx context.Context, pod *corev1.Pod) error {
 		pod.Status.PodIP = fmt.Sprintf("192.0.2.%d", k.addresses%254+1) // reserved for documentation; nothing dials it
 	}
 	now := metav1.Now()
-	pod.Status.Phase, pod.Status.StartTime, pod.Status.Conditions = corev1.PodRunning, &now, nil
+	pod.Status.Phase, pod.Status.StartTime, pod.Status.Conditions, pod.Status.Message = corev1.PodRunning, &now, nil, ""
 	for _, kind := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now})
 	}

@@ -23,6 +23,12 @@ type WorkloadOptions struct {
 	// Nodes runs the real scheduler and workload controllers, those of Controllers and the real operators, in place of the stand-ins.
 	// No Pod runs until a Node has come with Join. SetHealth has no effect.
 	Nodes bool
+	// Cloud is what the Nodes run on. The default is AWS.
+	Cloud Cloud
+	// Strict keeps a Pod pending while it lacks a ServiceAccount, Secret, ConfigMap or key. It suits no chart whose hook Job would make one.
+	Strict bool
+	// NoKubeProxy keeps a Pod pending until Cilium replaces kube-proxy on its Node, unless it is given the API server's own address.
+	NoKubeProxy bool
 	// CheckInEvery is the real agent's heartbeat. By default it checks in after 15 s and then every 15 min.
 	// On Fleet 0.12 each heartbeat requeues the cluster's Bundles.
 	CheckInEvery time.Duration
@@ -59,7 +65,7 @@ func (l *Lab) AddWorkload(ctx context.Context, options WorkloadOptions) (*Worklo
 	l.onStop(w.StopAgent)
 	if options.Nodes {
 		programs, err := tools.FindOperators(ctx, l.options.Progress)
-		w.nodes = startKubelets(sim, server, programs)
+		w.nodes = startKubelets(sim, server, programs, options)
 		return w, errors.Join(err, server.startScheduler(), server.startControllers(nodeControllers...))
 	}
 	if options.Controllers {

@@ -31,8 +31,6 @@ const (
 	calico = "name: calico, version: v3.32.1"
 )
 
-var builtins = []string{"aws-ccm", "calico", "aws-ebs-csi", "olm"}
-
 // cluster is alone in the namespace of its name.
 type cluster struct {
 	*rig.Rig
@@ -98,7 +96,6 @@ func TestBringUp(t *testing.T) {
 		Lab: lab.Options{CRDs: lab.ProviderCRDs(controlPlanes, "RKE2ControlPlane", "KamajiControlPlane")},
 	})
 
-	// This one needs no agent, so it goes first, while another lab may have the agent's ports.
 	t.Run("hosted", func(t *testing.T) {
 		c := newCluster(r.In(t), "hosted", strings.NewReplacer("KubeadmControlPlane", "KamajiControlPlane"))
 		c.Must(c.w.Join(t.Context(), "worker", lab.Worker))
@@ -157,7 +154,7 @@ func (c cluster) bringUp(first lab.NodeKind, ownTaint string) {
 	c.w.PauseCloud(false)
 	c.awaitNode("worker")
 	c.AwaitState(c.key, v1alpha1.StateReady, "olm")
-	c.awaitRest()
+	c.awaitRest("aws-ccm", "calico", "aws-ebs-csi", "olm")
 	for _, object := range [][3]string{
 		{"operator.tigera.io/v1", "Installation", "default"}, {"operators.coreos.com/v1alpha1", "ClusterServiceVersion", "olm/packageserver"},
 	} {
@@ -167,9 +164,9 @@ func (c cluster) bringUp(first lab.NodeKind, ownTaint string) {
 	}
 }
 
-// awaitRest waits until every built-in has stayed ready, with no drift and no new Helm revision, for longer than the agent takes
+// awaitRest waits until those built-ins have stayed ready, with no drift and no new Helm revision, for longer than the agent takes
 // to notice drift. An operator makes its edit again whenever that is repaired, so with one that counts as drift this never comes.
-func (c cluster) awaitRest() {
+func (c cluster) awaitRest(builtins ...string) {
 	var revisions []string
 	since := time.Now()
 	c.Eventually("the built-ins to come to rest", func(ctx context.Context) error {
@@ -179,7 +176,9 @@ func (c cluster) awaitRest() {
 			revisions, since = now, time.Now()
 		}
 		for _, name := range builtins {
-			if s := c.Record(c.key).Status.Addon(name); s.State != v1alpha1.StateReady || len(s.Drifted) > 0 {
+			if s := c.Record(c.key).Status.Addon(name); s == nil {
+				return fmt.Errorf("%s has no status", name)
+			} else if s.State != v1alpha1.StateReady || len(s.Drifted) > 0 {
 				since = time.Now()
 				return fmt.Errorf("%s is %s with the drift %v: %s", name, s.State, s.Drifted, s.Message)
 			}
