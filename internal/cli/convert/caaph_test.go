@@ -208,6 +208,7 @@ func TestChartProxyFields(t *testing.T) {
 		"a null":              {text: values("a: null\n"), output: "valuesTemplate: |\n    a: null\n"},
 		"bad values":          {text: values("- a"), code: 1, message: `valuesTemplate is left out`, output: held},
 		"v1beta1":             {text: values("a: x{{ .Cluster.spec.topology.class }}"), output: ".Cluster.spec.topology.classRef.name"},
+		"the endpoint":        {text: values("a: {{ .Cluster.spec.controlPlaneEndpoint.host | quote }}"), output: "{{ .Cluster.spec.controlPlaneEndpoint.host | quote }}"},
 		"only in v1beta1":     {text: values("a: {{ .Cluster.spec.topology.rolloutAfter | quote }}"), code: 1, message: `reads .Cluster.spec.topology.rolloutAfter`, output: held},
 		"status":              {text: values("a: {{ default 1 .ControlPlane.status.replicas }}"), code: 1, message: `reads .ControlPlane.status.replicas`, output: held},
 		"uid by a variable":   {text: values("{{ $c := .Cluster }}a: {{ $c.metadata.uid | quote }}"), code: 1, message: `reads uid`, output: held},

@@ -51,6 +51,9 @@ func (p *profile) partOfChart(field string, chart profileChart) part {
 		r.repo, r.chart = r.chart[:end], r.chart[end+1:]
 	}
 	result := p.partOfRelease(r)
+	if isTemplate(r.version) && !p.abandoned {
+		p.hold("%s.chartVersion is left out: it is a template, and every cluster now gets one version; move helm.version to the entry, and give the others overrides", field)
+	}
 	if result.key = r.name; r.name == manifestsStep || slices.ContainsFunc(p.parts, func(other part) bool { return other.key == r.name }) {
 		result.key = r.namespace + "/" + r.name
 	}

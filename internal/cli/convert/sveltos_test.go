@@ -191,6 +191,8 @@ func TestProfileFields(t *testing.T) {
 		"a Flux source":        {text: strings.Replace(chart(""), "https:", "gitrepository:", 1), code: 1, message: `no HTTP or OCI repository`},
 		"an uninstall":         {text: chart("helmChartAction: Uninstall"), code: 1, message: `helmChartAction is Uninstall`},
 		"a templated release":  {text: strings.Replace(chart(""), "releaseName: app", "releaseName: '{{ .Cluster.kind }}'", 1), code: 1, message: `a template chooses`},
+		"a templated version":  {text: strings.Replace(chart(""), "1.0.0", "'{{ .Cluster.kind }}'", 1), flags: "--chart-version app=2.0.0", code: 1, message: `gets one version`, output: held},
+		"a later document":     {text: policy("kind: ConfigMap, name: m") + dataObject("ConfigMap", "name: m"+asTemplate, "a", inNamespace("a")+inNamespace("'{{ .Cluster.kind }}'")), output: "'{{ .Cluster.kind }}'"},
 		"run twice":            {text: chart(`values: 'a: {{ "{{" }} .Cluster.kind }}'`), code: 1, message: `runs that as a template again`, output: held},
 		"other resources":      {text: chart(`values: 'a: {{ .MgmtResources.x }}'`), code: 1, message: `MgmtResources.x has no equivalent`, output: held},
 		"a key":                {text: chart("provenanceVerification: {keyringSecretRef: {name: keys}}"), output: "verify:\n        secret: keys"},

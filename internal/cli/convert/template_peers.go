@@ -15,7 +15,8 @@ import (
 var (
 	caaphDialect = peerDialect(true, [][2]string{{".Cluster", ".Cluster"}, {".ControlPlane", ".ControlPlane"}, {".InfraCluster", ".InfraCluster"}})
 
-	alwaysThere = regexp.MustCompile(`^\.\w+$|^\.Cluster\.(apiVersion|kind|spec|metadata(\.(name|namespace|labels|annotations))?)$`)
+	// alwaysThere has the endpoint too, because the manager waits for it only if it is read directly.
+	alwaysThere = regexp.MustCompile(`^\.\w+$|^\.Cluster\.(apiVersion|kind|spec(\.controlPlaneEndpoint(\.host|\.port)?)?|metadata(\.(name|namespace|labels|annotations))?)$`)
 	// hiddenKey finds, in an action, a key that fitout's templates do not see.
 	hiddenKey = regexp.MustCompile(`\{\{[^}]*[."](status|uid|generation|resourceVersion|creationTimestamp|ownerReferences|finalizers)\b`)
 )

@@ -110,9 +110,9 @@ func placesOf(root *parse.ListNode) map[*parse.ActionNode]place {
 		s := &sketch{takesElse: takesElse}
 		s.draw(root)
 		found := map[int]place{}
-		var document yaml.Node
-		if yaml.Unmarshal([]byte(s.String()), &document) == nil {
-			locate(&document, false, found)
+		decoder := yaml.NewDecoder(strings.NewReader(s.String()))
+		for document := new(yaml.Node); decoder.Decode(document) == nil; document = new(yaml.Node) {
+			locate(document, false, found)
 		}
 		for i, action := range s.actions {
 			if before, seen := places[action]; seen && before != found[i] {
