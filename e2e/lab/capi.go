@@ -15,7 +15,7 @@ import (
 	"github.com/fitout-dev/fitout/e2e/lab/tools"
 )
 
-// webhookServer is where the API server finds Cluster API's webhooks.
+// webhookServer is where the API server finds a manager's webhooks.
 type webhookServer struct {
 	port    int
 	certDir string
@@ -24,16 +24,21 @@ type webhookServer struct {
 
 func (w webhookServer) url(path string) *string { return new("https://" + address(w.port) + path) }
 
-func (l *Lab) startCAPI(ctx context.Context) (err error) {
+func (l *Lab) newWebhookServer(name string) (webhooks webhookServer, err error) {
+	webhooks.certDir = l.statePath(name)
+	if err = os.Mkdir(webhooks.certDir, 0o700); err == nil {
+		webhooks.ca, err = writeCertificate(webhooks.certDir)
+	}
+	if err == nil {
+		webhooks.port, err = l.FreePort()
+	}
+	return webhooks, err
+}
+
+func (l *Lab) startCAPI(ctx context.Context) error {
 	l.say("starting Cluster API's manager")
-	webhooks := webhookServer{certDir: l.statePath("capi")}
-	if err := os.Mkdir(webhooks.certDir, 0o700); err != nil {
-		return err
-	}
-	if webhooks.ca, err = writeCertificate(webhooks.certDir); err != nil {
-		return err
-	}
-	if webhooks.port, err = l.FreePort(); err != nil {
+	webhooks, err := l.newWebhookServer("capi")
+	if err != nil {
 		return err
 	}
 	if err := l.installConvertedCRDs(ctx, webhooks); err != nil {
@@ -42,7 +47,11 @@ func (l *Lab) startCAPI(ctx context.Context) (err error) {
 	if err := l.runCAPIManager(ctx, webhooks); err != nil {
 		return err
 	}
-	return l.installAdmissionWebhooks(ctx, webhooks)
+	config, err := tools.CAPIConfig(ctx)
+	if err != nil {
+		return err
+	}
+	return l.installAdmissionWebhooks(ctx, "capi", config, webhooks)
 }
 
 func (l *Lab) installConvertedCRDs(ctx context.Context, webhooks webhookServer) error {
@@ -84,11 +93,7 @@ func (l *Lab) runCAPIManager(ctx context.Context, webhooks webhookServer) error 
 	})
 }
 
-func (l *Lab) installAdmissionWebhooks(ctx context.Context, webhooks webhookServer) error {
-	config, err := tools.CAPIConfig(ctx)
-	if err != nil {
-		return err
-	}
+func (l *Lab) installAdmissionWebhooks(ctx context.Context, name, config string, webhooks webhookServer) error {
 	text, err := os.ReadFile(filepath.Join(config, "webhook", "manifests.yaml"))
 	if err != nil {
 		return err
@@ -98,7 +103,7 @@ func (l *Lab) installAdmissionWebhooks(ctx context.Context, webhooks webhookServ
 		return err
 	}
 	for _, object := range objects {
-		object.SetName("capi-" + object.GetName())
+		object.SetName(name + "-" + object.GetName())
 		configuration, err := webhooks.redirect(object)
 		if err == nil {
 			err = l.Management.Client.Create(ctx, configuration)

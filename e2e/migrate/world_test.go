@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package migrate tests leaving ClusterResourceSets, with Cluster API's real controller and Fleet's real agent.
+// Package migrate tests leaving ClusterResourceSets and HelmChartProxies, with their real controllers and Fleet's real agent.
 package migrate
 
 import (
@@ -183,7 +183,7 @@ func (w *world) move(report migrate.Report, cluster, name string, state migrate.
 	w.T.Helper()
 	for _, c := range report.Clusters {
 		for _, move := range c.Moves {
-			if c.Namespace+"/"+c.Name == cluster && (move.ResourceSet == name || move.Builtin == name) {
+			if c.Namespace+"/"+c.Name == cluster && (move.ResourceSet == name || move.ChartProxy == name || move.Builtin == name) {
 				if move.State != state {
 					w.T.Fatalf("%s on %s is %s, not %s: %s", name, cluster, move.State, state, move.Reason)
 				}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,23 +25,20 @@ func (m *migrateCommand) print(cmd *cobra.Command, report migrate.Report) error 
 	var details strings.Builder
 	for _, c := range report.Clusters {
 		for _, move := range c.Moves {
-			from, to := move.ResourceSet, strings.Join(move.Addons, ",")
+			from, to := move.ResourceSet+move.ChartProxy, strings.Join(move.Addons, ",")
 			if m.revert {
 				from, to = to, from
 			} else if m.toCatalog {
 				from, to = to, move.Builtin
 			}
 			rows = append(rows, []string{c.Namespace + "/" + c.Name, cmp.Or(from, "-"), cmp.Or(to, "-"), string(move.State), tally(move)})
-			printMove(&details, c.Namespace+"/"+c.Name+", "+cmp.Or(move.ResourceSet, move.Builtin), move)
+			printMove(&details, c.Namespace+"/"+c.Name+", "+cmp.Or(move.ResourceSet, move.ChartProxy, move.Builtin), move)
 		}
 	}
 	if m.retire {
-		rows = [][]string{{"CLUSTERRESOURCESET", "STATE", "REASON"}}
-		for _, set := range report.ResourceSets {
-			rows = append(rows, []string{set.Namespace + "/" + set.Name, string(set.State), set.Reason})
-		}
+		rows = slices.Concat(retirements("CLUSTERRESOURCESET", report.ResourceSets), retirements("HELMCHARTPROXY", report.ChartProxies))
 	}
-	if len(rows) == 1 {
+	if len(rows) <= 1 {
 		fmt.Fprintln(cmd.ErrOrStderr(), m.nothingFound())
 		return nil
 	}
@@ -51,14 +49,24 @@ func (m *migrateCommand) print(cmd *cobra.Command, report migrate.Report) error 
 	return err
 }
 
+func retirements(kind string, sets []migrate.SetReport) (rows [][]string) {
+	if len(sets) > 0 {
+		rows = [][]string{{kind, "STATE", "REASON"}}
+	}
+	for _, set := range sets {
+		rows = append(rows, []string{set.Namespace + "/" + set.Name, string(set.State), set.Reason})
+	}
+	return rows
+}
+
 func (m *migrateCommand) nothingFound() string {
 	switch {
 	case m.toCatalog:
 		return "No cluster has adopted manifests that a built-in replaces."
 	case m.retire:
-		return "There is no ClusterResourceSet to retire."
+		return "There is no ClusterResourceSet to retire, and no HelmChartProxy."
 	}
-	return "No ClusterResourceSet selects any of the clusters."
+	return "No ClusterResourceSet selects any of the clusters, and no HelmChartProxy."
 }
 
 // tally is such as "20 unchanged, 2 different".

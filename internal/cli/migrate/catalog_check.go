@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
 	"github.com/fitout-dev/fitout/internal/cli/input"
+	"github.com/fitout-dev/fitout/internal/core/chartproxy"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/seq"
@@ -113,6 +115,12 @@ func (m *Migrator) mayDrop(ctx context.Context, c *clusterv1.Cluster, old v1alph
 	n, err := m.namespace(ctx, c.Namespace)
 	if err != nil {
 		return err
+	}
+	if i := slices.IndexFunc(n.Addons, func(addon v1alpha1.Addon) bool { return addon.Name == old.Name }); i >= 0 && chartproxy.ConvertedFrom(&n.Addons[i]) != "" {
+		p := goneProxy(c.Namespace, chartproxy.ConvertedFrom(&n.Addons[i]))
+		if err := p.reread(ctx, m); err != nil || p.reaches(c) {
+			return cmp.Or(err, obstaclef("HelmChartProxy %s could not take the built-in back; first retire it with --retire", p.Name))
+		}
 	}
 	sets, err := m.resourceSetsIn(ctx, c.Namespace)
 	for _, set := range sets {

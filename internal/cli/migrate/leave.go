@@ -1,11 +1,15 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,29 +19,28 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/render"
-	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
-// departure is one cluster leaving one ClusterResourceSet.
+// departure is one cluster leaving one origin.
 type departure struct {
 	*Move
 	*successor
-	set *resourceSet
-	// revisions has, by add-on, what the cluster was compared with.
-	revisions map[string]string
+	from origin
+	// targets has, by add-on, what the cluster was compared with.
+	targets map[string]v1alpha1.Target
 }
 
-// Leave compares each cluster with its ClusterResourceSets' sources and, with Apply, hands it to fitout.
+// Leave compares each cluster with what its origins would become and, with Apply, hands it to fitout.
 // A blocked cluster is passed over. After one has failed, the rest are only compared.
 func (m *Migrator) Leave(ctx context.Context) (Report, error) {
-	clusters, sets, err := m.chosen(ctx)
+	clusters, origins, err := m.chosen(ctx)
 	if err != nil {
 		return Report{}, err
 	}
 	halted := false
 	report, err := eachCluster(clusters, func(c *clusterv1.Cluster) ([]Move, error) {
-		selecting := slices.DeleteFunc(slices.Clone(sets), func(set *resourceSet) bool { return !set.reaches(c) })
+		selecting := slices.DeleteFunc(slices.Clone(origins), func(from origin) bool { return !from.reaches(c) })
 		if len(selecting) == 0 {
 			return nil, nil
 		}
@@ -56,23 +59,23 @@ func (m *Migrator) Leave(ctx context.Context) (Report, error) {
 		return moves, err
 	})
 	if err == nil && m.Apply && !halted && len(m.Clusters) == 0 {
-		err = m.convertUnused(ctx, sets, clusters)
+		err = m.convertUnused(ctx, origins, clusters)
 	}
 	return report, err
 }
 
-// convertUnused converts the sets that select no cluster yet, so that they can be retired.
-func (m *Migrator) convertUnused(ctx context.Context, sets []*resourceSet, clusters []*clusterv1.Cluster) error {
-	for _, set := range sets {
-		if slices.ContainsFunc(clusters, set.reaches) {
+// convertUnused converts the origins that select no cluster yet, so that they can be retired.
+func (m *Migrator) convertUnused(ctx context.Context, origins []origin, clusters []*clusterv1.Cluster) error {
+	for _, from := range origins {
+		if slices.ContainsFunc(clusters, from.reaches) {
 			continue
 		}
-		n, err := m.namespace(ctx, set.Namespace)
+		s, _, err := m.successorOf(ctx, from)
 		if err != nil {
 			return err
 		}
-		if s := n.successorOf(set); s.fault != nil {
-			m.say("%s %s selects no cluster, and is passed over: %v", resourceset.Kind, keyOf(set), s.fault)
+		if s.fault != nil {
+			m.say("%s %s selects no cluster, and is passed over: %v", from.kind(), keyOf(from), s.fault)
 		} else if err := m.create(ctx, s); err != nil {
 			return err
 		}
@@ -80,8 +83,18 @@ func (m *Migrator) convertUnused(ctx context.Context, sets []*resourceSet, clust
 	return nil
 }
 
-// assess fills in a move for each set. It writes nothing.
-func (m *Migrator) assess(ctx context.Context, c *clusterv1.Cluster, sets []*resourceSet, moves []Move) ([]departure, error) {
+// successorOf returns an origin's successor for no cluster in particular.
+func (m *Migrator) successorOf(ctx context.Context, from origin) (*successor, *namespace, error) {
+	n, err := m.namespace(ctx, from.GetNamespace())
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := from.successor(ctx, m, n, nil)
+	return s, n, err
+}
+
+// assess fills in a move for each origin. It writes nothing.
+func (m *Migrator) assess(ctx context.Context, c *clusterv1.Cluster, origins []origin, moves []Move) ([]departure, error) {
 	n, err := m.namespace(ctx, c.Namespace)
 	if err != nil {
 		return nil, err
@@ -90,52 +103,73 @@ func (m *Migrator) assess(ctx context.Context, c *clusterv1.Cluster, sets []*res
 	if err != nil {
 		return nil, err
 	}
-	departures := make([]departure, len(sets))
-	for i, set := range sets {
-		s := n.successorOf(set)
-		moves[i] = Move{ResourceSet: set.Name, Addons: append([]string{}, s.addons...), State: Pending}
-		departures[i] = departure{Move: &moves[i], successor: s, set: set, revisions: map[string]string{}}
+	departures := make([]departure, len(origins))
+	for i, from := range origins {
+		s, err := from.successor(ctx, m, n, c)
+		if err != nil {
+			return nil, err
+		}
+		moves[i] = newMove(from, Pending)
+		departures[i] = departure{Move: &moves[i], successor: s, from: from, targets: map[string]v1alpha1.Target{}}
 	}
 	result, err := m.preview(ctx, c, func(tree *input.Tree) {
 		for _, d := range departures {
 			if d.fault == nil {
-				tree.Addons, tree.Sets = append(tree.Addons, d.newAddons...), append(tree.Sets, d.newSets...)
+				tree.Addons, tree.Sets = withNew(tree.Addons, d.newAddons), withNew(tree.Sets, d.newSets)
 			}
 		}
 	})
 	for _, d := range departures {
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case !d.set.Holds(c.Labels) && len(d.addons) > 0 && len(d.newAddons)+len(d.newSets) == 0:
+		}
+		d.Addons = append(d.Addons, serving(d.from, d.addons, func(addon string) bool {
+			decision := result.Plan.Addon(addon)
+			return decision == nil || decision.Action == plan.Skip
+		})...)
+		if !d.from.holds(c) && len(d.addons) > 0 && len(d.newAddons)+len(d.newSets) == 0 {
 			d.State = Migrated
-			err = d.recordObstacle(ready(record, d.addons...), Moving)
-		default:
+			err = d.recordObstacle(ready(record, d.Addons...), Moving)
+		} else {
 			err = d.recordObstacle(m.examine(ctx, c, d, result), Blocked)
 		}
 	}
 	return departures, err
 }
 
-func (m *Migrator) examine(ctx context.Context, c *clusterv1.Cluster, d departure, result preview.Result) error {
-	switch {
-	case d.fault != nil:
-		return d.fault
-	case cluster.Paused(c):
-		return obstaclef("the Cluster is paused; unpause it")
-	case d.set.DeletionTimestamp != nil:
-		return obstaclef("the ClusterResourceSet is being deleted; finish that with --retire")
+// withNew adds objects to a list, in place of any that they are new forms of.
+func withNew[T any, P interface {
+	*T
+	client.Object
+}](list, added []T) []T {
+	for _, object := range added {
+		list = append(slices.DeleteFunc(list, func(old T) bool { return keyOf(P(&old)) == keyOf(P(&object)) }), object)
 	}
-	if err := canPause(d.set); err != nil && d.set.Reconciles() {
+	return list
+}
+
+func unpaused(c *clusterv1.Cluster) error {
+	if cluster.Paused(c) {
+		return obstaclef("the Cluster is paused; unpause it")
+	}
+	return nil
+}
+
+func (m *Migrator) examine(ctx context.Context, c *clusterv1.Cluster, d departure, result preview.Result) error {
+	if err := cmp.Or(d.fault, unpaused(c), d.from.mayLeave(c)); err != nil {
 		return err
 	}
 	var releases []render.Release
-	for _, addon := range d.addons {
+	for _, addon := range d.Addons {
 		decision := result.Plan.Addon(addon)
 		if err := deliverable(addon, decision); err != nil {
 			return err
 		}
-		d.revisions[addon], releases = decision.Target.Revision, append(releases, result.Releases[addon]...)
+		d.targets[addon], releases = decision.Target, append(releases, result.Releases[addon]...)
+	}
+	lacking, err := d.from.covered(d, releases)
+	if err != nil {
+		return err
 	}
 	connection, err := m.connect(ctx, c)
 	if err != nil {
@@ -146,7 +180,7 @@ func (m *Migrator) examine(ctx context.Context, c *clusterv1.Cluster, d departur
 	if err != nil {
 		return err
 	}
-	d.Objects = append(objects, uncovered(d.objects, objectsOf(releases))...)
+	d.Objects = append(objects, lacking...)
 	return checkObjects(*d.Move, m.AcceptDifferences)
 }
 
@@ -170,7 +204,7 @@ func deliverable(addon string, decision *plan.Decision) error {
 func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures []departure, blocked bool) error {
 	for _, d := range departures {
 		if d.State == Pending && blocked {
-			d.Reason = "it waits for this cluster's other ClusterResourceSets; --resource-set moves it alone"
+			d.Reason = "it waits for this cluster's other ClusterResourceSets and HelmChartProxies; --resource-set or --chart-proxy moves it alone"
 		} else if d.State == Pending {
 			if err := m.create(ctx, d.successor); err != nil {
 				return err
@@ -181,11 +215,11 @@ func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures 
 		var err error
 		if d.State == Pending && !blocked {
 			if err = m.awaitRecord(ctx, c, d.awaited); err == nil {
-				err = m.handOver(ctx, c, d.set)
+				err = d.from.handOver(ctx, m, c, d.successor)
 			}
 			d.State = Moving
 		} else if d.State == Moving || d.State == Migrated {
-			err = m.serveTheRest(ctx, d.set)
+			err = d.from.settle(ctx, m)
 		}
 		if err := d.recordObstacle(err, Failed); err != nil || d.State == Failed {
 			return err
@@ -196,14 +230,14 @@ func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures 
 			continue
 		}
 		d.State, d.Reason = Migrated, ""
-		err := m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return ready(record, d.addons...) })
+		err := m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return ready(record, d.Addons...) })
 		if isObstacle(err) {
 			err = obstaclef("%v; run this again to go on waiting, or with --revert to give the cluster back", err)
 		}
 		if err := d.recordObstacle(err, Failed); err != nil {
 			return err
 		}
-		m.say("%s: %s: %s", keyOf(c), d.ResourceSet, d.State)
+		m.say("%s: %s: %s", keyOf(c), d.from.GetName(), d.State)
 	}
 	return nil
 }
@@ -212,18 +246,19 @@ func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures 
 func (d departure) awaited(record *v1alpha1.ClusterAddons) error {
 	for _, addon := range d.addons {
 		assignment := record.Spec.Addon(addon)
-		switch {
-		case assignment == nil || record.Status.Addon(addon) == nil:
+		switch target, compared := d.targets[addon]; {
+		case !compared && skippedIn(record)(addon): // it is for another cluster's release name
+		case !compared || assignment == nil || record.Status.Addon(addon) == nil:
 			return unreported(addon)
-		case revision.Base(assignment.Revision) != revision.Base(d.revisions[addon]):
+		case revision.Base(assignment.Revision) != revision.Base(target.Revision) || assignment.Version != target.Version:
 			return obstaclef("%s would get other content than was compared; let the rollout of AddonSet %s finish", addon, assignment.Set)
 		}
 	}
 	return nil
 }
 
-// create writes the Addons and AddonSets that do not exist yet. That changes no cluster:
-// the manager leaves each one to its ClusterResourceSet until it is handed over.
+// create writes the Addons and AddonSets that are yet to be written. That changes no cluster:
+// the manager leaves each one to its origin until it is handed over.
 func (m *Migrator) create(ctx context.Context, s *successor) error {
 	var objects []client.Object
 	for i := range s.newAddons {
@@ -233,6 +268,12 @@ func (m *Migrator) create(ctx context.Context, s *successor) error {
 		objects = append(objects, s.newSets[i].DeepCopy())
 	}
 	for _, object := range objects {
+		if object.GetUID() != "" {
+			if err := m.respecify(ctx, object); err != nil {
+				return err
+			}
+			continue
+		}
 		kind := object.GetObjectKind().GroupVersionKind().Kind
 		if err := m.Client.Create(ctx, object, client.FieldOwner(fieldManager)); meta.IsNoMatchError(err) {
 			return fmt.Errorf("create %s %s: %w; install fitout first", kind, keyOf(object), err)
@@ -242,5 +283,25 @@ func (m *Migrator) create(ctx context.Context, s *successor) error {
 		m.say("created %s %s", kind, keyOf(object))
 	}
 	s.newAddons, s.newSets = nil, nil
+	return nil
+}
+
+// respecify writes an object's spec, unless that has changed since it was read. A change of its status does not count.
+func (m *Migrator) respecify(ctx context.Context, object client.Object) error {
+	kind, _ := m.Client.GroupVersionKindFor(object) // it was read with this client
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return err
+	}
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "test", "path": "/metadata/generation", "value": object.GetGeneration()}, {"op": "replace", "path": "/spec", "value": fields["spec"]},
+	})
+	if err == nil {
+		err = m.Client.Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch), client.FieldOwner(fieldManager))
+	}
+	if err != nil {
+		return fmt.Errorf("patch %s %s: %w", kind.Kind, keyOf(object), err)
+	}
+	m.say("extended %s %s", kind.Kind, keyOf(object))
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package migrate moves live clusters from ClusterResourceSets to fitout and back, and on to the catalog.
+// Package migrate moves live clusters from ClusterResourceSets and HelmChartProxies to fitout and back, and on to the catalog.
 // All its state is in the API, and it writes only what is not yet so: any run can be killed and run again.
 package migrate
 
@@ -25,9 +25,9 @@ const pollInterval = 300 * time.Millisecond
 
 // Options choose what is moved, and with which consent.
 type Options struct {
-	// Namespace, Clusters and ResourceSets narrow the run. Each of the lists' items is NAME or NAMESPACE/NAME.
-	Namespace              string
-	Clusters, ResourceSets []string
+	// These narrow the run. Each of the lists' items is NAME or NAMESPACE/NAME.
+	Namespace                            string
+	Clusters, ResourceSets, ChartProxies []string
 
 	// Apply makes the changes. Without it nothing is written.
 	Apply bool

@@ -16,12 +16,13 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fitout-dev/fitout/internal/core/chartproxy"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 )
 
 // fieldManager is also the value of the pause annotation, so that migrate can tell its own pause from a person's.
-const fieldManager = "fitout-migrate"
+const fieldManager = chartproxy.Pauser
 
 // patchMetadata sets one label or annotation, or removes it if the value is empty.
 func (m *Migrator) patchMetadata(ctx context.Context, object *unstructured.Unstructured, field, key, value string) error {

@@ -79,22 +79,24 @@ func (m *Migrator) resourceSetsIn(ctx context.Context, namespace string) ([]*res
 }
 
 // originals lists the users' own ClusterResourceSets, without the stand-ins that migrate has made.
-func (m *Migrator) originals(ctx context.Context) ([]*resourceSet, error) {
+func (m *Migrator) originals(ctx context.Context) (found []origin, _ error) {
 	all, err := m.resourceSetsIn(ctx, m.Namespace)
-	return slices.DeleteFunc(all, func(set *resourceSet) bool { return set.Annotations[resourceset.StandInAnnotation] != "" }), err
+	for _, set := range all {
+		if set.Annotations[resourceset.StandInAnnotation] == "" {
+			found = append(found, set)
+		}
+	}
+	return found, err
 }
 
-// chosen returns the Clusters and ClusterResourceSets that the options ask for.
-func (m *Migrator) chosen(ctx context.Context) ([]*clusterv1.Cluster, []*resourceSet, error) {
+// chosen returns the Clusters and origins that the options ask for.
+func (m *Migrator) chosen(ctx context.Context) ([]*clusterv1.Cluster, []origin, error) {
 	clusters, err := m.chosenClusters(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	sets, err := m.originals(ctx)
-	if err == nil {
-		sets, err = preview.Pick(resourceset.Kind, sets, m.ResourceSets...)
-	}
-	return clusters, sets, err
+	origins, err := m.origins(ctx, false)
+	return clusters, origins, err
 }
 
 // namespace is one namespace's Addons and AddonSets, with the sources that they and its ClusterResourceSets name.
@@ -131,9 +133,12 @@ func (m *Migrator) namespace(ctx context.Context, name string) (*namespace, erro
 }
 
 func (m *Migrator) readSources(ctx context.Context, name string, n *namespace) error {
-	resourceSets, err := m.resourceSetsIn(ctx, name)
-	if err != nil {
-		return err
+	var resourceSets []*resourceSet
+	var err error
+	if len(m.ResourceSets) > 0 || len(m.ChartProxies) == 0 { // one who moves only proxies needs no right to the sets
+		if resourceSets, err = m.resourceSetsIn(ctx, name); err != nil {
+			return err
+		}
 	}
 	wanted := n.UsedSources()
 	for _, set := range resourceSets {

@@ -39,8 +39,9 @@ const (
 // Report is what a run found and did.
 type Report struct {
 	Clusters []ClusterReport `json:"clusters"`
-	// ResourceSets is filled by Retire.
+	// ResourceSets and ChartProxies are filled by Retire.
 	ResourceSets []SetReport `json:"resourceSets,omitempty"`
+	ChartProxies []SetReport `json:"chartProxies,omitempty"`
 }
 
 // ClusterReport has one cluster's moves.
@@ -50,9 +51,10 @@ type ClusterReport struct {
 	Moves     []Move `json:"moves"`
 }
 
-// Move is one cluster leaving one ClusterResourceSet, or one add-on giving way to a built-in.
+// Move is one cluster leaving one ClusterResourceSet or HelmChartProxy, or one add-on giving way to a built-in.
 type Move struct {
 	ResourceSet string   `json:"resourceSet,omitempty"`
+	ChartProxy  string   `json:"chartProxy,omitempty"`
 	Addons      []string `json:"addons"`
 	Builtin     string   `json:"builtin,omitempty"`
 	State       State    `json:"state"`
@@ -71,7 +73,7 @@ type Object struct {
 	Differences []Difference `json:"differences,omitempty"`
 }
 
-// SetReport is the retirement of one ClusterResourceSet.
+// SetReport is the retirement of one ClusterResourceSet or HelmChartProxy.
 type SetReport struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -106,6 +108,6 @@ func anyIn(moves []Move, states ...State) bool {
 // Stuck reports whether anything is blocked, has failed or is unfinished.
 func (r Report) Stuck() bool {
 	stuck := []State{Blocked, Failed, Moving}
-	return slices.ContainsFunc(r.ResourceSets, func(s SetReport) bool { return slices.Contains(stuck, s.State) }) ||
+	return slices.ContainsFunc(slices.Concat(r.ResourceSets, r.ChartProxies), func(s SetReport) bool { return slices.Contains(stuck, s.State) }) ||
 		slices.ContainsFunc(r.Clusters, func(c ClusterReport) bool { return anyIn(c.Moves, stuck...) })
 }

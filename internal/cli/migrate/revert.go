@@ -12,19 +12,19 @@ import (
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
-// Revert gives clusters back to their ClusterResourceSets. It deletes nothing on them.
+// Revert gives clusters back to their origins. It deletes nothing on them.
 func (m *Migrator) Revert(ctx context.Context) (Report, error) {
-	clusters, sets, err := m.chosen(ctx)
+	clusters, origins, err := m.chosen(ctx)
 	if err != nil {
 		return Report{}, err
 	}
 	return eachCluster(clusters, func(c *clusterv1.Cluster) (moves []Move, _ error) {
-		for _, set := range sets {
-			if !set.reaches(c) {
+		for _, from := range origins {
+			if !from.reaches(c) {
 				continue
 			}
-			move := Move{ResourceSet: set.Name, Addons: []string{}, State: Reverted}
-			if err := move.recordObstacle(m.giveBack(ctx, c, set, &move), Failed); err != nil {
+			move := newMove(from, Reverted)
+			if err := move.recordObstacle(from.giveBack(ctx, m, c, &move), Failed); err != nil {
 				return nil, err
 			}
 			moves = append(moves, move)
@@ -33,16 +33,16 @@ func (m *Migrator) Revert(ctx context.Context) (Report, error) {
 	})
 }
 
-func (m *Migrator) giveBack(ctx context.Context, c *clusterv1.Cluster, set *resourceSet, move *Move) error {
+func (s *resourceSet) giveBack(ctx context.Context, m *Migrator, c *clusterv1.Cluster, move *Move) error {
 	n, err := m.namespace(ctx, c.Namespace)
 	if err != nil {
 		return err
 	}
-	s, label := n.successorOf(set), resourceset.Label(set.Name)
-	move.Addons = append(move.Addons, s.addons...)
+	next, label := n.successorOf(s), resourceset.Label(s.Name)
+	move.Addons = append(move.Addons, next.addons...)
 	value, labelled := c.Labels[label]
 	switch {
-	case set.DeletionTimestamp != nil:
+	case s.DeletionTimestamp != nil:
 		move.State, move.Reason = Blocked, "the ClusterResourceSet is being deleted; finish that with --retire"
 		return nil
 	case !m.Apply && labelled:
@@ -51,16 +51,16 @@ func (m *Migrator) giveBack(ctx context.Context, c *clusterv1.Cluster, set *reso
 	case !m.Apply:
 		return nil
 	case !labelled:
-		return m.restore(ctx, set)
+		return m.restore(ctx, s)
 	case value != resourceset.Returning:
 		if err := m.patchCluster(ctx, c, "labels", label, resourceset.Returning); err != nil {
 			return err
 		}
 	}
-	if err := m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return m.hasLetGo(ctx, c, record, s.addons) }); err != nil {
+	if err := m.awaitLetGo(ctx, c, next.addons); err != nil {
 		return err
 	}
-	if err := m.unmark(ctx, c, s); isObstacle(err) {
+	if err := m.unmark(ctx, c, next); isObstacle(err) {
 		move.Notes = append(move.Notes, "Helm's and Fleet's annotations stay on its objects: "+err.Error())
 	} else if err != nil {
 		return err
@@ -68,15 +68,19 @@ func (m *Migrator) giveBack(ctx context.Context, c *clusterv1.Cluster, set *reso
 	if err := m.patchCluster(ctx, c, "labels", label, ""); err != nil {
 		return err
 	}
-	m.say("%s: back on %s %s", keyOf(c), resourceset.Kind, set.Name)
-	return m.restore(ctx, set)
+	m.say("%s: back on %s %s", keyOf(c), resourceset.Kind, s.Name)
+	return m.restore(ctx, s)
+}
+
+func (m *Migrator) awaitLetGo(ctx context.Context, c *clusterv1.Cluster, addons []string) error {
+	return m.awaitRecord(ctx, c, func(record *v1alpha1.ClusterAddons) error { return m.hasLetGo(ctx, c, record, addons) })
 }
 
 // hasLetGo returns an obstacle while the agent may still write one of the add-ons.
 func (m *Migrator) hasLetGo(ctx context.Context, c *clusterv1.Cluster, record *v1alpha1.ClusterAddons, addons []string) error {
 	for _, addon := range addons {
 		if a := record.Spec.Addon(addon); a != nil && a.Removal != v1alpha1.RemovalKept {
-			if status := record.Status.Addon(addon); len(a.Releases) > 0 || status == nil || status.Reason != v1alpha1.ReasonResourceSetActive && !status.Held {
+			if status := record.Status.Addon(addon); len(a.Releases) > 0 || status == nil || status.Reason != v1alpha1.ReasonResourceSetActive && status.Reason != v1alpha1.ReasonChartProxyActive && !status.Held {
 				return obstaclef("the manager has not let go of %s; check that it runs, that it reaches the cluster and that the Cluster is not paused", addon)
 			}
 		}

@@ -8,16 +8,19 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/convert"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
+	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
-// successor is what takes a ClusterResourceSet's place.
+// successor is what takes an origin's place.
 type successor struct {
 	addons []string
-	// newAddons and newSets do not exist yet.
+	// newAddons and newSets are yet to be written. One that has a UID exists, and gets a new spec.
 	newAddons []v1alpha1.Addon
 	newSets   []v1alpha1.AddonSet
 	// objects are what the ClusterResourceSet delivers.
 	objects []inventory.Ref
+	// running is the release that a HelmChartProxy has on the cluster which is about to leave.
+	running workload.Revision
 	// fault is why it cannot be used.
 	fault error
 }
@@ -42,7 +45,7 @@ func (n *namespace) successorOf(set *resourceSet) *successor {
 		}
 	}
 	if len(s.addons) == 0 || !slices.ContainsFunc(n.Sets, s.isGivenBy) {
-		s.convert(n, set)
+		s.adopt(n, set, convert.ResourceSet(set.object, &n.Tree))
 	}
 	return s
 }
@@ -51,8 +54,8 @@ func (s *successor) isGivenBy(set v1alpha1.AddonSet) bool {
 	return slices.ContainsFunc(set.Spec.Addons, func(entry v1alpha1.Entry) bool { return slices.Contains(s.addons, entry.Name) })
 }
 
-func (s *successor) convert(n *namespace, set *resourceSet) {
-	result := convert.ResourceSet(set.object, &n.Tree)
+// adopt takes from a conversion what is not on the management cluster yet.
+func (s *successor) adopt(n *namespace, from origin, result convert.Result) {
 	var lost []string
 	for _, note := range result.Notes {
 		if note.LeftOut {
@@ -68,7 +71,7 @@ func (s *successor) convert(n *namespace, set *resourceSet) {
 			continue
 		}
 		if slices.ContainsFunc(n.Addons, func(other v1alpha1.Addon) bool { return other.Name == addon.Name }) {
-			s.fault = obstaclef("Addon %s exists and lacks the annotation %s: %s/%s; add that, or rename it", addon.Name, resourceset.FromAnnotation, resourceset.Kind, set.Name)
+			s.fault = obstaclef("Addon %s exists and lacks the annotation %s: %s/%s; add that, or rename it", addon.Name, resourceset.FromAnnotation, from.kind(), from.GetName())
 		}
 		s.addons, s.newAddons = append(s.addons, addon.Name), append(s.newAddons, addon)
 	}
@@ -77,7 +80,7 @@ func (s *successor) convert(n *namespace, set *resourceSet) {
 	}
 	for _, converted := range result.Sets {
 		if slices.ContainsFunc(n.Sets, func(other v1alpha1.AddonSet) bool { return other.Name == converted.Name }) {
-			s.fault = obstaclef("AddonSet %s does not give %s; keep that entry until the ClusterResourceSet is retired", converted.Name, strings.Join(s.addons, ", "))
+			s.fault = obstaclef("AddonSet %s does not give %s; keep that entry until the %s is retired", converted.Name, strings.Join(s.addons, ", "), from.kind())
 		}
 		s.newSets = append(s.newSets, converted)
 	}

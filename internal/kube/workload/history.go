@@ -44,41 +44,72 @@ func (c *Client) Forget(ctx context.Context, release v1alpha1.Release, interrupt
 	return nil
 }
 
-// InRelease lists the objects of a Helm release: those of its last good revision and of any that were tried since.
-func (c *Client) InRelease(ctx context.Context, release types.NamespacedName) ([]inventory.Ref, error) {
+// revisions lists the Secrets of a release, the newest first.
+func (c *Client) revisions(ctx context.Context, release types.NamespacedName) ([]unstructured.Unstructured, error) {
 	list, err := c.secrets(release.Namespace).List(ctx, history(release.Name, nil))
 	if err != nil {
 		return nil, fmt.Errorf("read Helm release %s: %w", release, c.check(ctx, err))
 	}
-	version := func(secret unstructured.Unstructured) int {
-		number, _ := strconv.Atoi(secret.GetLabels()["version"])
-		return number
+	slices.SortFunc(list.Items, func(a, b unstructured.Unstructured) int { return numberOf(b) - numberOf(a) })
+	return list.Items, nil
+}
+
+func numberOf(secret unstructured.Unstructured) int {
+	number, _ := strconv.Atoi(secret.GetLabels()["version"])
+	return number
+}
+
+// Revision is one revision of a Helm release.
+type Revision struct {
+	Release types.NamespacedName
+	Number  int
+	// Status is Helm's, such as "deployed", and Version is the chart's.
+	Status, Version string
+	Objects         []inventory.Ref
+}
+
+// LastRevision reads a release's newest revision. It is empty if there is no such release.
+func (c *Client) LastRevision(ctx context.Context, release types.NamespacedName) (Revision, error) {
+	secrets, err := c.revisions(ctx, release)
+	if len(secrets) == 0 {
+		return Revision{}, err
 	}
-	slices.SortFunc(list.Items, func(a, b unstructured.Unstructured) int { return version(b) - version(a) })
+	return revisionOf(secrets[0], release)
+}
+
+// InRelease lists the objects of a Helm release: those of its last good revision and of any that were tried since.
+func (c *Client) InRelease(ctx context.Context, release types.NamespacedName) ([]inventory.Ref, error) {
+	secrets, err := c.revisions(ctx, release)
 	var refs []inventory.Ref
-	for _, secret := range list.Items {
-		objects, err := manifestOf(secret)
+	for _, secret := range secrets {
+		revision, err := revisionOf(secret, release)
 		if err != nil {
-			return nil, fmt.Errorf("Secret %s/%s is not a Helm release that can be read; mend or delete it", release.Namespace, secret.GetName())
+			return nil, err
 		}
-		refs = append(refs, render.Placed(objects, release.Namespace)...)
-		if secret.GetLabels()["status"] == "deployed" {
+		if refs = append(refs, revision.Objects...); revision.Status == "deployed" {
 			break
 		}
 	}
-	return refs, nil
+	return refs, err
 }
 
-// manifestOf unpacks what Helm stores: JSON, compressed, in base64, in a Secret's base64.
-func manifestOf(secret unstructured.Unstructured) ([]manifest.Object, error) {
+// revisionOf unpacks what Helm stores: JSON, compressed, in base64, in a Secret's base64.
+func revisionOf(secret unstructured.Unstructured, release types.NamespacedName) (Revision, error) {
+	var stored struct {
+		Manifest string
+		Chart    struct{ Metadata struct{ Version string } }
+	}
+	var objects []manifest.Object
 	text, _, _ := unstructured.NestedString(secret.Object, "data", "release")
 	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))))
+	if err == nil {
+		err = json.NewDecoder(io.LimitReader(unpacked, maxReleaseBytes)).Decode(&stored)
+	}
+	if err == nil {
+		objects, err = manifest.Parse([]byte(stored.Manifest))
+	}
 	if err != nil {
-		return nil, err
+		return Revision{}, fmt.Errorf("Secret %s/%s is not a Helm release that can be read; mend or delete it", release.Namespace, secret.GetName())
 	}
-	var release struct{ Manifest string }
-	if err := json.NewDecoder(io.LimitReader(unpacked, maxReleaseBytes)).Decode(&release); err != nil {
-		return nil, err
-	}
-	return manifest.Parse([]byte(release.Manifest))
+	return Revision{release, numberOf(secret), secret.GetLabels()["status"], stored.Chart.Metadata.Version, render.Placed(objects, release.Namespace)}, nil
 }
