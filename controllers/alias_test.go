@@ -1,6 +1,7 @@
 package controllers_test
 
 import (
+	"cmp"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -41,6 +42,21 @@ func TestNamesThatTheCatalogShares(t *testing.T) {
 		for _, addon := range report.Addons {
 			w.Expect(addon.Held).To(Equal(addon.Name != "aws-ebs-csi"), addon.Name)
 		}
+	})
+
+	t.Run("a set follows an Addon behind its alias, and that Addon's sources", func(t *testing.T) {
+		w := w.in(t)
+		w.apply(w.management, "behind", "{apiVersion: %s, kind: AddonSet, metadata: {name: all}, spec: {clusters: {selector: {}}, addons: [{name: cloud-controller}]}}", v1alpha1.GroupVersion)
+		entry := func() (*v1alpha1.EntryStatus, error) {
+			var set v1alpha1.AddonSet
+			err := w.management.Client.Get(t.Context(), types.NamespacedName{Namespace: "behind", Name: "all"}, &set)
+			return cmp.Or(set.Status.Addon("aws-ccm"), &v1alpha1.EntryStatus{}), err
+		}
+		w.Eventually(entry).ShouldNot(HaveField("Revision", ""))
+		w.apply(w.management, "behind", "{apiVersion: %s, kind: Addon, metadata: {name: aws-ccm}, spec: {steps: [{name: main, manifests: [{configMap: mine}]}]}}", v1alpha1.GroupVersion)
+		w.Eventually(entry).Should(HaveField("Error", ContainSubstring("mine")))
+		w.apply(w.management, "behind", "{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}, data: {a.yaml: %q}}", configMap("ccm", "a: b"))
+		w.Eventually(entry).Should(HaveField("Error", ""))
 	})
 
 	t.Run("a user's Addon wins over an alias, and its loss holds the cluster", func(t *testing.T) {

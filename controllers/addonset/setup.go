@@ -50,7 +50,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: shared.RateLimiter[ctrl.Request]()}).
 		For(&v1alpha1.AddonSet{}, builder.WithPredicates(edited)).
 		Watches(&v1alpha1.Addon{}, r.users(func(set *v1alpha1.AddonSet, addon client.Object, _ *store.Library) bool {
-			return slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return e.Name == addon.GetName() })
+			return slices.ContainsFunc(set.Spec.Addons, func(e v1alpha1.Entry) bool { return revision.GoesBy(addon.GetName(), e.Name) })
 		})).
 		WatchesMetadata(store.Metadata("ConfigMap"), r.users(refersTo("ConfigMap"))).
 		WatchesMetadata(store.Metadata("Secret"), r.users(refersTo("Secret"))).
@@ -105,12 +105,12 @@ func (r *Reconciler) usersOf(uses func(*v1alpha1.AddonSet, client.Object, *store
 
 func refersTo(kind string) func(*v1alpha1.AddonSet, client.Object, *store.Library) bool {
 	return func(set *v1alpha1.AddonSet, object client.Object, library *store.Library) bool {
-		for _, e := range set.Spec.Addons {
+		for _, e := range revision.MembersIn(set, library) {
 			// A Bundle's values are in the Secret of its name.
 			if kind != "ConfigMap" && slices.Contains(revision.BundleNames(library.Addons()[e.Name]), object.GetName()) {
 				return true
 			}
-			for _, ref := range revision.References(e, library.Addons()[e.Name]) {
+			for _, ref := range revision.References(e.Entry, library.Addons()[e.Name]) {
 				if ref.Kind == kind && ref.Name == object.GetName() {
 					return true
 				}

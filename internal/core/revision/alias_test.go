@@ -46,3 +46,9 @@ func TestALaterBuiltinDoesNotReplaceADeletedAddonUnasked(t *testing.T) {
 		g.Expect(revision.Resolve(set, set.Spec.Addons[0], empty, nil)).To(HaveField("Builtin", revision.BuiltinID(name)), "once it is accepted")
 	}
 }
+
+// Such a set must not reach other namespaces without a namespaceSelector.
+func TestASetUsesTheSecretsOfAnAddonBehindAnAlias(t *testing.T) {
+	tree := fixture.Tree(t, fixture.Set("{name: cloud-controller}"), fixture.Addon("aws-ccm", "valuesFrom: [{secret: keys}]"))
+	NewWithT(t).Expect(preview.Resolve(&tree.Sets[0], preview.LibraryOf(tree, "default"), nil).UsesSecrets).To(BeTrue())
+}

@@ -169,8 +169,8 @@ func References(entry v1alpha1.Entry, addon *v1alpha1.AddonSpec) []Reference {
 
 // UsesSecrets reports whether any entry of the set refers to a Secret, present or not.
 func UsesSecrets(set *v1alpha1.AddonSet, addons map[string]*v1alpha1.AddonSpec) bool {
-	return slices.ContainsFunc(set.Spec.Addons, func(entry v1alpha1.Entry) bool {
-		return slices.ContainsFunc(References(entry, addons[entry.Name]), func(ref Reference) bool { return ref.Kind == "Secret" })
+	return slices.ContainsFunc(Members(set, func(name string) bool { return addons[name] != nil }), func(m Member) bool {
+		return slices.ContainsFunc(References(m.Entry, addons[m.Name]), func(ref Reference) bool { return ref.Kind == "Secret" })
 	})
 }
 
