@@ -62,6 +62,7 @@ func TestEveryHetznerChartStartsFirstAndMovesItsImages(t *testing.T) {
 			pod := objects.pod(t, hcloudController)
 			wantCloudController(g, pod, controlPlane, "true")
 			g.Expect(objects.field(t, hcloudController, "spec.strategy")).To(MatchJSON(oneAtATime))
+			g.Expect(objects.field(t, "StorageClass/hcloud-volumes", "allowedTopologies")).To(ContainSubstring(providedBy), "it must outlast the bare-metal pools")
 			g.Expect(hcloudSettings(pod)).To(And(HaveKeyWithValue("HCLOUD_TOKEN", "mine/hcloud-token"), Not(HaveKey("ROBOT_ENABLED")), Not(HaveKey("HCLOUD_NETWORK"))))
 			for _, pod := range objects.pods(t) {
 				g.Expect(pod.Containers).To(HaveEach(HaveField("Image", MatchRegexp(`^example.com/k8s/(hetznercloud|sig-storage)/[-a-z]+:v`))))

@@ -42,6 +42,8 @@ spec:
     - repository: registry.k8s.io/sig-storage/csi-resizer
     - repository: registry.k8s.io/sig-storage/livenessprobe
   values:
+    # This keeps pods that have a volume off bare-metal nodes. It must not follow the pools: turned off, it strands the volumes made with it.
+    global: {enableProvidedByTopology: true}
     controller:
       # It learns its location from the cloud server that it runs on, and only the control plane may have one.
       affinity:
@@ -57,10 +59,6 @@ spec:
         - {key: node-role.kubernetes.io/master, operator: Exists}
         - {key: node-role.kubernetes.io/etcd, operator: Exists}
   valuesTemplate: |
-    {{- if .Facts.BareMetal }}
-    {{- /* This keeps pods that have a volume off the bare-metal nodes. */}}
-    global: {enableProvidedByTopology: true}
-    {{- end }}
     {{- $image := dict }}
     {{- range $key, $path := dict "hcloudCSIDriver" "hetznercloud/hcloud-csi-driver" "livenessProbe" "sig-storage/livenessprobe"
       "csiAttacher" "sig-storage/csi-attacher" "csiProvisioner" "sig-storage/csi-provisioner" "csiResizer" "sig-storage/csi-resizer"
