@@ -12,6 +12,8 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/bundles"
+	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -66,6 +68,10 @@ func printCatalog(out io.Writer, format string) error {
 }
 
 func printBuiltin(out io.Writer, name, format string) error {
+	if choices := revision.Choices(name); len(choices) > 0 {
+		names := seq.Map(choices, func(c revision.Choice) string { return c.Name })
+		return fmt.Errorf("%s stands for one built-in on each cloud; name one of %s", name, strings.Join(names, ", "))
+	}
 	addon, files, ok := bundles.Get(name)
 	if !ok {
 		return fmt.Errorf("no built-in is named %s; see \"fitout catalog\"%s", name, words.Hint(name, bundles.Names()))

@@ -18,6 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/content/airgap"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 )
@@ -109,6 +110,7 @@ func usesOfBuiltins(ctx context.Context, previewer *preview.Previewer, registry 
 				}
 			}
 			if subject := name + " " + row.Version; d.Action == plan.Deliver {
+				d.Target.Kubernetes = minorFor(row, d.Target.Kubernetes)
 				uses = append(uses, airgap.Use{Subject: subject, Revision: d.Revision, Target: d.Target})
 			} else {
 				errs = append(errs, fmt.Errorf("%s: %s", subject, d.Message))
@@ -116,4 +118,18 @@ func usesOfBuiltins(ctx context.Context, previewer *preview.Previewer, registry 
 		}
 	}
 	return uses, errs
+}
+
+// minorFor returns a Kubernetes minor that a version is listed for, because a chart may choose its images by that.
+func minorFor(row v1alpha1.Version, sample string) string {
+	if fits, _ := render.InRange(sample, row.Kubernetes); fits {
+		return sample
+	}
+	for n := 99; n > 0; n-- {
+		minor := fmt.Sprintf("1.%d", n)
+		if fits, _ := render.InRange(minor, row.Kubernetes); fits {
+			return minor
+		}
+	}
+	return sample
 }
