@@ -20,6 +20,7 @@ import (
 const (
 	clusterGroup = "cluster.x-k8s.io"
 	fleetGroup   = "fleet.cattle.io"
+	sveltosGroup = "config.projectsveltos.io"
 )
 
 // kindName matches a well-formed kind.
@@ -30,7 +31,7 @@ type class int
 
 const (
 	classUnrelated class = iota
-	// classProvider is what facts or convert may read: the rest of Cluster API, and Fleet.
+	// classProvider is what facts or convert may read: the rest of Cluster API, Fleet and Sveltos.
 	classProvider
 	// classSource is a ConfigMap or Secret.
 	classSource
@@ -91,7 +92,7 @@ func classify(apiVersion, kind string) (class, *finding) {
 	if mistake := nearCore(apiVersion, kind); mistake != nil {
 		return classUnrelated, mistake
 	}
-	if group := groupOf(apiVersion); inClusterAPI(group) || group == fleetGroup {
+	if group := groupOf(apiVersion); inClusterAPI(group) || group == fleetGroup || group == sveltosGroup {
 		return classProvider, nil
 	}
 	return classUnrelated, nil
@@ -176,7 +177,7 @@ func clusterScoped(apiVersion, kind string) bool {
 		return kind == "VSphereClusterIdentity" || kind == "OpenStackClusterIdentity" || kind == "VSphereDeploymentZone" ||
 			kind == "VSphereFailureDomain" || strings.HasPrefix(kind, "AWSCluster") && strings.HasSuffix(kind, "Identity")
 	}
-	if groupOf(apiVersion) == "config.projectsveltos.io" {
+	if groupOf(apiVersion) == sveltosGroup {
 		return kind == "ClusterProfile"
 	}
 	return slices.Contains([]string{"GatewayClass", "VolumeSnapshotClass", "ClusterIssuer", "ExtensionConfig", "GlobalInClusterIPPool"}, kind)

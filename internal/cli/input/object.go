@@ -117,6 +117,9 @@ func (r *reader) encode(o *object, node *yaml.Node) ([]byte, bool) {
 		o.ambiguous = mistakes
 	case o.class != classUnrelated:
 		r.warn(mistakes...)
+		if err != nil {
+			r.skipped = append(r.skipped, mistakes[len(mistakes)-1])
+		}
 	}
 	return data, err == nil
 }
