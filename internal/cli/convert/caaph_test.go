@@ -117,6 +117,10 @@ k: {{ .Cluster.spec.clusterNetwork.pods.cidrBlocks | toJson }}
 l: {{- .Cluster.metadata.annotations.extra | nindent 2 }}
 {{- $v := semver .ControlPlane.spec.version }}{{ $parts := split "-" .Cluster.metadata.name }}
 m: {{ add $v.Minor 1 }}-{{ upper $parts._0 }}
+list: [{{ join "," .Cluster.spec.clusterNetwork.pods.cidrBlocks }}]
+texts: ["{{ join "\",\"" .Cluster.spec.clusterNetwork.pods.cidrBlocks }}"]
+lines:
+- {{ join "\n- " .Cluster.spec.clusterNetwork.pods.cidrBlocks }}
 text: '{{ "{{" }} $labels }}'
 gone: null
 `
@@ -182,37 +186,41 @@ func TestChartProxyFields(t *testing.T) {
 		t.Errorf("an earlier conversion loses its name:\n%s", again.stdout)
 	}
 	for name, c := range map[string]fieldCase{
-		"defaults":            {text: with(""), output: "- adopt: true\n    driftPolicy: Report\n    name: app\n  clusters:\n    selector: {}\n"},
-		"a built-in's name":   {text: chartProxy(t, "cilium", "chartName: cilium"), message: `built-in cilium could replace`, output: "name: cilium-"},
-		"an entry's name":     {text: chartProxy(t, "cloud-controller", ""), message: `would hide the built-in`, output: "name: cloud-controller-"},
-		"no selector":         {text: with("clusterSelector: null"), code: 1, message: `clusterSelector is missing`},
-		"a misspelt selector": {text: with("clusterSelector: {matchLabel: {a: b}}"), code: 1, message: `more clusters might match`},
-		"a variable":          {text: with("chartName: '${CHART}'"), code: 1, message: `substitute the variables`},
-		"a range":             {text: with("version: 1.x"), code: 1, message: `--chart-version app=VERSION`},
-		"OCI":                 {text: with("repoURL: 'oci://example.com/charts'"), output: "chart: app\n      repo: oci://example.com/charts\n"},
-		"no release name":     {text: with("releaseName: ''"), code: 1, message: `kubectl get helmreleaseproxies`, output: held},
-		"one unknown name":    {text: with("releaseName: ''") + releaseProxy("a", "app-1") + releaseProxy("b", ""), code: 1, message: `on cluster b is not known`, output: held},
-		"once":                {text: with("reconcileStrategy: InstallOnce"), output: "syncPolicy: Once"},
-		"wait":                {text: with("options: {wait: true, upgrade: {maxHistory: 4}}"), output: "maxHistory: 4\n      repo: https://charts.example.com\n      timeout: 10m0s"},
-		"stored defaults":     {text: with("options: {timeout: 10m0s, enableClientCache: false, install: {createNamespace: true}}"), output: "com\n      version: 1.0.0"},
-		"atomic":              {text: with("options: {atomic: true}"), output: "onFailure: Rollback"},
-		"no hooks":            {text: with("options: {disableHooks: true}"), code: 1, message: `disableHooks is left out`, output: held},
-		"reused values":       {text: with("options: {upgrade: {reuseValues: true}}"), code: 1, message: `helm get values`, output: held},
-		"force":               {text: with("options: {upgrade: {force: true}}"), code: 1, message: `upgrade.force is left out`, output: "chart: app"},
-		"a login":             {text: with("credentials: {secret: {name: login}}") + login, output: "secret: login"},
-		"Docker's login":      {text: with("credentials: {secret: {name: docker}, key: config.json}"), code: 1, message: `keys password, username`, output: held},
-		"a CA":                {text: with("tlsConfig: {caSecret: {name: ca}}"), output: "secret: ca"},
-		"a CA elsewhere":      {text: with("tlsConfig: {caSecret: {name: ca, namespace: x}}"), code: 1, message: `Secret ca is left out`, output: held},
-		"insecure":            {text: with("tlsConfig: {insecureSkipTLSVerify: true}"), code: 1, message: `always verifies`, output: "chart: app"},
-		"plain values":        {text: values("a: 1"), output: "values:\n    a: 1\n"},
-		"a null":              {text: values("a: null\n"), output: "valuesTemplate: |\n    a: null\n"},
-		"bad values":          {text: values("- a"), code: 1, message: `valuesTemplate is left out`, output: held},
-		"v1beta1":             {text: values("a: x{{ .Cluster.spec.topology.class }}"), output: ".Cluster.spec.topology.classRef.name"},
-		"the endpoint":        {text: values("a: {{ .Cluster.spec.controlPlaneEndpoint.host | quote }}"), output: "{{ .Cluster.spec.controlPlaneEndpoint.host | quote }}"},
-		"only in v1beta1":     {text: values("a: {{ .Cluster.spec.topology.rolloutAfter | quote }}"), code: 1, message: `reads .Cluster.spec.topology.rolloutAfter`, output: held},
-		"status":              {text: values("a: {{ default 1 .ControlPlane.status.replicas }}"), code: 1, message: `reads .ControlPlane.status.replicas`, output: held},
-		"uid by a variable":   {text: values("{{ $c := .Cluster }}a: {{ $c.metadata.uid | quote }}"), code: 1, message: `reads uid`, output: held},
-		"random":              {text: values("a: {{ randAlpha 3 }}"), code: 1, message: `randAlpha`, output: held},
+		"defaults":                {text: with(""), output: "- adopt: true\n    driftPolicy: Report\n    name: app\n  clusters:\n    selector: {}\n"},
+		"a built-in's name":       {text: chartProxy(t, "cilium", "chartName: cilium"), message: `built-in cilium could replace`, output: "name: cilium-"},
+		"an entry's name":         {text: chartProxy(t, "cloud-controller", ""), message: `would hide the built-in`, output: "name: cloud-controller-"},
+		"no selector":             {text: with("clusterSelector: null"), code: 1, message: `clusterSelector is missing`},
+		"a misspelt selector":     {text: with("clusterSelector: {matchLabel: {a: b}}"), code: 1, message: `more clusters might match`},
+		"a variable":              {text: with("chartName: '${CHART}'"), code: 1, message: `substitute the variables`},
+		"a range":                 {text: with("version: 1.x"), code: 1, message: `--chart-version app=VERSION`},
+		"OCI":                     {text: with("repoURL: 'oci://example.com/charts'"), output: "chart: app\n      repo: oci://example.com/charts\n"},
+		"no release name":         {text: with("releaseName: ''"), code: 1, message: `kubectl get helmreleaseproxies`, output: held},
+		"one unknown name":        {text: with("releaseName: ''") + releaseProxy("a", "app-1") + releaseProxy("b", ""), code: 1, message: `on cluster b is not known`, output: held},
+		"once":                    {text: with("reconcileStrategy: InstallOnce"), output: "syncPolicy: Once"},
+		"wait":                    {text: with("options: {wait: true, upgrade: {maxHistory: 4}}"), output: "maxHistory: 4\n      repo: https://charts.example.com\n      timeout: 10m0s"},
+		"stored defaults":         {text: with("options: {timeout: 10m0s, enableClientCache: false, install: {createNamespace: true}}"), output: "com\n      version: 1.0.0"},
+		"atomic":                  {text: with("options: {atomic: true}"), output: "onFailure: Rollback"},
+		"no hooks":                {text: with("options: {disableHooks: true}"), code: 1, message: `disableHooks is left out`, output: held},
+		"reused values":           {text: with("options: {upgrade: {reuseValues: true}}"), code: 1, message: `helm get values`, output: held},
+		"force":                   {text: with("options: {upgrade: {force: true}}"), code: 1, message: `upgrade.force is left out`, output: "chart: app"},
+		"a login":                 {text: with("credentials: {secret: {name: login}}") + login, output: "secret: login"},
+		"Docker's login":          {text: with("credentials: {secret: {name: docker}, key: config.json}"), code: 1, message: `keys password, username`, output: held},
+		"a CA":                    {text: with("tlsConfig: {caSecret: {name: ca}}"), output: "secret: ca"},
+		"a CA elsewhere":          {text: with("tlsConfig: {caSecret: {name: ca, namespace: x}}"), code: 1, message: `Secret ca is left out`, output: held},
+		"insecure":                {text: with("tlsConfig: {insecureSkipTLSVerify: true}"), code: 1, message: `always verifies`, output: "chart: app"},
+		"plain values":            {text: values("a: 1"), output: "values:\n    a: 1\n"},
+		"a null":                  {text: values("a: null\n"), output: "valuesTemplate: |\n    a: null\n"},
+		"bad values":              {text: values("- a"), code: 1, message: `valuesTemplate is left out`, output: held},
+		"v1beta1":                 {text: values("a: x{{ .Cluster.spec.topology.class }}"), output: ".Cluster.spec.topology.classRef.name"},
+		"the endpoint":            {text: values("a: {{ .Cluster.spec.controlPlaneEndpoint.host | quote }}"), output: "{{ .Cluster.spec.controlPlaneEndpoint.host | quote }}"},
+		"only in v1beta1":         {text: values("a: {{ .Cluster.spec.topology.rolloutAfter | quote }}"), code: 1, message: `reads .Cluster.spec.topology.rolloutAfter`, output: held},
+		"v1beta1 in a with":       {text: values("{{ with .Cluster.spec.topology }}a: {{ .class | quote }}{{ end }}"), code: 1, message: `write .Cluster.spec.topology.class in full`, output: held},
+		"v1beta1's by a variable": {text: values("{{ $c := .Cluster }}a: {{ $c.spec.infrastructureRef.namespace | quote }}"), code: 1, message: `infrastructureRef.namespace in full`, output: held},
+		"a name by a variable":    {text: values("{{ $c := .Cluster }}a: {{ $c.metadata.namespace | quote }}"), output: "valuesTemplate"},
+		"beside a HelmOp":         {text: with("") + "---\n" + helmOp("", ""), message: `HelmChartProxy default/app: it becomes app-`, output: "name: app\n"},
+		"status":                  {text: values("a: {{ default 1 .ControlPlane.status.replicas }}"), code: 1, message: `reads .ControlPlane.status.replicas`, output: held},
+		"uid by a variable":       {text: values("{{ $c := .Cluster }}a: {{ $c.metadata.uid | quote }}"), code: 1, message: `reads uid`, output: held},
+		"random":                  {text: values("a: {{ randAlpha 3 }}"), code: 1, message: `randAlpha`, output: held},
 	} {
 		t.Run(name, c.run)
 	}

@@ -19,8 +19,8 @@ import (
 // ClusterResourceSets and Fleet allow that, and fitout does not.
 func resolveConflicts(drafts []*draft, clusters []*clusterv1.Cluster) {
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.abandoned })
-	// ClusterResourceSets come first and so keep their names, which migrate must arrive at too.
-	rank := map[string]int{kindResourceSet: -1}
+	// ClusterResourceSets come first and so keep their names, which migrate must arrive at too. Fleet's objects yield only to them.
+	rank := map[string]int{kindResourceSet: -1, kindChartProxy: 1, kindClusterProfile: 2, kindProfile: 2}
 	slices.SortStableFunc(drafts, func(a, b *draft) int { return rank[a.key.Kind] - rank[b.key.Kind] })
 	reached := reachedClusters(drafts, clusters)
 	for i, later := range drafts {

@@ -33,11 +33,32 @@ func (d *draft) chooseName() {
 	switch {
 	case len(validation.IsDNS1123Label(d.name)) > 0:
 		d.rename("an add-on's name has at most 63 lower-case letters, digits and dashes")
-	case slices.Contains(append(bundles.Names(), v1alpha1.CloudController, v1alpha1.CloudStorage), d.name) && !d.hasOwnAddon():
+	case isBuiltinName(d.name) && !d.hasOwnAddon() && !d.mayHideBuiltin():
 		d.rename("an Addon of its own name would hide the built-in from every set in the namespace")
 	case d.nameIsTaken():
 		d.rename("another Addon or AddonSet has its name")
+	case isBuiltinName(d.name):
+		d.tell("its Addon hides the built-in of that name from every set in the namespace; if one uses that, add the set to the input, and the Addon gets another name")
 	}
+}
+
+func isBuiltinName(name string) bool {
+	return slices.Contains(bundles.Names(), name) || len(revision.Choices(name)) > 0
+}
+
+// mayHideBuiltin keeps a growing catalog from renaming what people already convert, unless a set uses the built-in.
+func (d *draft) mayHideBuiltin() bool {
+	if d.isPeerKind() || slices.Contains([]string{"aws-ccm", "aws-ebs-csi", "calico", "olm"}, d.name) {
+		return false
+	}
+	return find(d, d.tree.Addons, d.name) != nil || !slices.ContainsFunc(d.tree.Sets, func(set v1alpha1.AddonSet) bool {
+		return set.Namespace == d.key.Namespace && set.Annotations[resourceset.FromAnnotation] != d.origin() &&
+			slices.ContainsFunc(set.Spec.Addons, func(entry v1alpha1.Entry) bool { return revision.GoesBy(d.name, entry.Name) })
+	})
+}
+
+func (d *draft) isPeerKind() bool {
+	return slices.Contains([]string{kindChartProxy, kindClusterProfile, kindProfile}, d.key.Kind)
 }
 
 func (d *draft) rename(why string) {

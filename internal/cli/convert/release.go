@@ -84,7 +84,7 @@ func (d *draft) readValues(field, text string, from dialect, into *v1alpha1.Addo
 	} else {
 		var values map[string]any
 		values, err = parseValues(text)
-		if strings.Contains(asJSON(values), `":null`) { // kubectl apply would drop a null from values
+		if hasNull(values) {
 			into.ValuesTemplate = text
 		} else {
 			into.Values = rawOf(values)
@@ -102,6 +102,9 @@ func parseValues(text string) (values map[string]any, err error) {
 	}
 	return values, err
 }
+
+// hasNull reports whether the values must be written as a template, because kubectl apply drops a null from values.
+func hasNull(values map[string]any) bool { return strings.Contains(asJSON(values), `":null`) }
 
 func isTemplate(text string) bool { return strings.Contains(text, "{{") }
 

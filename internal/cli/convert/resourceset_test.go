@@ -193,6 +193,24 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 	}
 }
 
+func TestANewBuiltinRenamesNothing(t *testing.T) {
+	named := func(name string) string {
+		return stream(t, resourceSet(name, "", "ConfigMap/m"), configMap("m", "k", item("m", "")))
+	}
+	setWith := func(entry string) string {
+		return "---\n{apiVersion: fitout.cluster.x-k8s.io/v1alpha1, kind: AddonSet, metadata: {name: other}, spec: {clusters: {selector: {}}, addons: [{name: " + entry + "}]}}"
+	}
+	for name, c := range map[string]fieldCase{
+		"a ClusterResourceSet": {text: named("cilium"), message: `hides the built-in`, output: "name: cilium\n"},
+		"an entry's name":      {text: named("cloud-controller"), message: `hides the built-in`, output: "name: cloud-controller\n"},
+		"a HelmOp":             {text: strings.Replace(helmOp("", ""), "name: app", "name: cert-manager", 1), output: "  name: cert-manager\n"},
+		"in use":               {text: named("cilium") + setWith("cilium"), message: `would hide`, output: "name: cilium-"},
+		"in use by its role":   {text: named("vsphere-csi") + setWith("cloud-storage"), message: `would hide`, output: "name: vsphere-csi-"},
+	} {
+		t.Run(name, c.run)
+	}
+}
+
 func convertTree(t *testing.T, tree *input.Tree) convert.Result {
 	t.Helper()
 	result, err := convert.Tree(tree, convert.Options{})

@@ -102,6 +102,9 @@ func (p *profile) reportUnsupported() {
 	if len(p.spec.KustomizationRefs) > 0 {
 		p.leaveOut("spec.kustomizationRefs is left out: fitout reads no Flux source or archive; put the files in a kustomize step, or deliver their folder with a bundle step")
 	}
+	if tenant := p.object.GetLabels()["projectsveltos.io/serviceaccount-name"]; tenant != "" {
+		p.hold("the limit to the rights of the tenant %s is left out: an add-on is installed with all rights; name a ServiceAccount with the tenant's in the AddonSet's serviceAccount", tenant)
+	}
 	p.reportTier("spec", p.spec.Tier)
 }
 

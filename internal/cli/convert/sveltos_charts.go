@@ -10,6 +10,7 @@ import (
 
 	"github.com/rancher/wrangler/v3/pkg/data"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/seq"
@@ -179,5 +180,13 @@ func (p *profile) copyValues(all []content, into *v1alpha1.Entry) error {
 			}
 		}
 	}
-	return nil
+	if !hasNull(merged) {
+		return nil
+	}
+	if into.ValuesTemplate != "" {
+		return errors.New("kubectl apply drops a null from values, and another source is the entry's valuesTemplate")
+	}
+	text, err := yaml.Marshal(merged)
+	into.ValuesTemplate, merged = escapeText(string(text)), nil
+	return err
 }

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/manifest"
 )
 
 var (
@@ -100,6 +102,13 @@ func (c profileCheck) converted() v1alpha1.ObjectReference {
 }
 
 func (p *profile) readDriftExclusions() {
+	// The annotation may be on an object, or come from a template, a value or a patch, where a path spells its slash otherwise.
+	const ignore = "driftDetectionIgnore"
+	if p.entry.DriftPolicy == "" && (slices.ContainsFunc(p.manifests, func(o manifest.Object) bool { return bytes.Contains(o.JSON, []byte(ignore)) }) ||
+		slices.ContainsFunc(p.parts, func(each part) bool { return strings.Contains(asJSON(each.spec)+asJSON(each.entry), ignore) })) {
+		p.entry.DriftPolicy = v1alpha1.DriftReport
+		p.leaveOut("the annotation projectsveltos.io/%s is left out, so drift is only reported; list what may change in the Addon's ignoreDrift, then take driftPolicy off the entry", ignore)
+	}
 	for i, exclusion := range p.spec.DriftExclusions {
 		t := exclusion.Target
 		if slices.Contains([]string{t.Version, t.Kind, t.Name}, "") || t.LabelSelector+t.AnnotationSelector != "" || strings.ContainsAny(t.Group+t.Version+t.Kind+t.Namespace+t.Name, `*^$[(|\+?`) {

@@ -48,6 +48,9 @@ func (d *draft) translatePeer(field, source string, from dialect) (string, error
 	paths, err := engine.Reads(text)
 	for _, path := range paths {
 		name := "." + strings.Join(path, ".")
+		if moved := movedBelow(name, text); moved != "" {
+			return "", fmt.Errorf("it may read a field that v1beta2 has moved, through a variable or a with; write %s in full and convert again", moved)
+		}
 		whole := len(path) < 2 || len(path) == 2 && path[1] == "metadata"
 		if found := hiddenKey.FindStringSubmatch(source); whole && found != nil {
 			name = found[1]
@@ -57,6 +60,20 @@ func (d *draft) translatePeer(field, source string, from dialect) (string, error
 		return "", fmt.Errorf("it reads %s, and fitout's templates see only an object's name, namespace, labels, annotations and spec, a Cluster's as in v1beta2", name)
 	}
 	return text, err
+}
+
+// movedBelow returns a v1beta1 field under the path whose last keys the template reads from dot or a variable, where they cannot be rewritten.
+func movedBelow(path, template string) string {
+	for _, move := range reshaped {
+		rest, below := strings.CutPrefix(move[0], path+".")
+		for keys := strings.Split(rest, "."); below && len(keys) > 0; keys = keys[1:] {
+			direct := regexp.MustCompile(`(\$\w+|[ (])\.` + strings.Join(keys, `\.`) + `\b`)
+			if direct.MatchString(template) || strings.Contains(template, `(dig "`+strings.Join(keys, `" "`)+`" nil (or `) {
+				return move[0]
+			}
+		}
+	}
+	return ""
 }
 
 // isShown reports whether a path of two keys or more can lead to something in a template's data.

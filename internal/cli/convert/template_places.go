@@ -24,6 +24,8 @@ const (
 	inText
 	// wholeValue is an unquoted scalar of its own.
 	wholeValue
+	// inList is one between [ and ], where a comma in the output starts another item.
+	inList
 )
 
 var (
@@ -47,14 +49,25 @@ func (t *translator) ending(node *parse.ActionNode) string {
 		return reindent
 	case slices.Contains(strings.Fields("quote squote toJson mustToJson toRawJson mustToRawJson int int64 atoi len add add1 sub mul div mod max min eq ne lt le gt ge not hasKey contains"), function):
 		return "" // already YAML, a number or a boolean
+	case writesYAML(node.Pipe): // read as source, wherever it stands
 	case t.places[node] == inText:
 		return ""
-	case t.places[node] == wholeValue && slices.Contains(nameFields, node.Pipe.String()):
+	case t.places[node] != inSource && slices.Contains(nameFields, node.Pipe.String()):
 		return "" // a name is meant as text even if it is all digits
 	case t.places[node] == wholeValue:
 		return " | toString | fromYaml | toJson"
 	}
 	return " | toString | indent 0" + reindent // indent marks it as YAML
+}
+
+// writesYAML reports whether a pipeline has a quote or a line break of its own, as one that joins a list's items with them does.
+func writesYAML(pipe *parse.PipeNode) (found bool) {
+	tree.Inspect(pipe, func(node parse.Node) bool {
+		literal, ok := node.(*parse.StringNode)
+		found = found || ok && strings.ContainsAny(literal.Text, "\"'\n")
+		return !found
+	})
+	return found
 }
 
 // sketch is what a template would print if its conditions were all true, or all false, with a marker for each action's output.
@@ -112,7 +125,7 @@ func placesOf(root *parse.ListNode) map[*parse.ActionNode]place {
 		found := map[int]place{}
 		decoder := yaml.NewDecoder(strings.NewReader(s.String()))
 		for document := new(yaml.Node); decoder.Decode(document) == nil; document = new(yaml.Node) {
-			locate(document, false, found)
+			locate(document, wholeValue, found)
 		}
 		for i, action := range s.actions {
 			if before, seen := places[action]; seen && before != found[i] {
@@ -124,18 +137,26 @@ func placesOf(root *parse.ListNode) map[*parse.ActionNode]place {
 	return places
 }
 
-func locate(node *yaml.Node, isKey bool, found map[int]place) {
+// locate finds the markers under a node. alone is the place of one that is all of the node.
+func locate(node *yaml.Node, alone place, found map[int]place) {
 	for i, child := range node.Content {
-		locate(child, node.Kind == yaml.MappingNode && i%2 == 0, found)
+		switch {
+		case node.Kind == yaml.MappingNode && i%2 == 0:
+			locate(child, inText, found)
+		case node.Kind == yaml.SequenceNode && node.Style&yaml.FlowStyle != 0:
+			locate(child, inList, found)
+		default:
+			locate(child, wholeValue, found)
+		}
 	}
 	markers, rest := marker.FindAllStringSubmatch(node.Value, -1), marker.ReplaceAllString(node.Value, "")
 	for _, match := range markers {
 		i, _ := strconv.Atoi(match[1]) // too many digits name no action
 		switch {
-		case node.Style != 0 || isKey || !numeric.MatchString(strings.TrimSpace(rest)):
+		case node.Style != 0 || alone == inText || !numeric.MatchString(strings.TrimSpace(rest)):
 			found[i] = inText
 		case len(markers) == 1 && rest == "":
-			found[i] = wholeValue
+			found[i] = alone
 		}
 	}
 }
