@@ -17,6 +17,7 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/rig"
+	"github.com/fitout-dev/fitout/internal/test/fixture"
 	"github.com/fitout-dev/fitout/internal/test/testdata"
 )
 
@@ -98,7 +99,7 @@ func checkExample(t *testing.T, r *rig.Rig) {
 	r.Must(w.Attach(t.Context(), "platform", "dev"))
 	r.AwaitAddon(dev, "cilium", "created directly", func(s v1alpha1.AddonStatus) bool { return s.Direct != "" })
 	r.Must(w.StartAgent(t.Context()))
-	r.AwaitState(dev, v1alpha1.StateReady, "cilium", "metrics-token", "metrics-server", "ingress-nginx", "cert-manager")
+	r.AwaitState(dev, v1alpha1.StateReady, "cilium", "metrics-token", "metrics-server", "ingress-nginx", "cert-manager", "cluster-issuer")
 
 	field := func(apiVersion, kind, key, path string) string {
 		return rig.Field(r.Get(w.Server, apiVersion, kind, key), path)
@@ -124,18 +125,30 @@ func checkExample(t *testing.T, r *rig.Rig) {
 		}
 		return nil
 	})
-	r.AwaitState(dev, v1alpha1.StateReady, "cert-manager")
+	r.AwaitState(dev, v1alpha1.StateReady, "cluster-issuer")
+
+	// An Addon of a built-in's name wins, and takes its release up in place.
+	before := r.UIDsOf(w, dev, "metrics-server")
+	r.Apply("platform", fixture.Addon("metrics-server", "namespace: kube-system, values: {args: [--v=7]}, steps: [{name: chart, releaseName: metrics-server,"+
+		" helm: {repo: 'https://kubernetes-sigs.github.io/metrics-server', chart: metrics-server, version: 3.13.1}}]"))
+	r.Eventually("the user's own metrics-server", func(context.Context) error {
+		if args := field("apps/v1", "Deployment", "kube-system/metrics-server", "spec.template.spec.containers.0.args"); !strings.Contains(args, "--v=7") {
+			return fmt.Errorf("it has %s", args)
+		}
+		return nil
+	})
+	r.SameUIDs(w, before)
 
 	// A Bundle that targets the cluster gets a warning. It is paused, so that Fleet deploys nothing.
 	source := rig.Object(rig.FleetAPI, "Bundle", "platform/cluster-issuer")
 	r.Patch(r.Management, source, `{"spec": {"paused": true, "targets": [{"clusterSelector": {}}], "targetRestrictions": null}}`)
-	r.AwaitAddon(dev, "cert-manager", "warned", func(s v1alpha1.AddonStatus) bool {
+	r.AwaitAddon(dev, "cluster-issuer", "warned", func(s v1alpha1.AddonStatus) bool {
 		return strings.Contains(fmt.Sprint(s.Warnings), "Bundle platform/cluster-issuer: it also targets 1 cluster itself")
 	})
 
-	before := r.UIDsOf(w, dev, "cert-manager")
+	before = r.UIDsOf(w, dev, "cluster-issuer")
 	r.Must(r.Management.Client.Delete(t.Context(), source))
-	r.AwaitReason(dev, "cert-manager", v1alpha1.ReasonInvalidEntry)
-	g.Expect(r.Record(dev).Spec.Addon("cert-manager").Releases).To(HaveLen(2))
+	r.AwaitReason(dev, "cluster-issuer", v1alpha1.ReasonInvalidEntry)
+	g.Expect(r.Record(dev).Spec.Addon("cluster-issuer").Releases).To(HaveLen(1))
 	r.SameUIDs(w, before)
 }

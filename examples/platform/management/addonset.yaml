@@ -5,8 +5,11 @@ spec:
   clusters:
     selector: {}
   addons:
+    # These are built in. An Addon of the same name in this namespace would replace one.
     - name: cilium
     - name: cert-manager
-    - name: ingress-nginx
     - name: metrics-server
+    # These are in the folder addons.
+    - name: cluster-issuer
+    - name: ingress-nginx
     - name: metrics-token
