@@ -162,6 +162,11 @@ type Target struct {
 	// +optional
 	Pinned bool `json:"pinned,omitempty"`
 
+	// toward is the pinned version, while maxMinorStep makes this one a step on the way to it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Toward string `json:"toward,omitempty"`
+
 	// overrides are the values of the overrides that match the cluster, each as JSON.
 	// +optional
 	// +listType=atomic

@@ -11,7 +11,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
@@ -240,7 +239,10 @@ func (w *world) pace() {
 				Cluster: clusterKey.String(), Assignment: a, Status: w.status.Addon(name), Frozen: a.Paused, Unreachable: w.problem != nil,
 				Given: given != nil, Keep: given != nil && !given.uninstall,
 				Follows: func(target v1alpha1.Target) bool {
-					return target.Revision == ptr.Deref(rev, revision.Revision{Name: a.Revision}).Name
+					if rev == nil {
+						return target.Revision == a.Revision
+					}
+					return plan.Follows(target, rev, w.shape.view(w.t).Cluster)
 				},
 			}}
 		}

@@ -234,6 +234,9 @@ func (p *Planner) aim(ctx context.Context, in Input, used reads, recorded *v1alp
 		d.Target.Kubernetes = chosen.minor
 	}
 	d.Target.Version, d.Toward, d.NoNextVersion = chosen.version, chosen.toward, chosen.noNext
+	if d.Target.Pinned {
+		d.Target.Toward = chosen.toward
+	}
 	if chosen.warning != "" {
 		d.Warnings = append(d.Warnings, chosen.warning)
 	}

@@ -156,5 +156,5 @@ func Follows(target v1alpha1.Target, rev *revision.Revision, c *clusterv1.Cluste
 	own, _ := applyOverrides(rev.Entry, c)
 	return slices.Equal(own.values, target.Overrides) && slices.Equal(rev.Pinned(own.valuesFrom), target.ValuesFrom) &&
 		equality.Semantic.DeepEqual(own.patches, target.Patches) &&
-		(own.version == "" || own.version == target.Version)
+		(own.version == "" || own.version == target.Version || own.version == target.Toward)
 }

@@ -76,7 +76,7 @@ func follow(a *v1alpha1.Assignment, d Decision) bool {
 		return true
 	}
 	// The same content, perhaps from another namespace or now by a pin.
-	a.Pinned, a.PodCIDRs = d.Target.Pinned, d.Target.PodCIDRs
+	a.Pinned, a.Toward, a.PodCIDRs = d.Target.Pinned, d.Target.Toward, d.Target.PodCIDRs
 	if a.RevisionNamespace != d.Target.RevisionNamespace {
 		a.Revision, a.RevisionNamespace = d.Target.Revision, d.Target.RevisionNamespace
 	}

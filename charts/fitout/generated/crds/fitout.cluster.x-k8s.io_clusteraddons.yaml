@@ -321,6 +321,11 @@ spec:
                           description: systemNamespace takes a built-in's releases
                             on a cluster that forbids kube-system.
                           type: string
+                        toward:
+                          description: toward is the pinned version, while maxMinorStep
+                            makes this one a step on the way to it.
+                          maxLength: 63
+                          type: string
                         valuesFrom:
                           description: valuesFrom are the items of the overrides that
                             match the cluster, each as JSON with a digest of what
@@ -438,6 +443,11 @@ spec:
                     systemNamespace:
                       description: systemNamespace takes a built-in's releases on
                         a cluster that forbids kube-system.
+                      type: string
+                    toward:
+                      description: toward is the pinned version, while maxMinorStep
+                        makes this one a step on the way to it.
+                      maxLength: 63
                       type: string
                     trial:
                       description: trial is set from the moment a rollout admits a
@@ -673,6 +683,11 @@ spec:
                             systemNamespace:
                               description: systemNamespace takes a built-in's releases
                                 on a cluster that forbids kube-system.
+                              type: string
+                            toward:
+                              description: toward is the pinned version, while maxMinorStep
+                                makes this one a step on the way to it.
+                              maxLength: 63
                               type: string
                             valuesFrom:
                               description: valuesFrom are the items of the overrides
