@@ -9,6 +9,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
+	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/succession"
 )
@@ -73,15 +74,26 @@ func (m *Migrator) moveToCatalog(ctx context.Context, c *clusterv1.Cluster, r re
 	}
 	move := &Move{Builtin: r.name, Addons: []string{}, State: Pending}
 	old := slices.IndexFunc(record.Spec.Addons, func(a v1alpha1.Assignment) bool { return a.Name != r.name && succession.Holds(a, r.sign) })
-	switch own := record.Spec.Addon(r.name); {
-	case own != nil && own.Adopt && own.Removal == "" && len(own.Releases) > 0:
+	own := record.Spec.Addon(r.name)
+	adopted := own != nil && own.Adopt && own.Removal == "" && len(own.Releases) > 0
+	if !adopted && old < 0 {
+		return nil, nil
+	}
+	n, err := m.namespace(ctx, c.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case slices.ContainsFunc(n.Addons, func(a v1alpha1.Addon) bool {
+		return a.Name == r.name && a.Annotations[resourceset.FromAnnotation] != ""
+	}):
+		move.State, move.Reason = Blocked, "the converted Addon "+r.name+" hides the built-in; give it and its entry another name"
+	case adopted:
 		move.State = Migrated
 		err = move.recordObstacle(ready(record, r.name), Moving)
-	case old >= 0:
+	default:
 		move.Addons = []string{record.Spec.Addons[old].Name}
 		err = move.recordObstacle(m.examineBuiltin(ctx, c, r, record.Spec.Addons[old], move), Blocked)
-	default:
-		return nil, nil
 	}
 	if err != nil || !apply || move.State == Blocked {
 		return move, err

@@ -47,7 +47,7 @@ func (m *Migrator) Leave(ctx context.Context) (Report, error) {
 		moves := make([]Move, len(selecting))
 		departures, err := m.assess(ctx, c, selecting, moves)
 		if err == nil && m.Apply && !halted {
-			err = m.depart(ctx, c, departures, anyIn(moves, Blocked))
+			err = m.depart(ctx, c, departures)
 			clear(m.namespaces) // it may have created Addons and AddonSets
 		}
 		for i := range moves {
@@ -199,12 +199,19 @@ func deliverable(addon string, decision *plan.Decision) error {
 	return nil
 }
 
-// depart hands a cluster over and waits for it. If any of its moves is blocked, none is started,
+// depart hands a cluster over and waits for it. If any of its moves is blocked, none of that kind is started,
 // and only those of an earlier run are finished.
-func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures []departure, blocked bool) error {
+func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures []departure) error {
+	blocked := map[string]bool{}
 	for _, d := range departures {
-		if d.State == Pending && blocked {
-			d.Reason = "it waits for this cluster's other ClusterResourceSets and HelmChartProxies; --resource-set or --chart-proxy moves it alone"
+		blocked[d.from.kind()] = blocked[d.from.kind()] || d.State == Blocked
+	}
+	for _, d := range departures {
+		if d.State == Pending && blocked[d.from.kind()] {
+			d.Reason = "it waits for this cluster's other ClusterResourceSets; --resource-set moves it alone"
+			if d.ChartProxy != "" {
+				d.Reason = "it waits for this cluster's other HelmChartProxies; --chart-proxy moves it alone"
+			}
 		} else if d.State == Pending {
 			if err := m.create(ctx, d.successor); err != nil {
 				return err
@@ -213,7 +220,7 @@ func (m *Migrator) depart(ctx context.Context, c *clusterv1.Cluster, departures 
 	}
 	for _, d := range departures {
 		var err error
-		if d.State == Pending && !blocked {
+		if d.State == Pending && !blocked[d.from.kind()] {
 			if err = m.awaitRecord(ctx, c, d.awaited); err == nil {
 				err = d.from.handOver(ctx, m, c, d.successor)
 			}

@@ -224,7 +224,10 @@ func (p *proxy) giveBack(ctx context.Context, m *Migrator, c *clusterv1.Cluster,
 		return err
 	}
 	if len(releases) == 1 {
-		if err := m.replace(ctx, r); err != nil {
+		if err := p.stillMayReturn(ctx, m, c); err != nil {
+			return err
+		}
+		if err := m.replace(ctx, p, r); err != nil {
 			return err
 		}
 	}
@@ -242,6 +245,19 @@ func (p *proxy) mayReturn(c *clusterv1.Cluster) error {
 		return obstaclef("the HelmChartProxy now names another repository, chart, release or namespace, so CAAPH would uninstall what runs; undo that edit")
 	}
 	return unpaused(c)
+}
+
+// stillMayReturn looks again after the waits, because CAAPH would uninstall a release that the proxy no longer wants.
+func (p *proxy) stillMayReturn(ctx context.Context, m *Migrator, c *clusterv1.Cluster) error {
+	clusters, err := m.clustersIn(ctx, c.Namespace)
+	if err := cmp.Or(err, p.reread(ctx, m)); err != nil {
+		return err
+	}
+	i := slices.IndexFunc(clusters, func(fresh *clusterv1.Cluster) bool { return fresh.Name == c.Name && p.reaches(fresh) })
+	if i < 0 {
+		return obstaclef("the HelmChartProxy no longer selects the cluster, so CAAPH would uninstall what runs; undo that edit")
+	}
+	return p.mayReturn(clusters[i])
 }
 
 // retire closes the proxy to new clusters, deletes it, and only then lets its HelmReleaseProxies go, so that it makes no new ones.
@@ -266,7 +282,8 @@ func (p *proxy) retire(ctx context.Context, m *Migrator, move *Move) error {
 			return err
 		}
 		err := m.await(ctx, keyOf(p), func() error {
-			if err := p.reread(ctx, m); err != nil || p.object == nil {
+			// Deleted in the foreground, as by Argo CD, it stays until its HelmReleaseProxies have gone.
+			if err := p.reread(ctx, m); err != nil || p.object == nil || slices.Equal(p.Finalizers, []string{metav1.FinalizerDeleteDependents}) {
 				return err
 			}
 			return obstaclef("%s %s waits for its finalizers %v", chartproxy.Kind, p.Name, p.Finalizers)

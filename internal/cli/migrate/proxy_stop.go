@@ -146,7 +146,7 @@ func (m *Migrator) drop(ctx context.Context, r *releaseProxy) error {
 
 // replace makes a running copy of a stopped HelmReleaseProxy. One of CAAPH's own making would generate another
 // release name, and would not know that InstallOnce has been done.
-func (m *Migrator) replace(ctx context.Context, r *releaseProxy) error {
+func (m *Migrator) replace(ctx context.Context, p *proxy, r *releaseProxy) error {
 	if err := m.refresh(ctx, r); err != nil {
 		return err
 	}
@@ -154,7 +154,8 @@ func (m *Migrator) replace(ctx context.Context, r *releaseProxy) error {
 	fresh.SetGenerateName(cmp.Or(r.GenerateName, r.Name+"-"))
 	fresh.SetLabels(r.Labels)
 	fresh.SetAnnotations(r.Annotations)
-	fresh.SetOwnerReferences(r.OwnerReferences)
+	// The old owner may be an earlier proxy of this name, and the garbage collector would then delete the copy.
+	fresh.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(p, p.object.GroupVersionKind())})
 	fresh.Object["spec"] = r.object.Object["spec"]
 	unpause(fresh)
 	annotate(fresh, chartproxy.TurnAnnotation, "")

@@ -57,7 +57,7 @@ func (n *namespace) successorOfProxy(p *proxy, cluster string, running workload.
 	case !existing:
 		s.adopt(n, p, converted)
 		for i := range s.newSets {
-			pin(p, &s.newSets[i], s.newAddons, cluster, running)
+			pin(p, &s.newSets[i], converted.Addons, cluster, running)
 		}
 	default:
 		s.extend(n, p, converted, cluster)
