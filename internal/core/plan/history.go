@@ -32,8 +32,9 @@ func adopted(adopt bool, recorded *v1alpha1.Assignment) bool {
 	if recorded == nil || recorded.Hash != "" || len(recorded.Releases) == 0 {
 		return adopt
 	}
-	var was struct{ Adopted bool }
-	_ = json.Unmarshal([]byte(recorded.Inputs), &was) // no inputs are no adoption
+	// If the templates that ran did not name it, there is only the entry to go by.
+	was := struct{ Adopted bool }{adopt}
+	_ = json.Unmarshal([]byte(recorded.Inputs), &was)
 	return was.Adopted || adopt && !recorded.Installed
 }
 

@@ -43,6 +43,15 @@ func TestAdoptedStaysAsItWasAtTheInstall(t *testing.T) {
 	}
 }
 
+// So it is when a user's own Addon gives way to the built-in of its name.
+func TestAdoptedFollowsTheEntryWhenATemplateFirstNamesIt(t *testing.T) {
+	for _, adopt := range []bool{true, false} {
+		set := fixture.Set(fmt.Sprintf("{name: a, adopt: %t}", adopt))
+		p := running(t, fixture.Addon("a", "role: csi"), set).pass(fixture.Addon("a", `valuesTemplate: "a: {{ .Adopted }}"`), set)
+		NewWithT(t).Expect(p.Addons[0].Target.Inputs).To(Equal(fmt.Sprintf(`{"Adopted":%t}`, adopt)))
+	}
+}
+
 func TestSourcesIDFollowsEverySecret(t *testing.T) {
 	g := NewWithT(t)
 	inputs := func(template, entry, password string) string {
