@@ -194,7 +194,7 @@ func (p *Planner) skipReason(ctx context.Context, in Input, rev *revision.Revisi
 	if rev.Addon.Skip == "" {
 		return "", nil
 	}
-	inputs, problem := project(in.View, used.skip)
+	inputs, problem := project(forTemplate(in.View, rev.Addon.Skip), used.skip)
 	if problem != nil {
 		return "", problem
 	}
@@ -269,7 +269,7 @@ func (p *Planner) evaluate(ctx context.Context, in Input, used reads, d *Decisio
 	if rev.Addon.Warn == "" {
 		return nil
 	}
-	inputs, problem := project(in.View, used.warn)
+	inputs, problem := project(forTemplate(in.View, rev.Addon.Warn), used.warn)
 	if problem != nil {
 		return nil // a warning that cannot be worked out must not hold the add-on
 	}

@@ -115,7 +115,7 @@ func (p *Planner) ownName(ctx context.Context, in Input, d Decision, ref revisio
 	paths, err := p.engine.Reads(ref.Name)
 	name := ""
 	if err == nil {
-		inputs, problem := project(in.View, paths)
+		inputs, problem := project(forTemplate(in.View, ref.Name), paths)
 		if problem != nil {
 			return "", problem
 		}

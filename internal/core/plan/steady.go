@@ -25,6 +25,18 @@ func laterFactsIn(template string) []string {
 	})
 }
 
+// forTemplate returns the view for a template whose inputs are not recorded. A later fact that it does not name cannot hold it.
+func forTemplate(view cluster.View, template string) cluster.View {
+	named := laterFactsIn(template)
+	view.Unknown = maps.Clone(view.Unknown)
+	for _, name := range laterFacts {
+		if !slices.Contains(named, name) {
+			delete(view.Unknown, "Facts."+name)
+		}
+	}
+	return view
+}
+
 // steady returns the view that a target's inputs come from: without what would change a running add-on unasked.
 func steady(view cluster.View, rev *revision.Revision, used reads, recorded *v1alpha1.Assignment) cluster.View {
 	facts, _ := view.Data["Facts"].(map[string]any)

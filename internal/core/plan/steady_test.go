@@ -61,6 +61,18 @@ func TestReadingOpenStacksRulesChangesNoRunningTarget(t *testing.T) {
 	g.Expect(h.queued["a"].Target.Inputs).To(ContainSubstring("tcp"))
 }
 
+func TestAnUnknownLaterFactHoldsOnlyWhatNamesIt(t *testing.T) {
+	for field, want := range map[string]string{
+		`skip: "{{ $f := .Facts }}{{ $f.Region | trunc 0 }}"`:                                "a Deliver",
+		`valuesFrom: [{clusterSecret: "{{ $f := .Facts }}{{ $f.Region }}", optional: true}]`: "a Deliver",
+		`skip: "{{ $f := .Facts }}{{ $f.IdentitySecret }}"`:                                  "a Error FactUnknown",
+	} {
+		in := inputOf(t, shape{}.String(), fixture.Set("{name: a}"), fixture.Addon("a", field))
+		in.View.Unknown = map[string]string{"Facts.IdentitySecret": "it cannot be read"}
+		NewWithT(t).Expect(summary(planFor(t, in))).To(Equal(want), field)
+	}
+}
+
 func TestALaterFactIsRecordedOnlyIfNamed(t *testing.T) {
 	for _, template := range []string{"{{ toJson .Facts }}", "{{ $f := .Facts }}{{ $f.KubeletDir }}", `{{ get .Facts "KubeletDir" }}`} {
 		p := planFor(t, inputOf(t, shape{}.String(), fixture.Set("{name: a}"), fixture.Addon("a", "valuesTemplate: 'x: "+template+"'")))
