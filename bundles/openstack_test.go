@@ -29,8 +29,8 @@ func TestOpenStacksCloudConfig(t *testing.T) {
 	for name, c := range map[string]struct {
 		shape
 		spec, entry, clouds, cacert string
-		// global is in both files, and more only in the cloud controller's.
-		global, more string
+		// global and the sections of both are in both files, and more only in the cloud controller's.
+		global, both, more string
 	}{
 		"plain":          {spec: ref, clouds: clouds, global: global},
 		"a CA":           {spec: ref, clouds: clouds, cacert: "PEM\n", global: "ca-file = \"/etc/config/cacert\"\n" + global},
@@ -44,10 +44,11 @@ func TestOpenStacksCloudConfig(t *testing.T) {
 		"none, v1beta1":  {spec: ref + ", disableExternalNetwork: true", clouds: clouds, global: global, more: "[LoadBalancer]\ninternal-lb = \"true\"\n"},
 		"none, v1beta2":  {spec: ref + ", enableExternalNetwork: false", clouds: clouds, global: global, more: "[LoadBalancer]\ninternal-lb = \"true\"\n"},
 		"IPv6 first":     {shape: shape{cidrs: `["fd00::/56", 10.1.0.0/16]`}, spec: ref, clouds: clouds, global: global, more: "[Networking]\naddress-sort-order = \"::/0\"\n"},
+		"a class":        {spec: ref, entry: `values: {cloudConfig: {'loadBalancerClass "dmz"': {k: v}}}`, clouds: clouds, global: global, both: "[LoadBalancerClass \"dmz\"]\nk = \"v\"\n"},
 		"values":         {spec: ref, entry: "values: {cloudConfig: {global: {k: [a, b]}, metadata: null}}", clouds: clouds, global: global + "k = \"a\"\nk = \"b\"\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			keys, want := map[string]string{"clouds.yaml": c.clouds}, map[string]string{"clouds.yaml": c.clouds, "cloud.conf": "[Global]\n" + c.global + end}
+			keys, want := map[string]string{"clouds.yaml": c.clouds}, map[string]string{"clouds.yaml": c.clouds, "cloud.conf": "[Global]\n" + c.global + end + c.both}
 			if c.cacert != "" {
 				keys["cacert"] = c.cacert
 			}

@@ -15,7 +15,10 @@
   {{- $_ := set $global "ca-file" "/etc/ssl/certs/ca-certificates.crt" }}
 {{- end }}
 {{- $config := dict "Global" $global }}
-{{- range $section, $settings := .Values.cloudConfig }}{{ $config = mergeOverwrite $config (dict (title $section) $settings) }}{{ end }}
+{{- /* Only the first letter changes: the case of a quoted name after it counts. */}}
+{{- range $section, $settings := .Values.cloudConfig }}
+  {{- $config = mergeOverwrite $config (dict (print (substr 0 1 $section | upper) (substr 1 -1 $section)) $settings) }}
+{{- end }}
 {{- /* The parser knows only these escapes, so neither quote nor toJson will do. */}}
 {{- $text := "" }}
 {{- range $section, $settings := $config }}
