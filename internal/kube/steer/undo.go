@@ -92,6 +92,9 @@ func (s Set) undo(ctx context.Context, now time.Time) ([]string, error) {
 		return nil, fmt.Errorf("write ClusterAddons %s: %w", changes[0].Cluster, err)
 	}
 	line := fmt.Sprintf("%s: going back from revision %s to %s; the set still asks for the change, so fix or revert it", marked.Name, marked.Revision, marked.Previous.Revision)
+	if marked.Revision == marked.Previous.Revision && marked.Version != marked.Previous.Version {
+		line = fmt.Sprintf("%s: going back from version %s to %s; the set still asks for the change, so fix or revert it", marked.Name, marked.Version, marked.Previous.Version)
+	}
 	if marked.Trial.Rotation {
 		line = fmt.Sprintf("%s: %s goes back to the earlier content of its own sources; those still have the change, so fix or revert it", marked.Name, changes[0].Cluster)
 	}
