@@ -98,6 +98,15 @@ func (l linter) addon(addon v1alpha1.AddonSpec, library *library) {
 		for j, from := range step.Manifests {
 			l.source(fmt.Sprintf("%s.manifests[%d]", field, j), from, library)
 		}
+		l.patches(field, step.Patches)
+	}
+}
+
+func (l linter) patches(parent string, patches []v1alpha1.Patch) {
+	for i, patch := range patches {
+		if patch.Template {
+			l.check(fmt.Sprintf("%s.patches[%d].patch", parent, i), checkTemplate(patch.Patch))
+		}
 	}
 }
 
@@ -138,8 +147,10 @@ func (l linter) valuesFrom(parent string, items []v1alpha1.ValuesSource, library
 func (l linter) entry(field string, entry v1alpha1.Entry, library *library, clusters []string) {
 	l.check(field+".valuesTemplate", checkTemplate(entry.ValuesTemplate))
 	l.valuesFrom(field, entry.ValuesFrom, library)
+	l.patches(field, entry.Patches)
 	for i, override := range entry.Overrides {
 		l.valuesFrom(fmt.Sprintf("%s.overrides[%d]", field, i), override.ValuesFrom, library)
+		l.patches(fmt.Sprintf("%s.overrides[%d]", field, i), override.Patches)
 		for j, name := range override.ClusterNames {
 			// The input may hold only some clusters, so only what looks like a typo is worth a word.
 			if words.Hint(name, clusters) != "" {
