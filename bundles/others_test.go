@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 )
 
 const (
@@ -55,5 +57,19 @@ func TestEKSReachesOthersWithoutItsOwnCNI(t *testing.T) {
 			g.Expect(pod.Containers[0].Ports[0].ContainerPort != 10250).To(Equal(onHost))
 			g.Expect(pod.Containers[0].Args).NotTo(ContainElement("--kubelet-insecure-tls"))
 		}
+	}
+}
+
+// An adoption climbs through old charts, which know only installCRDs. Later ones refuse it beside crds.enabled.
+func TestAnOldCertManagerGetsItsCRDs(t *testing.T) {
+	for version, want := range map[string]bool{"v1.14.7": true, "v1.15.0": false} {
+		mirror := t.TempDir()
+		old := &chart.Chart{
+			Metadata:  &chart.Metadata{APIVersion: "v2", Name: "cert-manager", Version: version},
+			Templates: []*chart.File{{Name: "templates/a.yaml", Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {old: '{{ .Values.installCRDs }}'}}")}},
+		}
+		NewWithT(t).Expect(chartutil.Save(old, mirror)).Error().To(Succeed())
+		objects := renderWith(t, shape{}.String()+set("[{name: cert-manager, version: "+version+"}]"), "--mirror", mirror)
+		NewWithT(t).Expect(objects.field(t, "ConfigMap/a", "data.old") == `"true"`).To(Equal(want), version)
 	}
 }

@@ -43,6 +43,10 @@ spec:
     # Fleet gives this hook 30 s, which a first pull can exceed. The health checks wait in its place.
     startupapicheck: {enabled: false}
   valuesTemplate: |
+    {{- if semverCompare "<1.15.0-0" .Version }}
+    {{- /* These charts have no crds.enabled. */}}
+    installCRDs: true
+    {{- end }}
     {{- if eq .Facts.Distribution "gke" }}
     {{- /* Autopilot forbids the chart's default, kube-system. */}}
     global: {leaderElection: {namespace: cert-manager}}
