@@ -249,7 +249,7 @@ func (w *world) put(addon string, put deliver.Put) {
 	}
 	b.content, b.keep, b.Delivered = put.Release, true, deliver.Delivered{
 		Addon: addon, Step: put.Release.Step, Object: carrier, Name: put.Release.Name, Namespace: put.Release.Namespace,
-		Target: revision.TargetID(put.Target), Revision: put.Target.Revision, Once: put.Once, Paused: b.Paused,
+		Target: revision.TargetID(put.Target), Revision: put.Target.Revision, Version: put.Target.Version, Once: put.Once, Paused: b.Paused,
 		NamespaceMetadata: put.Revision.NamespaceMetadata(), Redeployed: put.Redeploy,
 	}
 	w.note(change{what: "put", object: carrier})

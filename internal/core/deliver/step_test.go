@@ -14,12 +14,14 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 )
 
+var versionIn = regexp.MustCompile(`version ([\d.]+)`)
+
 // climb runs a world to rest, and returns the versions that the cluster had in turn.
 // The set may call its revision good, and its rollout complete, only at the pinned version.
 func climb(t *testing.T, w *world) string {
 	var seen []string
 	for range 60 {
-		seen = append(seen, regexp.MustCompile(`version ([\d.]+)`).FindStringSubmatch(w.objects[ref(web.main)].content)[1])
+		seen = append(seen, versionIn.FindStringSubmatch(w.objects[ref(web.main)].content)[1])
 		if !w.round() {
 			w.wait(20 * time.Second)
 		}
@@ -79,4 +81,29 @@ func TestAFirstInstallThatWasNeverReadySkipsNoMinor(t *testing.T) {
 	w.rest()
 	w.edit("web", func(a *addon) { a.pin = "1.3.0" })
 	NewWithT(t).Expect(climb(t, w)).To(Equal("1.1.0 1.2.0 1.3.0"))
+}
+
+func TestAClimbOutlivesItsRecord(t *testing.T) {
+	for bad, want := range map[string]string{"": "1.2.0 1.3.0 1.4.0", "1.2.0": "1.2.0"} {
+		g, w := NewWithT(t), newWorld(t)
+		halting(w)
+		w.give(addon{name: cni, main: web.main, pin: "1.1.0", bad: bad})
+		w.rest()
+		w.edit(cni, func(a *addon) { a.pin = "1.4.0" })
+		version := func() string { return versionIn.FindStringSubmatch(w.objects[ref(web.main)].content)[1] }
+		for range 20 {
+			if version() == "1.1.0" {
+				w.round()
+			}
+		}
+		w.loseRecord()
+		var seen []string
+		for range 60 {
+			if seen = append(seen, version()); !w.round() {
+				w.wait(20 * time.Second)
+			}
+		}
+		g.Expect(strings.Join(slices.Compact(seen), " ")).To(Equal(want))
+		g.Expect(w.status.Addon(cni).Reason).NotTo(BeEquivalentTo(v1alpha1.ReasonConsentNeeded))
+	}
 }

@@ -57,7 +57,7 @@ func follow(a *v1alpha1.Assignment, d Decision) bool {
 	if a.Removal != "" && (d.Action == Deliver || d.Now != nil) {
 		a.Removal, a.Leaving = "", nil
 	}
-	if a.StepsFrom == "" && d.Revision != nil && d.Revision.Addon.MaxMinorStep > 0 {
+	if a.StepsFrom == "" && a.Hash == "" && d.Revision != nil && d.Revision.Addon.MaxMinorStep > 0 {
 		a.StepsFrom = stepsFrom(a)
 	}
 	if d.Now != nil && (!a.Paused || a.Revision == "") && revision.TargetID(*d.Now) != revision.TargetID(a.Target) {

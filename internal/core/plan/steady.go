@@ -95,5 +95,9 @@ func guesses(lost v1alpha1.Assignment) []v1alpha1.Assignment {
 		lost.Hash, lost.Inputs = "", `{"Facts":{`+facts+`}}`
 		all = append(all, lost)
 	}
+	if lost = all[0]; lost.Version != "" {
+		lost.StepsFrom = addMinors(lost.Version, -1) // it may be a step on the way to a later one
+		all = append(all, lost)
+	}
 	return all
 }

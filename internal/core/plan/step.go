@@ -23,6 +23,8 @@ func stepsFrom(a *v1alpha1.Assignment) string {
 	if from == "" {
 		if from = a.Version; a.Previous != nil && (a.Unproven() || !begun(a)) {
 			from = a.Previous.Version
+		} else if a.Previous == nil && a.Recovered && a.Toward != "" {
+			from = addMinors(a.Version, -1) // a lost record does not say whether this step was ready
 		}
 	}
 	if CompareMinors(a.Version, from) < 0 {
