@@ -126,6 +126,17 @@ spec:
         - /data/enable-ipv6
         - /data/routing-mode
         - /data/tunnel-protocol
+        - /data/tunnel-port
+        - /data/datapath-mode
+        - /data/auto-direct-node-routes
+        - /data/ipv4-native-routing-cidr
+        - /data/ipv6-native-routing-cidr
+        - /data/enable-ipv4-masquerade
+        - /data/enable-egress-gateway
+        - /data/enable-policy
+        - /data/policy-audit-mode
+        - /data/enable-host-firewall
+        - /data/cni-exclusive
         - /data/kube-proxy-replacement
         - /data/cni-chaining-mode
         - /data/cluster-name

@@ -33,6 +33,9 @@ func (a *addon) vetTakeover() *stop {
 	if stopped != nil {
 		return stopped
 	}
+	if first {
+		a.StepsFrom = "" // what an earlier look found may be gone
+	}
 	var problem *plan.Problem
 	present := seq.Filter(excluded, func(ref inventory.Ref) bool { return live[len(objects)+slices.Index(excluded, ref)] != nil })
 	if len(present) > 0 {
@@ -54,6 +57,7 @@ func (a *addon) vetTakeover() *stop {
 }
 
 // versionLeap reads the version that runs from the containers which are to get the add-on's version as their tag.
+// Steps count from an earlier one until the add-on is ready, as its pods may run on for that long.
 func (a *addon) versionLeap(ref inventory.Ref, live, wanted *unstructured.Unstructured) *plan.Problem {
 	spec, running := a.rev.Addon, imageTags(live)
 	for _, container := range imageTags(wanted) {
@@ -64,10 +68,12 @@ func (a *addon) versionLeap(ref inventory.Ref, live, wanted *unstructured.Unstru
 		switch from := running[i].tag; {
 		case !plan.InReach(spec, from, a.Version):
 			return plan.Problemf(v1alpha1.ReasonAdoptionBlocked, "%s runs %s, and %s is more than its maxMinorStep of %d above that", ref.Describe(), from, a.Version, spec.MaxMinorStep).
-				Then("pin %s in AddonSet %s until it is ready", plan.NextStep(spec, from, a.Version), a.Set)
+				Then("pin %s for this cluster, with an override in AddonSet %s, until it is ready", plan.NextStep(spec, from, a.Version), a.Set)
 		case plan.CompareMinors(from, a.Version) > 0 && !a.Pinned:
 			return plan.Problemf(v1alpha1.ReasonAdoptionBlocked, "%s runs %s, so %s would be a downgrade", ref.Describe(), from, a.Version).
-				Then("pin the version that it is to have in AddonSet %s", a.Set)
+				Then("pin the version that this cluster is to have, with an override in AddonSet %s", a.Set)
+		case len(a.Releases) == 0 && plan.CompareMinors(from, a.Version) < 0:
+			a.StepsFrom = from
 		}
 	}
 	return nil

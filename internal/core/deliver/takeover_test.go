@@ -23,13 +23,17 @@ func TestWhatCiliumTakesOver(t *testing.T) {
 	for name, c := range map[string]struct{ version, values, other, entry, says string }{
 		"the minor before":       {version: "1.18.12", values: pool, entry: "adopt: true"},
 		"nothing without adopt":  {version: "1.18.12", values: pool, says: "set adopt: true"},
-		"not two minors before":  {version: "1.17.18", values: pool, entry: "adopt: true, prune: true", says: "pin 1.18.12"},
+		"not two minors before":  {version: "1.17.18", values: pool, entry: "adopt: true, prune: true", says: "pin 1.18.12 for this cluster"},
 		"those by a pin":         {version: "1.17.18", values: pool, entry: "adopt: true, version: 1.18.12"},
 		"not a later minor":      {version: "1.20.0", values: pool, entry: "adopt: true", says: "would be a downgrade"},
 		"not another pool":       {version: "1.19.6", values: "{}", entry: "adopt: true", says: "/data/cluster-pool-ipv4-cidr=10.0.0.0/8"},
 		"that with consent":      {version: "1.19.6", values: "{}", entry: "adopt: true, prune: true"},
 		"not another IPAM":       {version: "1.19.6", values: "{ipam: {mode: kubernetes}}", entry: "adopt: true", says: "/data/ipam=kubernetes"},
 		"that with equal values": {version: "1.19.6", values: "{ipam: {mode: kubernetes}}", entry: "adopt: true, values: {ipam: {mode: kubernetes}}"},
+		"not Multus's place":     {version: "1.19.6", values: "{cni: {exclusive: false}, " + pool[1:], entry: "adopt: true", says: "/data/cni-exclusive=false"},
+		"not another datapath":   {version: "1.19.6", values: "{bpf: {datapathMode: netkit}, " + pool[1:], entry: "adopt: true", says: "/data/datapath-mode=netkit"},
+		"not an audit of policy": {version: "1.19.6", values: "{policyAuditMode: true, " + pool[1:], entry: "adopt: true", says: "/data/policy-audit-mode=true"},
+		"1.19 by a pin of 1.20":  {version: "1.19.6", values: pool, entry: "adopt: true, version: 1.20.0"},
 		"never Calico":           {other: "DaemonSet calico-system/calico-node", entry: "adopt: true, prune: true", says: "calico-system/calico-node shows"},
 		"never Flannel":          {other: "DaemonSet kube-flannel/kube-flannel-ds", says: "kube-flannel-ds shows"},
 	} {
@@ -48,14 +52,18 @@ func TestWhatCiliumTakesOver(t *testing.T) {
 			}
 			w.previewer, w.set, w.agentSeen = previewer, fixture.World(t, fixture.Set("{name: cilium, "+c.entry+"}")).Sets[0], w.now
 			snapshot := w.snapshot()
-			decided := deliver.Resolve(&snapshot, func(s *deliver.Snapshot, needs deliver.Needs) {
+			decision := deliver.Resolve(&snapshot, func(s *deliver.Snapshot, needs deliver.Needs) {
 				w.supply(s, needs)
 				for _, r := range only(slices.Concat(needs.Objects...), func(r inventory.Ref) bool { return live[r] != nil }) {
 					s.Workload.Objects = deliver.Answered(s.Workload.Objects, r, live[r], nil)
 				}
-			}).Addons[0]
+			})
+			decided := decision.Addons[0]
 			if c.says == "" {
 				g.Expect(decided.Writes).To(ContainElement(BeAssignableToTypeOf(deliver.Put{})), decided.Message)
+				if record := decision.Record.Addons[0]; record.Version != c.version {
+					g.Expect(record.StepsFrom).To(Equal("v"+c.version), "the next step counts from what ran, until this one is ready")
+				}
 				return
 			}
 			g.Expect(decided.Writes).To(BeEmpty())
