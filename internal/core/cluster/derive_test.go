@@ -126,7 +126,7 @@ func TestDeriveSaysWhatItCannotKnow(t *testing.T) {
 func TestExternalPatchMakesContentUnsure(t *testing.T) {
 	view := derive(t, classed, class+"    - {name: hook, external: {generatePatchesExtension: e}}", templates())
 	wantEqual(t, keys(view.Unsure),
-		"ControlPlane Facts.CCM Facts.CNI Facts.CNIIngressRules Facts.CloudProvider Facts.IdentitySecret Facts.Ignition Facts.IgnitionVersion Facts.KubeProxy Facts.NodeCIDRs Facts.NodeFiles Facts.NodePools Facts.OS Facts.Region InfraCluster")
+		"ControlPlane Facts.CCM Facts.CNI Facts.CNIIngressRules Facts.CloudProvider Facts.IdentitySecret Facts.Ignition Facts.IgnitionVersion Facts.KubeProxy Facts.MetricsServer Facts.NodeCIDRs Facts.NodeFiles Facts.NodePools Facts.OS Facts.Region InfraCluster")
 	wantText(t, view.Unsure["Facts.Region"], `"hook"`)
 	wantFacts(t, view, "Region=first")
 }

@@ -219,7 +219,7 @@ func TestFailedReadMarksOnlyWhatNeedsIt(t *testing.T) {
 		"apiVersion: cluster.x-k8s.io/v1beta2\nkind: ClusterClass\nmetadata: {name: k}",
 		provider("RKE2ControlPlane", "c", "status: {version: v1.35.0}"), provider("AWSCluster", "c", ""))
 	for kind, want := range map[string]string{
-		"RKE2ControlPlane": "ControlPlane Facts.CCM Facts.CNI Facts.CloudProvider Facts.DirectAPI Facts.Ignition Facts.IgnitionVersion Facts.KubeProxy Facts.KubernetesMinor Facts.NodeCIDRs Facts.NodeFiles Facts.NodePools Facts.OS",
+		"RKE2ControlPlane": "ControlPlane Facts.CCM Facts.CNI Facts.CloudProvider Facts.DirectAPI Facts.Ignition Facts.IgnitionVersion Facts.KubeProxy Facts.KubernetesMinor Facts.MetricsServer Facts.NodeCIDRs Facts.NodeFiles Facts.NodePools Facts.OS",
 		"AWSCluster":       "Facts.CNIIngressRules Facts.IdentitySecret Facts.NodePools Facts.OS Facts.Region InfraCluster",
 		"MachinePool":      "Facts.Ignition Facts.IgnitionVersion Facts.NodePools Facts.OS",
 		"Machine":          "Facts.NodePools Facts.OS",
