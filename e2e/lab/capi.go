@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fitout-dev/fitout/e2e/lab/process"
 	"github.com/fitout-dev/fitout/e2e/lab/tools"
 )
 
@@ -44,7 +45,8 @@ func (l *Lab) startCAPI(ctx context.Context) error {
 	if err := l.installConvertedCRDs(ctx, webhooks); err != nil {
 		return err
 	}
-	if err := l.runCAPIManager(ctx, webhooks); err != nil {
+	l.capi.webhooks = webhooks
+	if err := l.runCAPIManager(ctx); err != nil {
 		return err
 	}
 	config, err := tools.CAPIConfig(ctx)
@@ -71,7 +73,29 @@ func (l *Lab) installConvertedCRDs(ctx context.Context, webhooks webhookServer) 
 	return l.Management.InstallCRDs(ctx, all...)
 }
 
-func (l *Lab) runCAPIManager(ctx context.Context, webhooks webhookServer) error {
+// capiManager is Cluster API's manager as it runs now.
+type capiManager struct {
+	process    *process.Process
+	webhooks   webhookServer
+	runtimeSDK bool
+	starts     int
+}
+
+// SetRuntimeSDK restarts Cluster API's manager if that feature gate is to change. It is off at first, as in a default install.
+func (l *Lab) SetRuntimeSDK(ctx context.Context, on bool) error {
+	if l.capi.runtimeSDK == on {
+		return nil
+	}
+	l.capi.process.Kill()
+	l.capi.runtimeSDK = on
+	return l.runCAPIManager(ctx)
+}
+
+func (l *Lab) runCAPIManager(ctx context.Context) error {
+	name, webhooks := "capi", l.capi.webhooks
+	if l.capi.starts++; l.capi.starts > 1 {
+		name += "-" + strconv.Itoa(l.capi.starts)
+	}
 	kubeconfig, err := l.Management.kubeconfigFor(CAPIUser)
 	if err != nil {
 		return err
@@ -80,10 +104,10 @@ func (l *Lab) runCAPIManager(ctx context.Context, webhooks webhookServer) error 
 	if err != nil {
 		return err
 	}
-	_, err = l.runComponent("capi", l.CAPI.Manager, []string{
+	l.capi.process, err = l.runComponent(name, l.CAPI.Manager, []string{
 		"--webhook-port=" + strconv.Itoa(webhooks.port), "--webhook-cert-dir=" + webhooks.certDir,
 		"--health-addr=" + address(probePort), "--diagnostics-address=0", "--insecure-diagnostics",
-		"--feature-gates=ClusterTopology=true",
+		"--feature-gates=ClusterTopology=true,RuntimeSDK=" + strconv.FormatBool(l.capi.runtimeSDK),
 	}, []string{"KUBECONFIG=" + kubeconfig})
 	if err != nil {
 		return err

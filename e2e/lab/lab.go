@@ -64,6 +64,7 @@ type Lab struct {
 
 	options       Options
 	etcdURL       string
+	capi          capiManager
 	fleetClusters *follower
 	// life ends at Stop, and with it every goroutine in background.
 	life       context.Context
