@@ -256,6 +256,10 @@ type EntryStatus struct {
 	// +optional
 	Failure *RolloutFailure `json:"failure,omitempty"`
 
+	// undo is the answer to the last request in the set's undo annotation.
+	// +optional
+	Undo *UndoStatus `json:"undo,omitempty"`
+
 	// clusters is how many clusters have the add-on.
 	// +optional
 	Clusters int32 `json:"clusters,omitempty"`
@@ -267,6 +271,17 @@ type EntryStatus struct {
 	// queued is how many wait for the rollout to admit a change.
 	// +optional
 	Queued int32 `json:"queued,omitempty"`
+}
+
+// UndoStatus is the answer to a request to undo.
+type UndoStatus struct {
+	// answeredAt is when the manager dealt with it. No request up to then is acted on again.
+	// +required
+	AnsweredAt metav1.Time `json:"answeredAt"`
+
+	// ignored says why it took nothing back.
+	// +optional
+	Ignored string `json:"ignored,omitempty"`
 }
 
 // RolloutFailure is the failure that halted a rollout.

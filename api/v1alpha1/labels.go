@@ -38,6 +38,8 @@ const (
 	HoldAnnotation = Prefix + "rollout-paused"
 	// ResumeAnnotation holds times, each as TIME or ADDON=TIME, separated by commas: failures up to then no longer halt the rollout.
 	ResumeAnnotation = Prefix + "resume"
+	// UndoAnnotation holds requests, each as ADDON=REVISION@TIME, separated by commas: take back the change that had begun by then.
+	UndoAnnotation = Prefix + "undo"
 	// AcceptAnnotation holds the changed built-ins, separated by commas, that the set takes up.
 	AcceptAnnotation = Prefix + "accept-builtins"
 )

@@ -41,6 +41,7 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 		in := rollout.Input{
 			Policy: rollout.PolicyOf(set.Spec.Rollout, addon), Status: e.status, WatchedSince: watchedSince, Now: now,
 			Hold: rollout.Held(set.Annotations, e.status.Name, e.status.Alias), ResumedAt: rollout.ResumedAt(set.Annotations, e.status.Name),
+			Undo: rollout.UndoRequested(set.Annotations, e.status.Name),
 		}
 		listed := i < len(entries)
 		for name, m := range clusters {

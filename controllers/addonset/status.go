@@ -138,6 +138,9 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 				r.Events.Eventf(set, nil, corev1.EventTypeWarning, "BundleWarning", "Resolve", "%s", words.Line(now.Name+": "+warning))
 			}
 		}
+		if now.Undo != nil && now.Undo.Ignored != "" && !equality.Semantic.DeepEqual(now.Undo, was.Undo) {
+			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "UndoIgnored", "Undo", "%s", words.Line(now.Name+": the request to undo takes nothing back: "+now.Undo.Ignored))
+		}
 		// A rollout that only follows a change of the clusters, and not a new revision, gets no event unless it halts or pauses.
 		ofRevision := now.Revision != was.LastGoodRevision
 		switch {
@@ -163,7 +166,7 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 // reportEvery is how often a set's status is written for its counts and messages alone.
 const reportEvery = 5 * time.Second
 
-// statusDue says whether to write a set's status now, or else in how long. Revisions and failures are written
+// statusDue says whether to write a set's status now, or else in how long. Revisions, failures and answers to undo are written
 // at once, because later passes decide from them. changing says that a rollout is changing clusters.
 func statusDue(stored, wanted *v1alpha1.AddonSetStatus, changing bool, sinceLast time.Duration) (now bool, in time.Duration) {
 	sameEntries := func(same func(a, b v1alpha1.EntryStatus) bool) bool {
@@ -173,7 +176,9 @@ func statusDue(stored, wanted *v1alpha1.AddonSetStatus, changing bool, sinceLast
 	case equality.Semantic.DeepEqual(stored, wanted):
 		return false, 0
 	case Published(stored) != Published(wanted),
-		!sameEntries(func(a, b v1alpha1.EntryStatus) bool { return equality.Semantic.DeepEqual(a.Failure, b.Failure) }):
+		!sameEntries(func(a, b v1alpha1.EntryStatus) bool {
+			return equality.Semantic.DeepEqual(a.Failure, b.Failure) && equality.Semantic.DeepEqual(a.Undo, b.Undo)
+		}):
 		return true, 0
 	case changing:
 		return false, reportEvery

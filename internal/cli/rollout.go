@@ -27,7 +27,7 @@ func newRollout() *cobra.Command {
 		newRolloutAction("resume", "Go on after a pause, a halt or a rollback", steer.Set.Resume,
 			"After a halt the failed cluster stays as it is and the next ones go. After a rollback the change is tried again."),
 		newRolloutAction("undo", "Return clusters to what they ran before the present or the last rollout", steer.Set.Undo,
-			"The rollout then stays stopped until the set changes or is resumed. It needs permission to patch ClusterAddons."),
+			"The rollout then stays stopped until the set changes or is resumed. It only annotates the set, and the manager does the rest."),
 		newRolloutAction("accept", "Roll out the changed built-ins that came with an upgrade of fitout", steer.Set.Accept,
 			"Until then a set keeps to the form of a built-in that it first had."),
 	)

@@ -20,6 +20,8 @@ type Input struct {
 	Hold bool
 	// ResumedAt forgives the failures up to then.
 	ResumedAt time.Time
+	// Undo is the set's request to take a change back, which may be long answered. It may be nil.
+	Undo *UndoRequest
 	// WatchedSince is when the manager started. Until it has been over the clusters, their status may be from long before.
 	WatchedSince time.Time
 	Now          time.Time
@@ -58,6 +60,9 @@ func Decide(in Input) Outcome {
 		r.members = append(r.members, study(m))
 	}
 	slices.SortFunc(r.members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Cluster, b.Cluster)) })
+	if r.Changes = r.answerUndo(); r.Changes != nil {
+		return r.Outcome
+	}
 	r.goodSeen = r.any(r.runsLastGood)
 	for _, m := range r.members {
 		if !m.Frozen || m.pausedInFleet { // or an uninstall that was called off would go ahead when Fleet does

@@ -56,6 +56,9 @@ func (r *round) touched(m, undone *member) bool {
 		return false
 	case m.Assignment.Previous == nil || m.Assignment.Removal != "" || m.has(v1alpha1.TrialRolledBack):
 		return false
+	// Only a mark that an earlier fitout wrote can be on such a cluster, and that still takes them all back.
+	case undone != nil && handedOver(m.Assignment) && !handedOver(undone.Assignment) && (!r.Policy.Rollback || m.trial() == nil):
+		return false
 	case m.trial() == nil:
 		return undone != nil && (sameChange(m.Assignment, undone.Assignment) || sameStep(m.Assignment, undone))
 	}

@@ -31,6 +31,10 @@ type world struct {
 	policy                  rollout.Policy
 	hold                    bool
 	removal                 v1alpha1.RemovalPolicy
+	// undoRequest stays, as an annotation in Git does.
+	undoRequest *rollout.UndoRequest
+	// undoAsked says that no cluster has gone back for it yet.
+	undoAsked bool
 	// wish is the revision that the set resolves to. Clusters see it once it is in status.
 	wish     string
 	status   v1alpha1.EntryStatus
@@ -200,6 +204,7 @@ func bad(rev string) bool {
 
 func (w *world) input() rollout.Input {
 	in := rollout.Input{Policy: w.policy, Status: *w.status.DeepCopy(), Hold: w.hold, ResumedAt: w.resumedAt, WatchedSince: w.started, Now: w.now}
+	in.Undo = w.undoRequest
 	if in.Status.Revision != w.wish {
 		in.Status.Revision, in.Status.ChangedAt = w.wish, &metav1.Time{Time: w.now}
 	}
@@ -267,9 +272,9 @@ func (w *world) undo() bool {
 	for _, m := range w.input().Members {
 		assignments[m.Cluster] = m.Assignment
 	}
-	change, ok := rollout.Undo(assignments, w.status, rollout.After(w.resumedAt, w.now))
+	_, ok := rollout.Undo(assignments, w.status, w.now)
 	if ok {
-		*w.named(change.Cluster).assignment() = change.Assignment
+		w.undoRequest, w.undoAsked = new(rollout.NewUndoRequest(assignments, w.status)), true
 	}
 	return ok
 }

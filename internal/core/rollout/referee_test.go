@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 )
@@ -46,8 +48,12 @@ func (c *cluster) healthy() bool {
 
 func (r *referee) check(c *cluster, next v1alpha1.Assignment) {
 	before := c.assignment()
-	r.must(!c.paused, "a paused cluster gets no write", c)
 	moved := revision.TargetID(next.Target) != revision.TargetID(before.Target)
+	if !moved && next.Trial != nil && next.Trial.Undo && !equality.Semantic.DeepEqual(next.Trial, before.Trial) && next.Trial.Result == v1alpha1.TrialFailed {
+		r.must(r.undoAsked, "a request to undo is acted on once", c)
+		return
+	}
+	r.must(!c.paused, "a paused cluster gets no write", c)
 	switch {
 	case next.Removal != before.Removal:
 		r.must(r.removal == v1alpha1.RemovalUninstall && before.RemovalPolicy == v1alpha1.RemovalUninstall, "only Uninstall uninstalls", c)
@@ -55,6 +61,7 @@ func (r *referee) check(c *cluster, next v1alpha1.Assignment) {
 		r.checkPace(c, next)
 	case moved && next.Trial.Result == v1alpha1.TrialRolledBack:
 		r.must(r.policy.Rollback || next.Trial.Undo, "a rollback is asked for", c)
+		r.undoAsked = r.undoAsked && !next.Trial.Undo
 		r.must(revision.TargetID(next.Target) == revision.TargetID(*before.Previous), "a rollback goes to what ran before", c)
 	case moved:
 		r.must(next.Revision == r.wish, "only the set's revision is admitted", c)

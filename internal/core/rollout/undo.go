@@ -20,7 +20,7 @@ func Undo(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStat
 	var clusters []string
 	origins := map[string]int{}
 	for _, cluster := range slices.Sorted(maps.Keys(assignments)) {
-		if a := assignments[cluster]; undoable(a, status) || lastRotated(a, assignments, status) {
+		if a := assignments[cluster]; (undoable(a, status) || lastRotated(a, assignments, status)) && !handedOver(a) {
 			clusters = append(clusters, cluster)
 			origins[revision.Base(a.Previous.Revision)]++
 		}
@@ -38,6 +38,21 @@ func Undo(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStat
 	}
 	a.Trial.Result, a.Trial.Undo, a.Trial.FailedAt, a.Trial.Cause = v1alpha1.TrialFailed, true, &metav1.Time{Time: at}, cmp.Or(a.Trial.Cause, undoCause)
 	return Change{cluster, *a}, true
+}
+
+// NothingToUndo says why Undo finds nothing, and what to do instead.
+func NothingToUndo(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStatus) string {
+	for _, a := range assignments {
+		if undoable(a, status) && handedOver(a) {
+			return "the clusters came from a revision of another namespace's set; to go back, give them to that set again"
+		}
+	}
+	return "no cluster has come to the present revision from another; to call a change off, revert it"
+}
+
+// handedOver reports whether a cluster came from another namespace's revision, which whoever edits this set has no right to.
+func handedOver(a *v1alpha1.Assignment) bool {
+	return a.Previous.RevisionNamespace != a.RevisionNamespace
 }
 
 func undoable(a *v1alpha1.Assignment, status v1alpha1.EntryStatus) bool {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/kube/steer"
 )
 
@@ -92,11 +93,11 @@ func TestUndo(t *testing.T) {
 			if (err != nil) != (test.fails != "") || err != nil && !strings.Contains(err.Error(), test.fails) {
 				t.Fatalf("got %v, want %q", err, test.fails)
 			}
-			var record v1alpha1.ClusterAddons
-			must(t, c.Get(t.Context(), types.NamespacedName{Namespace: "prod", Name: "eu-1"}, &record))
-			for _, a := range record.Spec.Addons {
-				if marked := a.Trial != nil && a.Trial.Undo; marked != (a.Name == test.marked) {
-					t.Errorf("%s is marked: %t", a.Name, marked)
+			var set v1alpha1.AddonSet
+			must(t, c.Get(t.Context(), key, &set))
+			for _, name := range []string{"calico", "olm"} {
+				if request := rollout.UndoRequested(set.Annotations, name); (request != nil) != (name == test.marked) || request != nil && request.Revision != "v1-new" {
+					t.Errorf("the request for %s is %+v", name, request)
 				}
 			}
 		})
