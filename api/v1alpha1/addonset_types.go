@@ -66,6 +66,10 @@ type AddonSetSpec struct {
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
 
+	// onClusterDeletion says what to clear away before a deleted cluster's machines go. Left out, nothing is done.
+	// +optional
+	OnClusterDeletion *ClusterDeletion `json:"onClusterDeletion,omitempty"`
+
 	// paused stops all delivery for this set, drift repair included.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
