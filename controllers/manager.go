@@ -31,6 +31,7 @@ import (
 	"github.com/fitout-dev/fitout/controllers/clusteraddons"
 	"github.com/fitout-dev/fitout/controllers/internal/shared"
 	"github.com/fitout-dev/fitout/controllers/registration"
+	"github.com/fitout-dev/fitout/controllers/teardown"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/digest"
 	"github.com/fitout-dev/fitout/internal/core/plan"
@@ -186,10 +187,15 @@ func addControllers(ctx context.Context, mgr ctrl.Manager, sandbox engine.Engine
 		Options: options.Delivery, Client: mgr.GetClient(), Clusters: clusters, Store: objects, Fleet: fleetClient, Registry: registry,
 		Planner: plan.New(sandbox, renderer), Renderer: renderer, Sandbox: sandbox, Events: events, Handles: options.handles, Watches: options.watches,
 	}
+	deletion := &teardown.Reconciler{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clusters: clusters, Store: objects, Fleet: fleetClient, Registry: registry,
+		Events: events, Handles: options.handles, Watches: options.watches,
+	}
 	return errors.Join(
 		mgr.Add(fleetClient),
 		mgr.Add(&addonset.History{Client: mgr.GetClient(), Store: objects, Grace: options.RevisionGrace}),
 		sets.SetupWithManager(mgr),
 		delivery.SetupWithManager(mgr),
+		deletion.SetupWithManager(mgr),
 	)
 }

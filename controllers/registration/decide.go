@@ -13,12 +13,9 @@ import (
 	"github.com/fitout-dev/fitout/internal/kube/workload"
 )
 
-// deleteForMoveAnnotation is put on an object by clusterctl just before it deletes the copy that it has moved.
-const deleteForMoveAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
-
 // mayBeMoving is true from clusterctl's pause to its deletion. A pause for another reason looks the same.
 func mayBeMoving(c *clusterv1.Cluster) bool {
-	_, forMove := c.Annotations[deleteForMoveAnnotation]
+	_, forMove := c.Annotations[cluster.DeleteForMoveAnnotation]
 	return ptr.Deref(c.Spec.Paused, false) && (c.DeletionTimestamp == nil || forMove)
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
@@ -138,8 +139,8 @@ func TestMayBeMoving(t *testing.T) {
 		"paused":               {paused: true, want: true},
 		"paused by annotation": {annotation: clusterv1.PausedAnnotation},
 		"deleted while paused": {paused: true, deleting: true},
-		"deleted by the move":  {paused: true, deleting: true, annotation: deleteForMoveAnnotation, want: true},
-		"move given up":        {annotation: deleteForMoveAnnotation},
+		"deleted by the move":  {paused: true, deleting: true, annotation: cluster.DeleteForMoveAnnotation, want: true},
+		"move given up":        {annotation: cluster.DeleteForMoveAnnotation},
 	} {
 		c := newCluster()
 		c.Spec.Paused, c.Annotations[test.annotation] = &test.paused, ""

@@ -80,6 +80,9 @@ func Paused(c *clusterv1.Cluster) bool {
 	return annotated || c.Spec.Paused != nil && *c.Spec.Paused
 }
 
+// DeleteForMoveAnnotation is put on an object by clusterctl just before it deletes the copy that it has moved.
+const DeleteForMoveAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
+
 // IsCluster reports whether an object is a Cluster of Cluster API's, in any version.
 func IsCluster(u *unstructured.Unstructured) bool {
 	return u.GroupVersionKind().GroupKind() == clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind).GroupKind()

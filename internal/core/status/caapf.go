@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 )
 
@@ -63,6 +64,12 @@ func (r *reading) deleting() *Blocker {
 	blocker := &Blocker{
 		Reason: string(Deleting), Message: "the Cluster is being deleted, so its add-ons are no longer followed",
 		Next: "nothing, unless the deletion hangs", Command: r.describeCluster(),
+	}
+	if clean := r.cleanDeletion(); clean != nil && clean.Reason != v1alpha1.ReasonMachinesHeld {
+		blocker.Message += "; " + clean.Message
+	} else if clean != nil {
+		blocker.Message += "; its Machines are held, and no manager has taken the deletion up yet"
+		blocker.Next, blocker.Command = checkManager, findManager
 	}
 	for _, leftover := range leftoverOn("Cluster", "clusters", r.cluster.ObjectMeta) {
 		blocker.Message += "; the deletion waits for CAAPF's finalizer " + caapfFinalizer

@@ -126,6 +126,17 @@ func (r *reading) readStages() {
 	if upgrade := meta.FindStatusCondition(r.record.Status.Conditions, v1alpha1.ConditionUpgradeable); upgrade != nil && upgrade.Status == metav1.ConditionFalse {
 		r.result.Warnings = append(r.result.Warnings, upgrade.Message)
 	}
+	if clean := r.cleanDeletion(); clean != nil && clean.Status == metav1.ConditionFalse && r.cluster.DeletionTimestamp == nil {
+		r.result.Warnings = append(r.result.Warnings, clean.Message)
+	}
+}
+
+// cleanDeletion is nil unless a set has the cluster's load balancers deleted with it.
+func (r *reading) cleanDeletion() *metav1.Condition {
+	if r.record == nil {
+		return nil
+	}
+	return meta.FindStatusCondition(r.record.Status.Conditions, v1alpha1.ConditionCleanDeletion)
 }
 
 func (r *reading) addon(status v1alpha1.AddonStatus) Addon {

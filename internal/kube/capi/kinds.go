@@ -193,12 +193,14 @@ func trimCRD(crd *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
 	return crd
 }
 
-// trim keeps what facts are made from and, of CAAPH's objects, what shows whether they are stopped.
+// trim keeps what facts are made from, a Machine's hold and, of CAAPH's objects, what shows whether they are stopped.
 func trim(u *unstructured.Unstructured) *unstructured.Unstructured {
 	trimmed := cluster.Trim(u)
 	if kind := u.GetKind(); kind == chartproxy.Kind || kind == chartproxy.ReleaseKind {
 		trimmed.SetDeletionTimestamp(u.GetDeletionTimestamp())
 		trimmed.SetFinalizers(u.GetFinalizers())
+	} else if kind == kindMachine {
+		keepHold(u, trimmed)
 	}
 	return trimmed
 }
@@ -211,6 +213,9 @@ func trimObject(u *unstructured.Unstructured) *unstructured.Unstructured {
 	trimmed := trim(u)
 	// The informer takes an update with the same resourceVersion for a resync, and drops it.
 	trimmed.SetResourceVersion(u.GetResourceVersion())
+	if u.GetKind() == kindMachine {
+		trimmed.SetDeletionTimestamp(u.GetDeletionTimestamp()) // so that it is not held again
+	}
 	return trimmed
 }
 

@@ -118,12 +118,14 @@ type Deployment struct {
 	Missing string
 	// Unlisted counts the missing objects that are not named: the agent names only the first ten that differ.
 	Unlisted int
+	// Paused says that Fleet has passed a pause on to the agent.
+	Paused bool
 }
 
 func summarizeDeployment(object *fleetapi.BundleDeployment) Deployment {
 	labels, spec, status := object.Labels, &object.Spec, &object.Status
 	d := Deployment{Namespace: labels[fleetapi.BundleNamespaceLabel], Name: object.GetName(), Cluster: clusterOf(labels), Target: labels[v1alpha1.TargetLabel]}
-	if object.GetDeletionTimestamp() != nil {
+	if d.Paused = spec.Paused; object.GetDeletionTimestamp() != nil {
 		d.Target = ""
 	}
 	// Labels change at once, also while a pause holds the content back as staged.

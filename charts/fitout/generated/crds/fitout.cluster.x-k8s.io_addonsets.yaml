@@ -607,6 +607,27 @@ spec:
                 maxLength: 253
                 pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*/?$
                 type: string
+              onClusterDeletion:
+                description: onClusterDeletion says what to clear away before a deleted
+                  cluster's machines go. Left out, nothing is done.
+                properties:
+                  loadBalancers:
+                    description: loadBalancers is Delete to delete every Service of
+                      type LoadBalancer while the cloud controller still runs, or
+                      Keep to do nothing.
+                    enum:
+                    - Delete
+                    - Keep
+                    type: string
+                  timeout:
+                    description: timeout is how long the cluster's Machines wait for
+                      those Services to go. The default is 10m.
+                    maxLength: 24
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                required:
+                - loadBalancers
+                type: object
               paused:
                 description: paused stops all delivery for this set, drift repair
                   included.
@@ -804,6 +825,21 @@ spec:
                     revision:
                       description: revision is what the entry resolves to now.
                       type: string
+                    undo:
+                      description: undo is the answer to the last request in the set's
+                        undo annotation.
+                      properties:
+                        answeredAt:
+                          description: answeredAt is when the manager dealt with it.
+                            No request up to then is acted on again.
+                          format: date-time
+                          type: string
+                        ignored:
+                          description: ignored says why it took nothing back.
+                          type: string
+                      required:
+                      - answeredAt
+                      type: object
                     warnings:
                       description: warnings are about the entry's Bundles. They block
                         nothing.
