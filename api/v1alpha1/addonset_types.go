@@ -152,6 +152,12 @@ type Rollout struct {
 	// onFailure is Halt, the default, or Rollback, which also returns the changed clusters to what they ran.
 	// +optional
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
+
+	// windows are when changes may start. Left out, they may at any time.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Windows []Window `json:"windows,omitempty"`
 }
 
 // Wave is a group of clusters that change before the next group.
@@ -165,6 +171,36 @@ type Wave struct {
 	// selector matches the Cluster's labels.
 	// +required
 	Selector metav1.LabelSelector `json:"selector"`
+
+	// approval is Automatic, the default, or Manual: each revision then waits until it is approved for this wave.
+	// +optional
+	Approval Approval `json:"approval,omitempty"`
+
+	// windows replace the set's for this wave. An empty list is any time.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Windows []Window `json:"windows,omitzero"`
+
+	// maxInFlight replaces the set's for this wave. A share is of the wave's clusters.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="maxInFlight is a number from 1, or 1% to 100%"
+	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
+
+	// soak replaces the set's for this wave.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=24
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	Soak *metav1.Duration `json:"soak,omitempty"`
+
+	// timeout replaces the set's for this wave.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=24
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
 }
 
 // AddonSetStatus sums up a set's clusters. Its size does not depend on their number.
@@ -210,6 +246,8 @@ const (
 	RolloutRolledBack  RolloutPhase = "RolledBack"
 	// RolloutInstalling has first installs under way or failing, and no cluster yet that is ready at the revision.
 	RolloutInstalling RolloutPhase = "Installing"
+	// RolloutWaiting has come to a wave that lacks its approval, or whose windows are closed.
+	RolloutWaiting RolloutPhase = "Waiting"
 )
 
 // EntryStatus is the state of one add-on across a set's clusters.
@@ -259,6 +297,10 @@ type EntryStatus struct {
 	// failure is what halted the rollout. It outlasts the cluster that failed.
 	// +optional
 	Failure *RolloutFailure `json:"failure,omitempty"`
+
+	// waiting is set in the phase Waiting.
+	// +optional
+	Waiting *RolloutWait `json:"waiting,omitempty"`
 
 	// undo is the answer to the last request in the set's undo annotation.
 	// +optional

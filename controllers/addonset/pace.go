@@ -39,7 +39,7 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 			addon = &e.revision.Addon
 		}
 		in := rollout.Input{
-			Policy: rollout.PolicyOf(set.Spec.Rollout, addon), Status: e.status, WatchedSince: watchedSince, Now: now,
+			Policy: rollout.PolicyOf(set.Spec.Rollout, addon), Status: e.status, Annotations: set.Annotations, WatchedSince: watchedSince, Now: now,
 			Hold: rollout.Held(set.Annotations, e.status.Name, e.status.Alias), ResumedAt: rollout.ResumedAt(set.Annotations, e.status.Name),
 			Undo: rollout.UndoRequested(set.Annotations, e.status.Name),
 		}

@@ -42,7 +42,8 @@ func (a *addon) stepReady(d Delivered) *stop {
 
 func (a *addon) policy() rollout.Policy {
 	if set := a.setOf(a.Assignment); set != nil {
-		return rollout.PolicyOf(set.Spec.Rollout, &a.rev.Addon)
+		policy := rollout.PolicyOf(set.Spec.Rollout, &a.rev.Addon)
+		return policy.For(policy.WaveOf(a.Cluster.Labels))
 	}
 	return rollout.PolicyOf(nil, &a.rev.Addon)
 }

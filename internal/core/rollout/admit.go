@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // admit starts as many changes as the policy allows.
@@ -19,17 +20,16 @@ func (r *round) admit() {
 	if len(waiting) == 0 || r.Hold || r.stillQueueing(waiting) {
 		return
 	}
-	limit := r.Policy.Limit(len(r.members))
 	inFlight := len(r.those(func(m *member) bool { return m.holdsPlace() || r.rollingBack(m) }))
 	onTrial := r.those((*member).onTrial)
 	untried := !r.any(func(m *member) bool {
 		return m.has(v1alpha1.TrialPassed) && m.queued == nil && m.follows && !m.stepping()
 	})
 
-	witnesses := r.those(func(m *member) bool { return m.waiting() && m.witness() })
+	witnesses := r.those(func(m *member) bool { return m.waiting() && m.witness() && r.free(m) })
 	if len(witnesses) == 0 {
 		if len(onTrial) == 0 && !r.any(r.awaited) {
-			r.catchUp(waiting, limit, untried && r.Policy.Canary)
+			r.catchUp(seq.Filter(waiting, r.free), untried)
 		}
 		return
 	}
@@ -37,7 +37,7 @@ func (r *round) admit() {
 		if m.queued.Uninstall && (r.until(m.queued.Since.Add(UninstallDelay)) || r.until(r.WatchedSince.Add(failureGrace))) {
 			continue
 		}
-		if inFlight >= limit && !m.holdsPlace() || untried && len(onTrial) > 0 && r.goesAlone(m) {
+		if inFlight >= r.limit(m) && !m.holdsPlace() || untried && len(onTrial) > 0 && r.goesAlone(m) {
 			continue
 		}
 		if !m.holdsPlace() {
@@ -54,7 +54,7 @@ func (r *round) goesAlone(m *member) bool {
 	if m.queued.Uninstall || r.proven(m.Assignment.Revision, m.queued.Target.Revision) {
 		return false
 	}
-	return r.Policy.Canary || r.any(func(other *member) bool { return other.Wave < m.Wave && other.behind() })
+	return r.Policy.For(m.Wave).Canary || r.any(func(other *member) bool { return other.Wave < m.Wave && other.behind() })
 }
 
 // turn returns those whose turn it is: first the clusters that an earlier change broke, then wave by wave.
@@ -77,13 +77,15 @@ func (r *round) turn(witnesses, onTrial []*member) []*member {
 }
 
 // catchUp admits the clusters that were unhealthy beforehand, once no healthy one is left to try the change.
-func (r *round) catchUp(waiting []*member, limit int, canary bool) {
-	if canary && r.Input.Status.LastGoodRevision != r.Input.Status.Revision {
-		limit = 1
-	}
+func (r *round) catchUp(waiting []*member, untried bool) {
+	untried = untried && r.Input.Status.LastGoodRevision != r.Input.Status.Revision
 	inFlight := len(r.those(func(m *member) bool { return m.running() && m.queued == nil }))
-	for _, m := range waiting[:min(len(waiting), max(limit-inFlight, 0))] {
+	for _, m := range waiting {
+		if inFlight >= r.limit(m) || inFlight > 0 && untried && r.Policy.For(m.Wave).Canary {
+			return
+		}
 		r.start(m, false)
+		inFlight++
 	}
 }
 
@@ -119,6 +121,7 @@ func (r *round) start(m *member, witness bool) {
 		trial.Rotation = rotated(a)
 	}
 	a.Trial, a.AdmittedAt = trial, trial.StartedAt.DeepCopy()
-	r.until(r.Now.Add(r.Policy.Timeout))
+	m.wait = Wait{}
+	r.until(r.Now.Add(r.timeout(m)))
 	r.admitted = append(r.admitted, m)
 }

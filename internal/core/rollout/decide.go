@@ -18,6 +18,8 @@ type Input struct {
 	Status v1alpha1.EntryStatus
 	// Hold admits no more clusters.
 	Hold bool
+	// Annotations are the set's, which hold its approvals.
+	Annotations map[string]string
 	// ResumedAt forgives the failures up to then.
 	ResumedAt time.Time
 	// Undo is the set's request to take a change back, which may be long answered. It may be nil.
@@ -51,13 +53,19 @@ type round struct {
 	admitted []*member
 	// goodSeen says that a cluster has been seen to run the last good revision. An earlier fitout took a new set's for good.
 	goodSeen bool
+	// inWave counts each wave's clusters.
+	inWave map[int]int
+	// barrier is the last wave that approvals and windows let the rollout come to.
+	barrier int
 }
 
 // Decide ends the trials that have a result, then halts, rolls back or admits.
 func Decide(in Input) Outcome {
-	r := &round{Input: in, Outcome: Outcome{Status: *in.Status.DeepCopy()}}
+	r := &round{Input: in, Outcome: Outcome{Status: *in.Status.DeepCopy()}, inWave: map[int]int{}}
+	r.Outcome.Status.Waiting = nil
 	for _, m := range in.Members {
 		r.members = append(r.members, study(m))
+		r.inWave[m.Wave]++
 	}
 	slices.SortFunc(r.members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Cluster, b.Cluster)) })
 	if r.Changes = r.answerUndo(); r.Changes != nil {
@@ -73,6 +81,7 @@ func Decide(in Input) Outcome {
 			r.endTrial(m)
 		}
 	}
+	r.findWaits()
 	if r.Outcome.Status.Failure = r.failure(); r.Outcome.Status.Failure != nil {
 		r.halt()
 	} else {
@@ -99,6 +108,16 @@ func (r *round) until(moment time.Time) bool {
 	}
 	return left > 0
 }
+
+// limit is how many clusters may be changing, this one included.
+func (r *round) limit(m *member) int {
+	if m.Wave < len(r.Policy.Waves) && r.Policy.Waves[m.Wave].MaxInFlight != nil {
+		return r.Policy.For(m.Wave).Limit(r.inWave[m.Wave])
+	}
+	return r.Policy.Limit(len(r.members))
+}
+
+func (r *round) timeout(m *member) time.Duration { return r.Policy.For(m.Wave).Timeout }
 
 func (r *round) those(test func(*member) bool) []*member { return seq.Filter(r.members, test) }
 

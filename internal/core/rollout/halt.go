@@ -33,9 +33,13 @@ func (r *round) halt() {
 		}
 	}
 	working := seq.Filter(touched, func(m *member) bool { return !m.has(v1alpha1.TrialRolledBack) })
-	room := r.Policy.Limit(len(r.members)) - len(r.those(r.rollingBack))
-	for _, m := range working[:min(len(working), max(room, 0))] {
+	inFlight := len(r.those(r.rollingBack))
+	for _, m := range working {
+		if inFlight >= r.limit(m) {
+			break
+		}
 		r.rollBack(m, undone != nil)
+		inFlight++
 	}
 
 	if !r.any(func(m *member) bool { return m.has(v1alpha1.TrialRolledBack) }) {
@@ -78,5 +82,5 @@ func (r *round) rollBack(m *member, undo bool) {
 
 // rollingBack reports whether a cluster is on its way back. One that never arrives holds its place only until the timeout.
 func (r *round) rollingBack(m *member) bool {
-	return m.has(v1alpha1.TrialRolledBack) && m.health != v1alpha1.StateReady && !m.pausedInFleet && r.until(m.trial().StartedAt.Add(r.Policy.Timeout))
+	return m.has(v1alpha1.TrialRolledBack) && m.health != v1alpha1.StateReady && !m.pausedInFleet && r.until(m.trial().StartedAt.Add(r.timeout(m)))
 }

@@ -42,6 +42,7 @@ type member struct {
 	undecided bool
 	// pausedInFleet says that it is Frozen only because its Fleet Cluster is paused or off its Schedule.
 	pausedInFleet bool
+	wait          Wait
 }
 
 func study(m Member) *member {

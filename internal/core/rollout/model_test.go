@@ -30,6 +30,7 @@ type world struct {
 	now, started, resumedAt time.Time
 	policy                  rollout.Policy
 	hold                    bool
+	annotations             map[string]string
 	removal                 v1alpha1.RemovalPolicy
 	// undoRequest stays, as an annotation in Git does.
 	undoRequest *rollout.UndoRequest
@@ -168,10 +169,10 @@ func (w *world) report(c *cluster) *v1alpha1.AddonStatus {
 		status.Since = last.Since
 	}
 	age := w.now.Sub(status.Since.Time)
-	if health == v1alpha1.StateWaiting && !c.slow && age >= w.policy.Timeout {
+	if health == v1alpha1.StateWaiting && !c.slow && age >= w.policy.For(c.wave).Timeout {
 		status.State, status.Health = v1alpha1.StateFailed, v1alpha1.StateFailed
 	}
-	status.Soaked = health == v1alpha1.StateReady && a.Trial != nil && min(age, w.now.Sub(a.Trial.StartedAt.Time)) >= w.policy.Soak
+	status.Soaked = health == v1alpha1.StateReady && a.Trial != nil && min(age, w.now.Sub(a.Trial.StartedAt.Time)) >= w.policy.For(c.wave).Soak
 	return status
 }
 
@@ -203,7 +204,7 @@ func bad(rev string) bool {
 }
 
 func (w *world) input() rollout.Input {
-	in := rollout.Input{Policy: w.policy, Status: *w.status.DeepCopy(), Hold: w.hold, ResumedAt: w.resumedAt, WatchedSince: w.started, Now: w.now}
+	in := rollout.Input{Policy: w.policy, Status: *w.status.DeepCopy(), Hold: w.hold, Annotations: w.annotations, ResumedAt: w.resumedAt, WatchedSince: w.started, Now: w.now}
 	in.Undo = w.undoRequest
 	if in.Status.Revision != w.wish {
 		in.Status.Revision, in.Status.ChangedAt = w.wish, &metav1.Time{Time: w.now}

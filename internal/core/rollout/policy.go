@@ -37,6 +37,9 @@ type Policy struct {
 	Canary        bool
 	Soak, Timeout time.Duration
 	Rollback      bool
+	Windows       []v1alpha1.Window
+	// Manual is set only by For.
+	Manual bool
 }
 
 // PolicyOf fills in the defaults. rollout and addon may be nil.
@@ -49,16 +52,33 @@ func PolicyOf(rollout *v1alpha1.Rollout, addon *v1alpha1.AddonSpec) Policy {
 		return policy
 	}
 	policy.Waves, policy.Rollback = rollout.Waves, rollout.OnFailure == v1alpha1.FailureRollback
-	if rollout.MaxInFlight != nil {
-		policy.MaxInFlight, policy.Canary = *rollout.MaxInFlight, false
+	return policy.with(rollout.MaxInFlight, rollout.Soak, rollout.Timeout, rollout.Windows)
+}
+
+// For lays a wave's own settings over the set's.
+func (p Policy) For(wave int) Policy {
+	if wave >= len(p.Waves) {
+		return p
 	}
-	if rollout.Soak != nil {
-		policy.Soak = rollout.Soak.Duration
+	own := &p.Waves[wave]
+	p.Manual = own.Approval == v1alpha1.ApprovalManual
+	return p.with(own.MaxInFlight, own.Soak, own.Timeout, own.Windows)
+}
+
+func (p Policy) with(maxInFlight *intstr.IntOrString, soak, timeout *metav1.Duration, windows []v1alpha1.Window) Policy {
+	if maxInFlight != nil {
+		p.MaxInFlight, p.Canary = *maxInFlight, false
 	}
-	if rollout.Timeout != nil && rollout.Timeout.Duration > 0 {
-		policy.Timeout = rollout.Timeout.Duration
+	if soak != nil {
+		p.Soak = soak.Duration
 	}
-	return policy
+	if timeout != nil && timeout.Duration > 0 {
+		p.Timeout = timeout.Duration
+	}
+	if windows != nil {
+		p.Windows = windows
+	}
+	return p
 }
 
 // WaveOf is the position of the first wave that selects a cluster.

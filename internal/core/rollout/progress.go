@@ -20,13 +20,16 @@ func (r *round) progress() {
 	proven := r.any(r.proves)
 	frozen := r.those(func(m *member) bool { return m.Frozen && (m.onTrial() || m.pending() && !proven) })
 	over := !r.any(func(m *member) bool {
-		return r.awaited(m) || m.onTrial() || m.waiting() && m.witness() || m.stepping() && m.queued == nil
+		return r.awaited(m) || m.onTrial() || m.waiting() && m.witness() || m.stepping() && m.queued == nil || r.bars(m)
 	})
+	waited := r.waited()
 
 	status.Phase, status.Message = v1alpha1.RolloutProgressing, ""
 	switch {
 	case r.Hold && len(waiting) > 0:
 		status.Phase, status.Message = v1alpha1.RolloutPaused, `the rollout is paused; go on with "fitout rollout resume"`
+	case len(waited) > 0:
+		r.reportWait(waited)
 	case len(running) > 0:
 		status.Message = fmt.Sprintf("wave %s: changing %s", r.Policy.WaveName(running[0].Wave), names(running))
 	case len(frozen) > 0 && (len(waiting) == 0 || r.any(func(m *member) bool { return m.Frozen && m.onTrial() })):
@@ -39,7 +42,7 @@ func (r *round) progress() {
 		status.Phase, status.Message = v1alpha1.RolloutComplete, r.leftBehind()
 	}
 
-	good := over && proven || !r.any((*member).behind)
+	good := over && proven || !r.any(func(m *member) bool { return m.behind() || m.wait.Approval && m.wait.Revision != Uninstall })
 	if (good || status.Phase == v1alpha1.RolloutComplete) && r.closeTrials() {
 		// The revision is called good only once they are closed, so that no interruption leaves a trial of it to be rolled back.
 		if status.Phase == v1alpha1.RolloutComplete {
@@ -110,5 +113,5 @@ func (r *round) closeTrials() bool {
 
 // recovering reports whether a cluster that passed is unhealthy again, and still has time to recover.
 func (r *round) recovering(m *member) bool {
-	return m.relapsed() && m.Status.Since != nil && (r.until(m.Status.Since.Add(r.Policy.Timeout)) || r.until(r.WatchedSince.Add(failureGrace)))
+	return m.relapsed() && m.Status.Since != nil && (r.until(m.Status.Since.Add(r.timeout(m))) || r.until(r.WatchedSince.Add(failureGrace)))
 }

@@ -37,6 +37,7 @@ func drawWorld(t *rapid.T) *world {
 		Timeout:     40 * time.Second,
 		Rollback:    rapid.Bool().Draw(t, "rollback"),
 	}
+	drawWaves(t, &policy)
 	w := newWorld(t, policy, rapid.SliceOfN(rapid.IntRange(0, 2), 1, 12).Draw(t, "waves")...)
 	w.removal = rapid.SampledFrom([]v1alpha1.RemovalPolicy{"", v1alpha1.RemovalUninstall}).Draw(t, "removal")
 	w.pass()
@@ -52,6 +53,7 @@ func TestAnyHistory(t *testing.T) {
 		actions := edits(r)
 		maps.Copy(actions, accidents(r))
 		maps.Copy(actions, controllers(r))
+		maps.Copy(actions, grants(r))
 		t.Repeat(actions)
 
 		w.hold = false
@@ -158,6 +160,9 @@ func TestBadChangeIsContained(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := drawWorld(t)
 		w.wish = rapid.SampledFrom([]string{"v1-crashing", "v1-invalid"}).Draw(t, "change")
+		for _, wave := range w.policy.Waves {
+			w.grant(v1alpha1.ApprovedAnnotation, rollout.Grant{Wave: wave.Name, Revision: w.wish})
+		}
 		reached := map[string]int{}
 		w.watch = func(c *cluster, next v1alpha1.Assignment) {
 			if next.Revision == w.wish && c.assignment().Revision != w.wish {
@@ -172,10 +177,11 @@ func TestBadChangeIsContained(t *testing.T) {
 			w.now = w.now.Add(3 * time.Second)
 			w.started = w.now
 		}
-		w.run(5 * time.Minute)
+		w.run(10 * time.Minute)
 
-		most := w.policy.Limit(len(w.clusters))
-		if w.policy.Canary {
+		first := slices.MinFunc(w.clusters, func(a, b *cluster) int { return a.wave - b.wave })
+		most := w.limit(first)
+		if w.policy.Canary && w.own(first).MaxInFlight == nil {
 			most = 1
 		}
 		if len(reached) == 0 || len(reached) > most || w.status.Failure == nil || w.status.LastGoodRevision != "v1-first" {

@@ -15,6 +15,7 @@ type referee struct {
 	*world
 	// halted is the cluster whose failure nobody has answered yet.
 	halted *cluster
+	given
 }
 
 func (r *referee) must(holds bool, rule string, c *cluster) {
@@ -24,8 +25,8 @@ func (r *referee) must(holds bool, rule string, c *cluster) {
 	}
 }
 
-func (r *referee) count(test func(*cluster) bool) int {
-	return len(slices.DeleteFunc(slices.Clone(r.clusters), func(c *cluster) bool { return !c.member() || !test(c) }))
+func (w *world) count(test func(*cluster) bool) int {
+	return len(slices.DeleteFunc(slices.Clone(w.clusters), func(c *cluster) bool { return !c.member() || !test(c) }))
 }
 
 // inFlight reports whether a cluster that was healthy is in the middle of a change. A paused one counts while that is still wanted.
@@ -59,6 +60,7 @@ func (r *referee) check(c *cluster, next v1alpha1.Assignment) {
 		r.must(r.removal == v1alpha1.RemovalUninstall && before.RemovalPolicy == v1alpha1.RemovalUninstall, "only Uninstall uninstalls", c)
 		r.must(c.deselected, "an add-on that the set gives is not uninstalled", c)
 		r.checkPace(c, next)
+		r.checkGate(c, next)
 	case moved && next.Trial.Result == v1alpha1.TrialRolledBack:
 		r.must(r.policy.Rollback || next.Trial.Undo, "a rollback is asked for", c)
 		r.undoAsked = r.undoAsked && !next.Trial.Undo
@@ -67,6 +69,7 @@ func (r *referee) check(c *cluster, next v1alpha1.Assignment) {
 		r.must(next.Revision == r.wish, "only the set's revision is admitted", c)
 		r.must(r.halted == nil, "nothing starts after a failure", c)
 		r.checkPace(c, next)
+		r.checkGate(c, next)
 	}
 	fails := next.Trial != nil && next.Trial.FailedAt != nil && (before.Trial == nil || before.Trial.FailedAt == nil)
 	if fails && next.Removal == "" && !c.deselected && before.Revision == r.wish && before.Inputs == c.inputs && r.status.LastGoodRevision != r.wish && c.queued() == nil {
@@ -82,9 +85,8 @@ func (r *referee) checkPace(c *cluster, next v1alpha1.Assignment) {
 		return
 	}
 	r.must(!r.hold, "a held rollout admits nobody", c)
-	limit := r.policy.Limit(r.count(func(*cluster) bool { return true }))
-	r.must(r.inFlight(c) || r.count(r.inFlight) < limit, "the in-flight limit holds", c)
-	r.must(mends || r.count(func(other *cluster) bool {
+	r.must(r.inFlight(c) || r.count(r.inFlight) < r.limit(c), "the in-flight limit holds", c)
+	r.must(mends || reverts(before, next) && r.gated() || r.count(func(other *cluster) bool {
 		queued := other.queued()
 		if queued == nil {
 			return other.wave < c.wave && r.inFlight(other) && other.assignment().Revision == r.wish
@@ -101,6 +103,7 @@ func (r *referee) checkStatus() {
 	if staying == 0 {
 		r.halted = nil // a halt ends when no cluster is left to protect
 	}
+	r.checkWaiting()
 	if bad(r.status.LastGoodRevision) {
 		r.t.Fatalf("a revision that has never been ready is called good\n%s", r.world)
 	}
@@ -111,6 +114,10 @@ func (r *referee) rest() {
 	for end, quiet := r.now.Add(2*time.Hour), 0; quiet < 5; quiet++ {
 		writes := r.writes
 		r.pass()
+		if wait := r.status.Waiting; wait != nil && wait.Reason == v1alpha1.ReasonWaitingForApproval {
+			r.giveApproval(wait.Wave, wait.Revision)
+			quiet = 0
+		}
 		if r.now = r.now.Add(max(r.recheckIn, 15*time.Second)); r.writes != writes || r.recheckIn != 0 {
 			quiet = 0
 		}
@@ -118,7 +125,7 @@ func (r *referee) rest() {
 			r.t.Fatalf("it never comes to rest\n%s", r.world)
 		}
 	}
-	if phase := r.status.Phase; phase == v1alpha1.RolloutProgressing || phase == v1alpha1.RolloutPaused {
+	if phase := r.status.Phase; phase == v1alpha1.RolloutProgressing || phase == v1alpha1.RolloutPaused || phase == v1alpha1.RolloutWaiting {
 		r.t.Fatalf("it is stuck\n%s", r.world)
 	}
 }

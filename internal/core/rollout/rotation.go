@@ -39,14 +39,14 @@ func (r *round) bystanders() []*member {
 
 // rotate admits the bystanders' own rotations during a halt. Their old credentials may be about to be revoked.
 func (r *round) rotate(bystanders []*member) {
-	room := r.Policy.Limit(len(r.members)) - len(r.those((*member).holdsPlace))
+	inFlight := len(r.those((*member).holdsPlace))
 	for _, m := range bystanders {
 		if m.has(v1alpha1.TrialPassed) && m.trial().Rotation {
 			m.edit().Trial = nil
 		}
-		if room > 0 && !r.Hold && m.waiting() && m.queued.Target != nil && isRotation(m.Assignment.Target, *m.queued.Target) {
+		if inFlight < r.limit(m) && !r.Hold && m.waiting() && m.queued.Target != nil && isRotation(m.Assignment.Target, *m.queued.Target) && !r.held(m) {
 			r.start(m, m.witness())
-			room--
+			inFlight++
 		}
 	}
 }

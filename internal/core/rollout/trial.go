@@ -50,13 +50,13 @@ func (r *round) endTrial(m *member) {
 			m.edit().Trial.Result = v1alpha1.TrialPassed
 		}
 	case r.until(r.WatchedSince.Add(failureGrace)):
-	case m.refuses() && !r.until(m.trial().StartedAt.Add(min(failureGrace, r.Policy.Timeout))):
+	case m.refuses() && !r.until(m.trial().StartedAt.Add(min(failureGrace, r.timeout(m)))):
 		r.fail(m, m.Status.Message)
-	case r.until(m.trial().StartedAt.Add(r.Policy.Timeout)):
+	case r.until(m.trial().StartedAt.Add(r.timeout(m))):
 	case m.health == "":
-		r.fail(m, fmt.Sprintf("not ready after %s", r.Policy.Timeout))
+		r.fail(m, fmt.Sprintf("not ready after %s", r.timeout(m)))
 	default:
-		r.fail(m, fmt.Sprintf("not ready after %s: %s", r.Policy.Timeout, m.Status.Message))
+		r.fail(m, fmt.Sprintf("not ready after %s: %s", r.timeout(m), m.Status.Message))
 	}
 }
 

@@ -674,6 +674,24 @@ spec:
                       description: Wave is a group of clusters that change before
                         the next group.
                       properties:
+                        approval:
+                          description: 'approval is Automatic, the default, or Manual:
+                            each revision then waits until it is approved for this
+                            wave.'
+                          enum:
+                          - Automatic
+                          - Manual
+                          type: string
+                        maxInFlight:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: maxInFlight replaces the set's for this wave.
+                            A share is of the wave's clusters.
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: maxInFlight is a number from 1, or 1% to 100%
+                            rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
                         name:
                           description: name shows in status and diff.
                           maxLength: 63
@@ -725,6 +743,46 @@ spec:
                               type: object
                           type: object
                           x-kubernetes-map-type: atomic
+                        soak:
+                          description: soak replaces the set's for this wave.
+                          maxLength: 24
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        timeout:
+                          description: timeout replaces the set's for this wave.
+                          maxLength: 24
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        windows:
+                          description: windows replace the set's for this wave. An
+                            empty list is any time.
+                          items:
+                            description: Window is a recurring time in which changes
+                              may start.
+                            properties:
+                              duration:
+                                description: duration is how long it stays open.
+                                maxLength: 24
+                                pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                                type: string
+                              schedule:
+                                description: schedule is when it opens, in cron's
+                                  five fields, such as "0 22 * * 1-4".
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              timeZone:
+                                description: timeZone is an IANA name, such as Europe/Berlin.
+                                  The default is UTC.
+                                maxLength: 64
+                                type: string
+                            required:
+                            - duration
+                            - schedule
+                            type: object
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
                       required:
                       - name
                       - selector
@@ -734,6 +792,36 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  windows:
+                    description: windows are when changes may start. Left out, they
+                      may at any time.
+                    items:
+                      description: Window is a recurring time in which changes may
+                        start.
+                      properties:
+                        duration:
+                          description: duration is how long it stays open.
+                          maxLength: 24
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        schedule:
+                          description: schedule is when it opens, in cron's five fields,
+                            such as "0 22 * * 1-4".
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        timeZone:
+                          description: timeZone is an IANA name, such as Europe/Berlin.
+                            The default is UTC.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - duration
+                      - schedule
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               serviceAccount:
                 description: |-
@@ -839,6 +927,34 @@ spec:
                           type: string
                       required:
                       - answeredAt
+                      type: object
+                    waiting:
+                      description: waiting is set in the phase Waiting.
+                      properties:
+                        clusters:
+                          description: clusters is how many of the wave's clusters
+                            wait.
+                          format: int32
+                          type: integer
+                        opensAt:
+                          description: opensAt is when the next window opens, once
+                            nothing else is waited for.
+                          format: date-time
+                          type: string
+                        reason:
+                          description: reason is WaitingForApproval, WaitingForWindow
+                            or InvalidWindow.
+                          type: string
+                        revision:
+                          description: 'revision is what an approval must name: the
+                            set''s revision, or the word uninstall.'
+                          type: string
+                        wave:
+                          description: wave is the wave that waits.
+                          type: string
+                      required:
+                      - reason
+                      - wave
                       type: object
                     warnings:
                       description: warnings are about the entry's Bundles. They block
