@@ -66,6 +66,11 @@ type AddonSetSpec struct {
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
 
+	// kubernetesUpgrades says what happens when a cluster's version is raised to a minor that one of these add-ons cannot follow to.
+	// Warn, the default, gives a warning, and Deny refuses the edit.
+	// +optional
+	KubernetesUpgrades KubernetesUpgrades `json:"kubernetesUpgrades,omitempty"`
+
 	// onClusterDeletion says what to clear away before a deleted cluster's machines go. Left out, nothing is done.
 	// +optional
 	OnClusterDeletion *ClusterDeletion `json:"onClusterDeletion,omitempty"`

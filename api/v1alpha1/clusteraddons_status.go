@@ -32,6 +32,10 @@ type ClusterAddonsStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Addons []AddonStatus `json:"addons,omitempty"`
+
+	// upgradeGate says which Kubernetes upgrades the add-ons cannot follow. It is left out if there is none.
+	// +optional
+	UpgradeGate *UpgradeGate `json:"upgradeGate,omitempty"`
 }
 
 // State is how an add-on or one of its steps is doing.

@@ -70,6 +70,12 @@ crds:
   # Install and upgrade the CRDs with the chart. Removing the chart never removes them.
   install: true
 
+upgradeGate:
+  # Admission policies that warn of, or refuse, a Kubernetes upgrade which an add-on cannot follow. One release's serve all.
+  enabled: true
+  # More kinds of control plane, as PLURAL.GROUP. All of controlplane.cluster.x-k8s.io, AKS, GKE and vcluster are covered.
+  extraControlPlanes: []
+
 rbac:
   # Add reading fitout's kinds to Kubernetes' view role, and writing Addons and AddonSets to edit and admin.
   aggregateToDefaultRoles: true

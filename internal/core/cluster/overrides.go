@@ -20,7 +20,7 @@ type override struct {
 }
 
 var overrides = [...]override{
-	{"KubernetesMinor", "kubernetes-minor", sets(parseMinor, func(f *Facts) *string { return &f.KubernetesMinor })},
+	{"KubernetesMinor", "kubernetes-minor", sets(ParseMinor, func(f *Facts) *string { return &f.KubernetesMinor })},
 	{"PodCIDRs", "pod-cidrs", sets(commaSeparated(parseCIDR), func(f *Facts) *[]string { return &f.PodCIDRs })},
 	{"ServiceCIDRs", "service-cidrs", sets(commaSeparated(parseCIDR), func(f *Facts) *[]string { return &f.ServiceCIDRs })},
 	{"IPFamilies", "ip-families", sets(parseFamilies, func(f *Facts) *[]string { return &f.IPFamilies })},
@@ -130,7 +130,8 @@ func parseBool(text string) (bool, error) {
 	return value, nil
 }
 
-func parseMinor(text string) (string, error) {
+// ParseMinor returns the minor of a Kubernetes version.
+func ParseMinor(text string) (string, error) {
 	if minor, _ := firstMinor([]string{text}); minor != "" {
 		return minor, nil
 	}

@@ -3,7 +3,6 @@ package deliver
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -86,27 +85,4 @@ func (p *pass) summarize(failure *plan.Problem) {
 	conditions.Flag(v1alpha1.ConditionReconciling, waitingReason, waiting)
 	conditions.Flag(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, pause)
 	conditions.Flag(v1alpha1.ConditionDrifted, "Modified", words.Some(drifted))
-}
-
-// upgradeBlocker names the add-ons that have no version for the next Kubernetes minor.
-func (p *pass) upgradeBlocker() *plan.Problem {
-	var unlisted, waiting, causes []string
-	for _, planned := range p.Plan.Addons {
-		switch {
-		case planned.NextVersionWaits:
-			waiting = append(waiting, planned.Name)
-		case planned.NoNextVersion || planned.Reason == v1alpha1.ReasonNoCompatibleVersion:
-			unlisted = append(unlisted, planned.Name)
-		}
-	}
-	if len(unlisted) > 0 {
-		causes = append(causes, fmt.Sprintf("no version of %s is listed for the next Kubernetes minor; add or pin one before upgrading", words.Some(unlisted)))
-	}
-	if len(waiting) > 0 {
-		causes = append(causes, fmt.Sprintf("what runs of %s cannot follow to the next Kubernetes minor; before upgrading, finish its rollout or end its pause or syncPolicy Once", words.Some(waiting)))
-	}
-	if len(causes) == 0 {
-		return nil
-	}
-	return plan.Problemf(v1alpha1.ReasonNoCompatibleVersion, "%s", strings.Join(causes, "; "))
 }

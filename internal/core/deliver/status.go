@@ -20,6 +20,7 @@ func (p *pass) report() {
 	for _, name := range p.order() {
 		status.Addons = append(status.Addons, p.addonStatus(name))
 	}
+	status.UpgradeGate = p.upgradeGate()
 	p.Decision.Status = status
 	p.setConditions()
 }

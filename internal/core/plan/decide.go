@@ -82,6 +82,7 @@ func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.
 		d = p.against(ctx, in, rev, recorded)
 	}
 	d.Name, d.Controls, d.Recovered = entry.Name, entry.Controls, recovered
+	d.skippedOn = p.skippedAhead(ctx, in, rev)
 	once := installedOnce(entry, recorded)
 	if problem := changedPodCIDRs(d, recorded); problem != nil && !once {
 		d.Fail(problem)
@@ -233,7 +234,7 @@ func (p *Planner) aim(ctx context.Context, in Input, used reads, recorded *v1alp
 	if rev.HasCharts() || dependsOnMinor(rev.Addon.Versions) {
 		d.Target.Kubernetes = chosen.minor
 	}
-	d.Target.Version, d.Toward, d.NoNextVersion = chosen.version, chosen.toward, chosen.noNext
+	d.Target.Version, d.Toward = chosen.version, chosen.toward
 	if d.Target.Pinned {
 		d.Target.Toward = chosen.toward
 	}

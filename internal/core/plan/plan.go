@@ -60,6 +60,8 @@ type Input struct {
 	kept *revision.Revision
 	// adopt is that of the entry being planned.
 	adopt bool
+	// Goal is the minor that each Course leads to. Left empty, the courses look for the first minor that is out of reach.
+	Goal string
 	// Await, if not nil, runs the templates of one add-on of a set. It returns false if it has stopped waiting for them.
 	Await func(set Set, addon string, work func(context.Context) Decision) (Decision, bool)
 }
@@ -84,10 +86,10 @@ type Decision struct {
 	Copies []*revision.Revision
 	// Recovered is the whole of a running target that the record knows only by its hash.
 	Recovered *v1alpha1.Target
-	// NoNextVersion says that what runs would be left with no listed version on the next Kubernetes minor.
-	NoNextVersion bool
-	// NextVersionWaits says that the entry has one nonetheless, which a rollout, a pause or its sync policy holds back.
-	NextVersionWaits bool
+	// Course is how what runs would follow Kubernetes.
+	Course Course
+	// skippedOn are the coming minors on which its skip holds.
+	skippedOn []string
 	// Unchanged says of a pending add-on that its templates are running on the recorded target, so they will bring nothing new.
 	Unchanged bool
 }
@@ -115,6 +117,8 @@ type Plan struct {
 	// Sets select the cluster.
 	Sets   []string
 	Misses []Miss
+	// Minor is the Kubernetes minor that the courses start from, or empty if that is not known.
+	Minor string
 }
 
 // Addon returns the decision about that add-on, or nil.
@@ -142,7 +146,7 @@ func New(e render.Engine, renderer *render.Renderer) *Planner {
 
 // For plans one cluster. A fault in one add-on leaves the others alone.
 func (p *Planner) For(ctx context.Context, in Input) Plan {
-	var result Plan
+	result := Plan{Minor: in.minor()}
 	offers := map[string][]Decision{}
 	for _, set := range slices.SortedFunc(slices.Values(in.Sets), func(a, b Set) int { return strings.Compare(a.Key(), b.Key()) }) {
 		match := Match(set.AddonSet, set.UsesSecrets, in.View.Cluster, in.NamespaceLabels)
@@ -178,8 +182,9 @@ func (p *Planner) For(ctx context.Context, in Input) Plan {
 	}
 	refuseSharedRoles(result.Addons, in.Recorded)
 	result.Addons = inDependencyOrder(result.Addons)
+	ahead := in.minorsAhead()
 	for i := range result.Addons {
-		judgeUpgrade(in, &result.Addons[i])
+		result.Addons[i].Course = judgeUpgrade(in, ahead, &result.Addons[i])
 	}
 	return result
 }

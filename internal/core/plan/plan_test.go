@@ -67,7 +67,7 @@ func TestNextMinor(t *testing.T) {
 		stuck        bool
 	}{{"1.35", "", false}, {"1.37", "", true}, {"1.35", "version: v2.0.0", true}, {"1.34", "version: v2.0.0", false}} {
 		p := planFor(t, inputOf(t, shape{Minor: c.minor}.String(), fixture.Addon("a", table), fixture.Set("{name: a, "+c.entry+"}")))
-		NewWithT(t).Expect(p.Addons[0].NoNextVersion).To(Equal(c.stuck), "%+v", c)
+		NewWithT(t).Expect(stuck(p)).To(Equal(c.stuck), "%+v", c)
 	}
 }
 

@@ -62,11 +62,6 @@ func chooseStep(rev *revision.Revision, pin string, running v1alpha1.Target, fro
 	} else if len(way) == 1 && goal != running.Version {
 		choice.version = way[0]
 	}
-	if next := addMinors(minor, 1); pin == "" && !choice.noNext {
-		later, _ := chooseVersion(rev, "", choice.version, next)
-		_, problem = route(rev, choice.version, later.version, next, true)
-		choice.noNext = problem != nil
-	}
 	return choice, nil
 }
 

@@ -17,8 +17,8 @@ func TestCiliumWalksEveryKubernetesMinor(t *testing.T) {
 	g, set := NewWithT(t), fixture.Set("{name: cilium}")
 	h := running(t, set, shape{Minor: "1.30"}.String())
 	for i, want := range []string{"1.18.12", "1.18.12", "1.18.12", "1.18.12", "1.19.6", "1.20.0", "1.20.0"} {
-		d := h.pass(set, shape{Minor: fmt.Sprintf("1.%d", 30+i)}.String()).Addons[0]
-		g.Expect([]any{h.record.Addons[0].Version, d.Toward, d.NoNextVersion, len(h.queued)}).To(Equal([]any{want, "", i == 6, 0}))
+		p := h.pass(set, shape{Minor: fmt.Sprintf("1.%d", 30+i)}.String())
+		g.Expect([]any{h.record.Addons[0].Version, p.Addons[0].Toward, stuck(p), len(h.queued)}).To(Equal([]any{want, "", i == 6, 0}))
 		h.ready()
 	}
 }
@@ -82,7 +82,7 @@ func TestAGapInTheTableStopsAnUpgrade(t *testing.T) {
 	g, set := NewWithT(t), fixture.Set("{name: a}")
 	addon := fixture.Addon("a", "maxMinorStep: 1, versions: [{version: 1.1.0, kubernetes: '<1.35'}, {version: 1.3.0}]")
 	h := running(t, addon, set)
-	g.Expect(h.pass(addon, set).Addons[0].NoNextVersion).To(BeTrue())
+	g.Expect(stuck(h.pass(addon, set))).To(BeTrue())
 	g.Expect(summary(h.pass(addon, set, shape{Minor: "1.35"}.String()))).To(Equal("a Error NoCompatibleVersion"))
 	g.Expect(h.record.Addons[0].Version).To(Equal("1.1.0"))
 }

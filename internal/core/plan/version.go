@@ -18,8 +18,6 @@ type versionChoice struct {
 	toward string
 	// minor is the one to render for. Past a built-in's table it is the table's last, so that a running target stays as it is.
 	minor string
-	// noNext says that nothing which could be chosen fits the next minor.
-	noNext bool
 }
 
 // chooseVersion lets a pin win, else keeps what runs while it fits, else takes the first that fits.
@@ -32,13 +30,12 @@ func chooseVersion(rev *revision.Revision, pin, running, minor string) (versionC
 	if problem != nil {
 		return versionChoice{}, problem
 	}
-	next, _ := versionsFor(table, addMinors(minor, 1))
 	before, _ := versionsFor(table, addMinors(minor, -1))
-	choice := versionChoice{noNext: len(next) == 0, minor: minor}
+	choice := versionChoice{minor: minor}
 	switch {
 	case pin != "":
 		listed, _ := versionsFor(table, "")
-		choice.version, choice.noNext = pin, slices.Contains(listed, pin) && !slices.Contains(next, pin)
+		choice.version = pin
 		if !slices.Contains(listed, pin) {
 			choice.warning = fmt.Sprintf("the pinned version %s is not in the add-on's table%s", pin, words.Hint(pin, listed))
 		} else if !slices.Contains(fitting, pin) {

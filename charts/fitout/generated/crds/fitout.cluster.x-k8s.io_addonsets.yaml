@@ -607,6 +607,14 @@ spec:
                 maxLength: 253
                 pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*/?$
                 type: string
+              kubernetesUpgrades:
+                description: |-
+                  kubernetesUpgrades says what happens when a cluster's version is raised to a minor that one of these add-ons cannot follow to.
+                  Warn, the default, gives a warning, and Deny refuses the edit.
+                enum:
+                - Warn
+                - Deny
+                type: string
               onClusterDeletion:
                 description: onClusterDeletion says what to clear away before a deleted
                   cluster's machines go. Left out, nothing is done.

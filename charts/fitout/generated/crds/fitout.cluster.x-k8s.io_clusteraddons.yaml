@@ -863,6 +863,59 @@ spec:
                 description: summary is the number of ready add-ons over the number
                   wanted, such as 3/4.
                 type: string
+              upgradeGate:
+                description: upgradeGate says which Kubernetes upgrades the add-ons
+                  cannot follow. It is left out if there is none.
+                properties:
+                  allowed:
+                    description: allowed repeats the Cluster's allow-kubernetes annotation,
+                      which a policy cannot see from the control plane.
+                    type: string
+                  controlPlane:
+                    description: controlPlane is the object that holds the version
+                      of a Cluster without a class, as KIND/NAME.
+                    type: string
+                  limits:
+                    description: limits has each add-on that cannot follow to some
+                      later minor.
+                    items:
+                      description: UpgradeLimit says how far one add-on can follow
+                        Kubernetes.
+                      properties:
+                        action:
+                          description: action is the kubernetesUpgrades of the add-on's
+                            set.
+                          enum:
+                          - Warn
+                          - Deny
+                          type: string
+                        addon:
+                          description: addon is the add-on's name.
+                          type: string
+                        kubernetes:
+                          description: kubernetes is the first minor that it cannot
+                            follow to.
+                          type: string
+                        message:
+                          description: message names the add-on, the cause and what
+                            to do.
+                          type: string
+                        reason:
+                          description: reason is the cause in one word.
+                          type: string
+                      required:
+                      - addon
+                      - kubernetes
+                      - message
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - addon
+                    x-kubernetes-list-type: map
+                required:
+                - limits
+                type: object
             type: object
         required:
         - metadata
