@@ -966,6 +966,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              upgradeOrder:
+                description: |-
+                  upgradeOrder says when the add-on takes a version for a new Kubernetes minor. After, the default, waits until the control plane runs it.
+                  Before moves to a version that fits both minors as soon as the new one is asked for. It has no effect with the role ccm.
+                enum:
+                - Before
+                - After
+                type: string
               values:
                 description: values are the add-on's default values.
                 type: object

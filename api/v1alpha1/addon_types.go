@@ -90,6 +90,11 @@ type AddonSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	MaxMinorStep int32 `json:"maxMinorStep,omitempty"`
 
+	// upgradeOrder says when the add-on takes a version for a new Kubernetes minor. After, the default, waits until the control plane runs it.
+	// Before moves to a version that fits both minors as soon as the new one is asked for. It has no effect with the role ccm.
+	// +optional
+	UpgradeOrder UpgradeOrder `json:"upgradeOrder,omitempty"`
+
 	// skip is a template. Any text that it prints skips the add-on on that cluster, and is the reason.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384

@@ -39,7 +39,7 @@ func (p *pass) act(ctx context.Context, decision deliver.Decision) (refused bool
 			}
 		}
 	}
-	return false, nil
+	return p.setHook(ctx, decision.Hook)
 }
 
 // write returns a problem if the fault is the add-on's or its cluster's, and an error if it is the manager's.

@@ -28,6 +28,7 @@ func (p *pass) report(ctx context.Context, status v1alpha1.ClusterAddonsStatus) 
 		return fmt.Errorf("write the status of ClusterAddons %s: %w", p.key, err)
 	}
 	p.announce(p.stored, before)
+	p.announceHook(before)
 	return p.awaitStored(ctx)
 }
 

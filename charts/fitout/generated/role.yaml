@@ -64,7 +64,6 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusterclasses
-  - clusters
   - machinedeployments
   - machinepools
   verbs:
@@ -74,6 +73,7 @@ rules:
 - apiGroups:
   - cluster.x-k8s.io
   resources:
+  - clusters
   - machines
   verbs:
   - get

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/version"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -40,22 +41,30 @@ func reportedVersions(p *parts) [][]string {
 	return [][]string{own, mirrored}
 }
 
-func wantedVersions(p *parts) [][]string {
+// givenVersions has the version in the control plane's spec, at each place where a provider keeps it.
+func givenVersions(p *parts) []string {
 	spec := p.controlPlane.spec()
+	return []string{
+		spec.text("version"),
+		spec.text("controlPlaneVersion"),    // GKE
+		spec.text("kubernetesVersion"),      // vcluster
+		spec.text("agentConfig", "version"), // older RKE2
+	}
+}
+
+func wantedVersions(p *parts) [][]string {
 	var ofMachines []string
 	for _, machine := range p.machines {
 		if isControlPlane(machine) {
 			ofMachines = append(ofMachines, machine.text("spec", "version"))
 		}
 	}
-	return [][]string{
-		{spec.text("version")},
-		{spec.text("controlPlaneVersion")},    // GKE
-		{spec.text("kubernetesVersion")},      // vcluster
-		{spec.text("agentConfig", "version")}, // older RKE2
-		{p.cluster.Spec.Topology.Version},
-		ofMachines,
+	groups := slices.Collect(slices.Chunk(givenVersions(p), 1))
+	// While an old machine is left, no cloud controller may move.
+	if groups[0][0] != "" && !p.fromFiles {
+		groups[0] = append(groups[0], ofMachines...)
 	}
+	return append(groups, []string{p.cluster.Spec.Topology.Version}, ofMachines)
 }
 
 func isControlPlane(machine fields) bool {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
@@ -19,6 +20,7 @@ type View struct {
 	// Version is the whole Kubernetes version behind Facts.KubernetesMinor, or empty if its patch is not known.
 	// It is no fact, so that a patch upgrade changes no target.
 	Version string
+	Upgrade Upgrade
 	// Data is what templates see, in JSON's types: Cluster, ControlPlane, InfraCluster, Variables and Facts.
 	// ControlPlane and InfraCluster are empty for a Cluster that has none.
 	Data map[string]any
@@ -87,6 +89,7 @@ func (p *parts) view() View {
 	v.findNodeFiles(p)
 	v.findHetzner(p)
 	v.applyOverrides()
+	v.findUpgrade(p)
 	facts, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&v.Facts) // Facts has only JSON's types
 	v.Data = map[string]any{
 		"Cluster":      p.clusterData(),
@@ -128,7 +131,8 @@ func (v *View) need(p part, facts ...string) bool {
 // clusterData adds what Cluster API adds to a Cluster with a class, so that a file and its live copy agree.
 func (p *parts) clusterData() map[string]any {
 	c := p.cluster
-	labels := anyMap(c.Labels)
+	labels, annotations := anyMap(c.Labels), anyMap(c.Annotations)
+	delete(annotations, v1alpha1.UpgradeHookAnnotation) // or writing it would change an add-on
 	// Conversion fails only on a variable that is not JSON, which withDefaults reports under Variables.
 	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&c.Spec)
 	if topology := fields(spec).at("topology"); topology != nil {
@@ -141,7 +145,7 @@ func (p *parts) clusterData() map[string]any {
 	return templateData(fields{
 		"apiVersion": clusterv1.GroupVersion.String(), "kind": clusterv1.ClusterKind, "spec": spec,
 		"metadata": map[string]any{
-			"name": c.Name, "namespace": c.Namespace, "labels": labels, "annotations": anyMap(c.Annotations),
+			"name": c.Name, "namespace": c.Namespace, "labels": labels, "annotations": annotations,
 		},
 	})
 }

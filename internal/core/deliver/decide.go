@@ -65,6 +65,7 @@ func decide(s Snapshot) *pass {
 	p.dropStrays()
 	p.Decision.Record, p.Unwanted = p.record, len(s.Plan.Sets)+len(p.record.Addons) == 0
 	p.report()
+	p.holdControlPlane()
 	return p
 }
 

@@ -23,6 +23,8 @@ type Decision struct {
 	Status v1alpha1.ClusterAddonsStatus
 	// Strays are the writes that take from Fleet what the record no longer explains. They come after the record is saved.
 	Strays []Ask
+	// Hook is nil unless the Cluster's annotation is to change. It comes after the add-ons' writes.
+	Hook *SetHook
 	// Unwanted says that the cluster needs no ClusterAddons.
 	Unwanted bool
 	// Monitor are the health checks to read until the next pass.

@@ -59,6 +59,8 @@ type Snapshot struct {
 	Renders map[string]Answer[[]render.Release]
 	// Refused has the writes that have just failed, so that the next Decision reports them and goes on with the rest.
 	Refused map[Attempt]*plan.Problem
+	// HookRefused is the same for a SetHook.
+	HookRefused error
 
 	// ideal is set by Foresee: all that is written works at once, and the cluster holds nothing else.
 	ideal bool
