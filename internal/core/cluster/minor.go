@@ -9,7 +9,7 @@ func (v View) On(minor string) View {
 	}
 	facts, _ := v.Data["Facts"].(map[string]any)
 	facts, v.Data, v.Unknown, v.Unsure = maps.Clone(facts), maps.Clone(v.Data), maps.Clone(v.Unknown), maps.Clone(v.Unsure)
-	v.Facts.KubernetesMinor, v.Version = minor, ""
+	v.Facts.KubernetesMinor, v.Version, v.Upgrade = minor, "", Upgrade{}
 	if facts != nil {
 		facts["KubernetesMinor"], v.Data["Facts"] = minor, facts
 	}

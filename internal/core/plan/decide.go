@@ -82,7 +82,7 @@ func (p *Planner) choose(ctx context.Context, in Input, set Set, entry v1alpha1.
 		d = p.against(ctx, in, rev, recorded)
 	}
 	d.Name, d.Controls, d.Recovered = entry.Name, entry.Controls, recovered
-	d.skippedOn = p.skippedAhead(ctx, in, rev)
+	d.SkippedOn = p.skippedAhead(ctx, in, rev)
 	once := installedOnce(entry, recorded)
 	if problem := changedPodCIDRs(d, recorded); problem != nil && !once {
 		d.Fail(problem)

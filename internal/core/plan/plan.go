@@ -88,8 +88,8 @@ type Decision struct {
 	Recovered *v1alpha1.Target
 	// Course is how what runs would follow Kubernetes.
 	Course Course
-	// skippedOn are the coming minors on which its skip holds.
-	skippedOn []string
+	// SkippedOn are the coming minors on which its skip holds.
+	SkippedOn []string
 	// Unchanged says of a pending add-on that its templates are running on the recorded target, so they will bring nothing new.
 	Unchanged bool
 }
@@ -117,7 +117,7 @@ type Plan struct {
 	// Sets select the cluster.
 	Sets   []string
 	Misses []Miss
-	// Minor is the Kubernetes minor that the courses start from, or empty if that is not known.
+	// Minor is the Kubernetes minor that the courses start from, or empty if that is not known or there is none.
 	Minor string
 }
 
@@ -146,7 +146,7 @@ func New(e render.Engine, renderer *render.Renderer) *Planner {
 
 // For plans one cluster. A fault in one add-on leaves the others alone.
 func (p *Planner) For(ctx context.Context, in Input) Plan {
-	result := Plan{Minor: in.minor()}
+	var result Plan
 	offers := map[string][]Decision{}
 	for _, set := range slices.SortedFunc(slices.Values(in.Sets), func(a, b Set) int { return strings.Compare(a.Key(), b.Key()) }) {
 		match := Match(set.AddonSet, set.UsesSecrets, in.View.Cluster, in.NamespaceLabels)
@@ -182,6 +182,10 @@ func (p *Planner) For(ctx context.Context, in Input) Plan {
 	}
 	refuseSharedRoles(result.Addons, in.Recorded)
 	result.Addons = inDependencyOrder(result.Addons)
+	if len(result.Addons) == 0 {
+		return result
+	}
+	result.Minor = in.minor()
 	ahead := in.minorsAhead()
 	for i := range result.Addons {
 		result.Addons[i].Course = judgeUpgrade(in, ahead, &result.Addons[i])

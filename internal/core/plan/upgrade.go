@@ -86,7 +86,7 @@ func judgeUpgrade(in Input, ahead []string, d *Decision) Course {
 	if d.Action == Skip && !skipsByMinor(wantedRev) {
 		return Course{}
 	}
-	way := journey{addon: d.Name, now: in.minor(), minors: slices.DeleteFunc(slices.Clone(ahead), func(minor string) bool { return slices.Contains(d.skippedOn, minor) })}
+	way := journey{addon: d.Name, now: in.minor(), minors: slices.DeleteFunc(slices.Clone(ahead), func(minor string) bool { return slices.Contains(d.SkippedOn, minor) })}
 	var wanted Course
 	if wantedRev != nil {
 		own, _ := applyOverrides(wantedRev.Entry, in.View.Cluster) // the add-on reports a bad one
