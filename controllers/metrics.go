@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
 )
 
 var (
@@ -17,7 +18,8 @@ var (
 	// The labels avoid "namespace", which Prometheus gives to the pod's own.
 	rolloutMetric = prometheus.NewDesc("fitout_rollout_phase", "1 for the phase that an add-on's rollout is in.", []string{"set", "addon", "phase"}, nil)
 	queuedMetric  = prometheus.NewDesc("fitout_rollout_queued", "Clusters whose change waits for the rollout.", []string{"set", "addon"}, nil)
-	invalidMetric = prometheus.NewDesc("fitout_entry_invalid", "1 if a set's entry cannot be resolved.", []string{"set", "addon"}, nil)
+	waitingMetric = prometheus.NewDesc("fitout_rollout_waiting", "Clusters of the wave that waits for an approval or a window.", []string{"set", "addon", "wave", "reason"}, nil)
+	invalidMetric = prometheus.NewDesc("fitout_entry_invalid", "1 if a set's entry cannot be resolved, or the set has a bad window.", []string{"set", "addon"}, nil)
 )
 
 // stateCollector counts from the cache at each scrape, so no series outlives its object. Only the leader reports.
@@ -27,7 +29,7 @@ type stateCollector struct {
 }
 
 func (stateCollector) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{addonsMetric, driftMetric, rolloutMetric, queuedMetric, invalidMetric} {
+	for _, description := range []*prometheus.Desc{addonsMetric, driftMetric, rolloutMetric, queuedMetric, waitingMetric, invalidMetric} {
 		descriptions <- description
 	}
 }
@@ -64,10 +66,18 @@ func (c stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	for i := range sets.Items {
 		set := client.ObjectKeyFromObject(&sets.Items[i]).String()
+		badWindow := rollout.PolicyOf(sets.Items[i].Spec.Rollout, nil).WindowMistake() != nil
 		for _, entry := range sets.Items[i].Status.Addons {
 			gauge(rolloutMetric, 1, set, entry.Name, string(entry.Phase))
 			gauge(queuedMetric, int(entry.Queued), set, entry.Name)
-			gauge(invalidMetric, min(len(entry.Error), 1), set, entry.Name)
+			if w := entry.Waiting; w != nil {
+				gauge(waitingMetric, int(w.Clusters), set, entry.Name, w.Wave, w.Reason)
+			}
+			invalid := 0
+			if entry.Error != "" || badWindow {
+				invalid = 1
+			}
+			gauge(invalidMetric, invalid, set, entry.Name)
 		}
 	}
 }

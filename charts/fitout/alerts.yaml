@@ -24,7 +24,10 @@ groups:
           summary: An add-on's health cannot be read
           description: '{{ $labels.addon }} is Unknown on {{ $value }} clusters. Check their API servers and Fleet agents.'
       - alert: FitoutAddonWaiting
-        expr: sum by (addon) (fitout_addons{SCOPE,state=~"Waiting|Removing"}) > 0
+        expr: >-
+          sum by (addon) (fitout_addons{SCOPE,state=~"Waiting|Removing"})
+          > (sum by (addon) (fitout_rollout_queued{SCOPE} and on (set, addon) fitout_rollout_phase{SCOPE,phase="Waiting"})
+          or 0 * sum by (addon) (fitout_addons{SCOPE}))
         for: 2h
         labels: {severity: info}
         annotations:
@@ -49,5 +52,5 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: An AddonSet entry cannot be resolved
-          description: 'AddonSet {{ $labels.set }} cannot resolve {{ $labels.addon }}. Its status has the cause; clusters keep what they run.'
+          summary: An AddonSet has a mistake that holds an entry
+          description: 'AddonSet {{ $labels.set }} cannot roll out {{ $labels.addon }}. Its status has the cause; clusters keep what they run.'

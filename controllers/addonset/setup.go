@@ -60,6 +60,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { later(ctx, q, e.ObjectOld, e.ObjectNew) },
 			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { later(ctx, q, e.Object) },
 		}).
+		// A new label can move a cluster out of a wave that waits, and need change nothing in its ClusterAddons.
+		Watches(r.Clusters.NewCluster(), handler.Funcs{
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+				record := &v1alpha1.ClusterAddons{}
+				if r.Client.Get(ctx, client.ObjectKeyFromObject(e.ObjectNew), record, client.UnsafeDisableDeepCopy) == nil &&
+					slices.ContainsFunc(record.Status.Addons, func(s v1alpha1.AddonStatus) bool { return s.Queued != nil }) {
+					later(ctx, q, record)
+				}
+			},
+		}, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Complete(r)
 }
 

@@ -39,7 +39,7 @@ type trouble struct {
 
 func summarize(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, clusters map[string]*member) {
 	status.ObservedGeneration = set.Generation
-	troubles := append(entryTroubles(status.Addons), clusterTroubles(set, status, clusters)...)
+	troubles := slices.Concat(entryTroubles(status.Addons), windowTroubles(set), clusterTroubles(set, status, clusters))
 	edit := conditions.Editor{List: &status.Conditions, Generation: set.Generation}
 	var stalled, progressing trouble
 	if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.stalled }); i >= 0 {
@@ -81,11 +81,21 @@ func entryTroubles(entries []v1alpha1.EntryStatus) []trouble {
 			troubles = append(troubles, trouble{true, v1alpha1.ReasonInvalidEntry, e.Name + ": " + e.Error})
 		case e.Failure != nil:
 			troubles = append(troubles, trouble{true, v1alpha1.ReasonRolloutHalted, e.Name + ": " + e.Message})
+		case e.Waiting != nil && e.Waiting.Reason != v1alpha1.ReasonInvalidWindow:
+			troubles = append(troubles, trouble{false, e.Waiting.Reason, e.Name + ": " + e.Message})
 		case rollout.Open(e.Phase): // the clusters say more of a first install
 			troubles = append(troubles, trouble{false, v1alpha1.ReasonProgressing, e.Name + ": " + e.Message})
 		}
 	}
 	return troubles
+}
+
+// windowTroubles reports a mistake before any change runs into it.
+func windowTroubles(set *v1alpha1.AddonSet) []trouble {
+	if err := rollout.PolicyOf(set.Spec.Rollout, nil).WindowMistake(); err != nil {
+		return []trouble{{true, v1alpha1.ReasonInvalidWindow, words.Line("no change starts until this is mended: " + err.Error())}}
+	}
+	return nil
 }
 
 // clusterTroubles counts the clusters, and groups those that are not ready by add-on and reason.
@@ -131,6 +141,11 @@ func clusterTroubles(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, cl
 
 // announce records an event for each transition of a rollout.
 func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetStatus) {
+	if before.ObservedGeneration != set.Generation {
+		for _, t := range windowTroubles(set) {
+			r.Events.Eventf(set, nil, corev1.EventTypeWarning, t.reason, "Resolve", "%s", t.message)
+		}
+	}
 	for _, now := range set.Status.Addons {
 		was := cmp.Or(before.Addon(now.Name), &v1alpha1.EntryStatus{})
 		for _, warning := range now.Warnings {
@@ -148,6 +163,9 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 			r.Events.Eventf(set, nil, corev1.EventTypeWarning, v1alpha1.ReasonInvalidEntry, "Resolve", "%s", words.Line(now.Name+": "+now.Error))
 		case now.Failure != nil && now.Phase != was.Phase:
 			r.Events.Eventf(set, nil, corev1.EventTypeWarning, "Rollout"+string(now.Phase), "Rollout", "%s", words.Line(now.Name+": "+now.Message))
+		case now.Waiting != nil && now.Waiting.Reason != v1alpha1.ReasonInvalidWindow && !sameWait(now.Waiting, was.Waiting):
+			// The recorder folds events of one write that differ only in their text, so the action names the add-on.
+			r.Events.Eventf(set, nil, corev1.EventTypeNormal, now.Waiting.Reason, "Rollout "+now.Name, "%s", words.Line(now.Name+": "+now.Message))
 		case now.Phase == v1alpha1.RolloutPaused && was.Phase != now.Phase:
 			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutPaused", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
 		case now.Phase == v1alpha1.RolloutProgressing && was.Phase != now.Phase && was.Phase != "" && (ofRevision || was.Phase != v1alpha1.RolloutComplete):
@@ -161,6 +179,14 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 				`this fitout carries a changed %s; roll it out with "fitout rollout accept"`, now.Name)
 		}
 	}
+}
+
+// sameWait leaves out how many clusters wait, which is no news.
+func sameWait(a, b *v1alpha1.RolloutWait) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Reason == b.Reason && a.Wave == b.Wave && a.Revision == b.Revision && a.OpensAt.Equal(b.OpensAt)
 }
 
 // reportEvery is how often a set's status is written for its counts and messages alone.
@@ -183,7 +209,7 @@ func statusDue(stored, wanted *v1alpha1.AddonSetStatus, changing bool, sinceLast
 	case changing:
 		return false, reportEvery
 	case sinceLast >= reportEvery,
-		!sameEntries(func(a, b v1alpha1.EntryStatus) bool { return a.Phase == b.Phase }),
+		!sameEntries(func(a, b v1alpha1.EntryStatus) bool { return a.Phase == b.Phase && sameWait(a.Waiting, b.Waiting) }),
 		!slices.EqualFunc(stored.Conditions, wanted.Conditions, func(a, b metav1.Condition) bool { return a.Status == b.Status }):
 		return true, 0
 	}

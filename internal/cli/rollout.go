@@ -14,7 +14,7 @@ import (
 func newRollout() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollout",
-		Short: "Follow, pause, resume or undo the rollouts of an AddonSet",
+		Short: "Follow, approve, pause, resume or undo the rollouts of an AddonSet",
 		Example: `  fitout rollout status capi-classes/aws-kubeadm
   fitout rollout undo capi-classes/aws-kubeadm --addon calico`,
 		Args: cobra.NoArgs,
@@ -22,6 +22,7 @@ func newRollout() *cobra.Command {
 	}
 	cmd.AddCommand(
 		newRolloutStatus(),
+		newRolloutApprove(),
 		newRolloutAction("pause", "Admit no more clusters to a change", steer.Set.Pause,
 			"Clusters that have begun a change finish it, new clusters get the last good revision, and drift is still repaired."),
 		newRolloutAction("resume", "Go on after a pause, a halt or a rollback", steer.Set.Resume,

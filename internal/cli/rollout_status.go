@@ -18,7 +18,7 @@ func newRolloutStatus() *cobra.Command {
 	cmd := onSet(&cobra.Command{
 		Use:   "status",
 		Short: "Show where each add-on's rollout stands, and on which clusters",
-		Long:  "Show where each add-on's rollout stands, and on which clusters.\nThe exit code is 0 if every rollout is complete, 1 if not or if a first install fails, and 2 if the set cannot be read.",
+		Long:  "Show where each add-on's rollout stands, and on which clusters.\nThe exit code is 0 if every rollout is complete, 1 if not (also while one waits for an approval or a window) or if a first install fails, and 2 if the set cannot be read.",
 		Example: `  fitout rollout status capi-classes/aws-kubeadm
   fitout rollout status capi-classes/aws-kubeadm --addon calico -o json`,
 	}, func(cmd *cobra.Command, set steer.Set) error {
@@ -57,6 +57,9 @@ func rolloutTables(report steer.Report) string {
 		for _, note := range rolloutNotes(report.Set, addon) {
 			notes += style.Printable(note) + "\n"
 		}
+	}
+	if report.Error != "" {
+		notes += style.Printable("no change starts until this is mended: "+report.Error) + "\n"
 	}
 	sections := []string{alignRows(addons)}
 	if len(clusters) > 1 {

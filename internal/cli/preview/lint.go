@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/manifest"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -40,6 +41,8 @@ func Lint(tree *input.Tree, w *World) []Mistake {
 	for _, set := range tree.Sets {
 		l := linter{tree, input.Key{Kind: "AddonSet", Namespace: set.Namespace, Name: set.Name}, &all}
 		l.waves(w)
+		rollout.PolicyOf(set.Spec.Rollout, nil).WindowMistakes(l.check)
+		rollout.GrantMistakes(&set, func(annotation string, err error) { l.note("metadata.annotations", annotation+": "+err.Error(), true) })
 		for i, entry := range set.Spec.Addons {
 			l.entry(fmt.Sprintf("spec.addons[%d]", i), entry, libraries.of(set.Namespace), clusters)
 		}

@@ -177,6 +177,10 @@ func (r *reading) joinRollout(addon *Addon, set *v1alpha1.AddonSet, entry v1alph
 	case queued && entry.Phase == v1alpha1.RolloutPaused:
 		addon.Message += ", which is paused"
 		addon.next, addon.command = "go on with the rollout when it is safe", steer("resume")
+	case queued && entry.Waiting != nil && entry.Waiting.Reason == v1alpha1.ReasonWaitingForApproval:
+		wait := rollout.Wait{Set: addon.Set, Addon: addon.Name, Wave: entry.Waiting.Wave, Revision: entry.Waiting.Revision, Approval: true}
+		addon.Message += fmt.Sprintf(", whose wave %s waits for %s", wait.Wave, wait)
+		addon.next, addon.command = "approve it when it is safe", wait.Command()
 	case queued:
 		policy := rollout.PolicyOf(set.Spec.Rollout, nil)
 		addon.Message += ", in wave " + policy.WaveName(policy.WaveOf(r.cluster.Labels))

@@ -15,8 +15,10 @@ import (
 type Report struct {
 	Set string `json:"set"`
 	// Observed is false until a manager has seen the set's last edit.
-	Observed bool    `json:"observed"`
-	Addons   []Addon `json:"addons"`
+	Observed bool `json:"observed"`
+	// Error is a mistake in the set's windows.
+	Error  string  `json:"error,omitempty"`
+	Addons []Addon `json:"addons"`
 }
 
 // Addon is one add-on's rollout.
@@ -49,7 +51,7 @@ const (
 // Complete reports whether every rollout is over, with new clusters getting its revision, and no first install fails.
 // Clusters may still have to catch up.
 func (r Report) Complete() bool {
-	return r.Observed && !slices.ContainsFunc(r.Addons, func(a Addon) bool {
+	return r.Observed && r.Error == "" && !slices.ContainsFunc(r.Addons, func(a Addon) bool {
 		return a.Phase != v1alpha1.RolloutComplete || a.Error != "" || cmp.Or(a.LastGoodRevision, a.Revision) != a.Revision ||
 			slices.ContainsFunc(a.Members, Cluster.stuck)
 	})
@@ -70,6 +72,9 @@ func (s Set) Status(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	report := Report{Set: s.Key.String(), Observed: set.Status.ObservedGeneration == set.Generation, Addons: []Addon{}}
+	if err := rollout.PolicyOf(set.Spec.Rollout, nil).WindowMistake(); err != nil {
+		report.Error = err.Error()
+	}
 	for _, entry := range entries {
 		addon := Addon{EntryStatus: entry, Held: rollout.Held(set.Annotations, entry.Name, entry.Alias), Members: []Cluster{}}
 		assignments := s.assignments(records, entry.Name)
