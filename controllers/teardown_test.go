@@ -92,11 +92,14 @@ func TestMachineHolds(t *testing.T) {
 		reason(w, c.Namespace).Should(Equal(v1alpha1.ReasonSkipped))
 	})
 	run("deleted", func(w *world, c *clusterv1.Cluster) {
+		w.give(c.Namespace, "app", "", configMap("app", "a: b"), "")
+		w.Eventually(w.bundles).WithArguments(c.Namespace).Should(HaveLen(1))
 		for _, object := range []client.Object{
 			&v1alpha1.AddonSet{ObjectMeta: named(c.Namespace, "all")}, &corev1.Secret{ObjectMeta: named(c.Namespace, "a-kubeconfig")}, c,
 		} {
 			w.Expect(w.management.Client.Delete(t.Context(), object)).To(Succeed())
 		}
 		w.Eventually(service).Should(MatchError(ContainSubstring("not found")))
+		w.Expect(w.bundles(c.Namespace)[0].Object["spec"]).To(HaveKeyWithValue("paused", true))
 	})
 }
