@@ -140,16 +140,11 @@ func (d *diffCommand) read(cmd *cobra.Command) (diff.Input, error) {
 	return in, nil
 }
 
-// liveBundles lists the Bundles that live Addons name, if the files have a folder that could be one.
 func (d *diffCommand) liveBundles(cmd *cobra.Command) ([]string, error) {
-	if !d.live || !input.HasBundleFolder(d.to) {
+	if !d.live {
 		return nil, nil
 	}
-	c, err := d.kube.inspector()
-	if err != nil {
-		return nil, err
-	}
-	return preview.LiveBundleNames(cmd.Context(), c, *d.kube.Namespace)
+	return d.kube.liveBundles(cmd, d.to)
 }
 
 // readFrom prints no warnings: they are about files that are being replaced.

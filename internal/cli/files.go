@@ -71,11 +71,51 @@ func (f *fileFlags) read(cmd *cobra.Command) (files, error) {
 	return files{tree, world, clusters}, err
 }
 
-// reportSets prints what is wrong with the sets themselves, whichever clusters they select, and reports whether there is an error.
-func (f files) reportSets(cmd *cobra.Command) (failed bool) {
-	if len(f.world.Sets) == 0 {
-		warnf(cmd, "the input has no AddonSet")
+// readLive lays the files, if there are any, over the management cluster.
+func (f *fileFlags) readLive(cmd *cobra.Command, kube kubeFlags) (files, error) {
+	c, err := kube.inspector()
+	if err != nil {
+		return files{}, err
 	}
+	tree := &input.Tree{}
+	if len(f.paths) > 0 {
+		bundles, err := kube.liveBundles(cmd, f.paths)
+		if err == nil {
+			tree, err = readTree(cmd, f.paths, bundles...)
+		}
+		if err != nil {
+			return files{}, err
+		}
+	}
+	live, err := preview.ReadLive(cmd.Context(), c, tree, preview.LiveOptions{Namespace: *kube.Namespace})
+	if err != nil {
+		return files{}, err
+	}
+	for _, warning := range live.Warnings {
+		warnf(cmd, "%s", warning)
+	}
+	world := live.World()
+	if len(world.Clusters) == 0 {
+		warnf(cmd, "there is no Cluster; check --namespace and --context")
+	}
+	clusters, err := preview.Pick(clusterv1.ClusterKind, world.Clusters, strings.Fields(f.cluster)...)
+	return files{tree, world, clusters}, err
+}
+
+// liveBundles lists the Bundles that live Addons name, if the files have a folder that could be one.
+func (k kubeFlags) liveBundles(cmd *cobra.Command, paths []string) ([]string, error) {
+	if !input.HasBundleFolder(paths) {
+		return nil, nil
+	}
+	c, err := k.inspector()
+	if err != nil {
+		return nil, err
+	}
+	return preview.LiveBundleNames(cmd.Context(), c, *k.Namespace)
+}
+
+// reportMistakes prints what is wrong in the files, and reports whether there is an error.
+func (f files) reportMistakes(cmd *cobra.Command) (failed bool) {
 	for _, mistake := range preview.Lint(f.tree, f.world) {
 		if mistake.Warning {
 			warnf(cmd, "%s", mistake.Message)
@@ -84,6 +124,15 @@ func (f files) reportSets(cmd *cobra.Command) (failed bool) {
 			failed = true
 		}
 	}
+	return failed
+}
+
+// reportSets prints what is wrong with the sets themselves, whichever clusters they select, and reports whether there is an error.
+func (f files) reportSets(cmd *cobra.Command) (failed bool) {
+	if len(f.world.Sets) == 0 {
+		warnf(cmd, "the input has no AddonSet")
+	}
+	failed = f.reportMistakes(cmd)
 	for _, set := range f.world.Sets {
 		var problems []string
 		for _, m := range set.Members() {

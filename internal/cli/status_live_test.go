@@ -118,6 +118,7 @@ Clusters: 1 ready, 1 that no set selects.
 	m.Expect(m.server.Client.Patch(t.Context(), cluster, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"labels":{"env":"prod"}}}`)), client.FieldOwner("kubectl-label"))).To(Succeed())
 	m.run(0, unlabelled, "diff --live --to -")
 	m.run(2, liveSet, "diff --live --to - -n prod --as tenant", "needs to get Secrets in namespace prod")
+	m.planUpgrades()
 	m.switchCAAPFOff()
 }
 

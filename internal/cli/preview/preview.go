@@ -117,8 +117,16 @@ var errNotShown = errors.New("it is not shown")
 
 // Cluster plans one cluster and renders what it gets. What cannot be rendered or delivered becomes an error in the plan.
 func (p *Previewer) Cluster(ctx context.Context, w *World, c *clusterv1.Cluster) Result {
+	return p.cluster(ctx, w, w.snapshotOf(c))
+}
+
+func (w *World) snapshotOf(c *clusterv1.Cluster) deliver.Snapshot {
 	s := w.Snapshot(c, w.Describe(c), w.Records[Key(c)], v1alpha1.ClusterAddonsStatus{})
 	s.Revisions = w.Revisions(c.Namespace, s.Record)
+	return s
+}
+
+func (p *Previewer) cluster(ctx context.Context, w *World, s deliver.Snapshot) Result {
 	for i := range s.Fleet.Releases {
 		s.Fleet.Releases[i].Outdated = true // so that what already runs is rendered too
 	}
