@@ -190,7 +190,8 @@ type Wave struct {
 	// maxInFlight replaces the set's for this wave. A share is of the wave's clusters.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="maxInFlight is a number from 1, or 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) != int || self >= 1",message="maxInFlight is a number from 1, or 1% to 100%"
 	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
 
 	// soak replaces the set's for this wave.

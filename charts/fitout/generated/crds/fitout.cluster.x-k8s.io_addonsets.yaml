@@ -696,10 +696,11 @@ spec:
                           - type: string
                           description: maxInFlight replaces the set's for this wave.
                             A share is of the wave's clusters.
+                          pattern: ^([1-9][0-9]?|100)%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: maxInFlight is a number from 1, or 1% to 100%
-                            rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                            rule: type(self) != int || self >= 1
                         name:
                           description: name shows in status and diff.
                           maxLength: 63
