@@ -193,6 +193,9 @@ func (c *comparison) emit(change Change, found content) {
 	var policy rollout.Policy
 	if set := setOf(c.To, change.Set); set != nil {
 		policy = rollout.PolicyOf(set.Spec.Rollout, nil)
+		if foreseen := c.forecast.Addons[change.Addon]; !change.AtOnce && foreseen.Queue != nil {
+			c.noteWait(&change, set.AddonSet, *foreseen.Queue)
+		}
 	}
 	change.Cluster, change.wave = c.key.String(), policy.WaveOf(current.Labels)
 	change.Wave, change.FleetObjects = policy.WaveName(change.wave), append([]FleetObject{}, change.FleetObjects...)

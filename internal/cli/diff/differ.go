@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -42,6 +43,8 @@ type differ struct {
 	contents *memo.Cache[content]
 	objects  *memo.Cache[*Object]
 	seed     maphash.Seed
+	// now shows only in a report on a management cluster.
+	now time.Time
 }
 
 // steady renders charts without their generated values, which would differ between any two renders.
@@ -61,7 +64,7 @@ func (s steady) Helm(ctx context.Context, request render.HelmRequest) (render.He
 func Compare(ctx context.Context, e engine.Engine, sources render.Sources, in Input) (*Report, error) {
 	d := &differ{
 		Input: in, previewer: preview.New(steady{e}, sources),
-		contents: memo.New[content](2048), objects: memo.New[*Object](4096), seed: maphash.MakeSeed(),
+		contents: memo.New[content](2048), objects: memo.New[*Object](4096), seed: maphash.MakeSeed(), now: time.Now(),
 	}
 	if in.Live != nil {
 		d.previewer.Use(in.Live.Management)

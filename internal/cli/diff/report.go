@@ -56,11 +56,15 @@ type Change struct {
 	Wave string `json:"wave"`
 	// AtOnce says that it does not wait for its wave: a first install, a kept removal, a move with the Kubernetes minor.
 	AtOnce bool `json:"atOnce,omitempty"`
+	// WaitsFor is nil unless an approval or a window holds it.
+	WaitsFor *Wait `json:"waitsFor,omitempty"`
 	// Group is a position in the report's groups.
 	Group        int           `json:"group"`
 	FleetObjects []FleetObject `json:"fleetObjects"`
 
 	wave int
+	// bars says that what it waits for also holds the later waves, and overtakes that an earlier wave's does not hold it.
+	bars, overtakes bool
 }
 
 // Effect is the short of a change.
@@ -179,6 +183,7 @@ func (c *collector) report(clusters int) *Report {
 	slices.SortStableFunc(report.Groups, func(a, b *Group) int {
 		return cmp.Or(a.Change.rank()-b.Change.rank(), a.Removal.rank()-b.Removal.rank(), strings.Compare(a.Addon, b.Addon), len(b.changes)-len(a.changes))
 	})
+	noteEarlierWaves(report.Groups)
 	for i, group := range report.Groups {
 		for _, change := range group.changes {
 			change.Group, group.Clusters = i, append(group.Clusters, change.Cluster)

@@ -63,9 +63,11 @@ func rolloutNotes(was, now *v1alpha1.AddonSet, members []revision.Member) []stri
 		return "[" + strings.Join(seq.Map(p.Waves, func(wave v1alpha1.Wave) string { return wave.Name }), ", ") + "]"
 	})
 	for _, wave := range after.Waves {
+		old := v1alpha1.Wave{Selector: wave.Selector}
 		if i := slices.IndexFunc(before.Waves, func(old v1alpha1.Wave) bool { return old.Name == wave.Name }); i >= 0 {
-			notes = append(notes, setting("the selector of wave "+wave.Name, describeSelector(before.Waves[i].Selector), describeSelector(wave.Selector))...)
+			old = before.Waves[i]
 		}
+		notes = append(notes, waveNotes(old, wave)...)
 	}
 	return slices.Concat(notes,
 		changed("maxInFlight", func(_ *v1alpha1.AddonSet, p rollout.Policy) string {
@@ -81,6 +83,7 @@ func rolloutNotes(was, now *v1alpha1.AddonSet, members []revision.Member) []stri
 			return p.Soak.String()
 		}),
 		setting("timeout", before.Timeout, after.Timeout),
+		setting("windows", rollout.DescribeWindows(before.Windows), rollout.DescribeWindows(after.Windows)),
 		changed("onFailure", func(_ *v1alpha1.AddonSet, p rollout.Policy) string {
 			if p.Rollback {
 				return string(v1alpha1.FailureRollback)
@@ -90,7 +93,67 @@ func rolloutNotes(was, now *v1alpha1.AddonSet, members []revision.Member) []stri
 		changed("rollout paused", func(set *v1alpha1.AddonSet, _ rollout.Policy) string {
 			held := seq.Filter(members, func(m revision.Member) bool { return rollout.Held(set.Annotations, m.Name, m.Alias) })
 			return cmp.Or(strings.Join(seq.Map(held, func(m revision.Member) string { return m.Name }), ", "), "(none)")
-		}))
+		}),
+		grantNotes("approval", was, now, v1alpha1.ApprovedAnnotation),
+		grantNotes("skip of windows", was, now, v1alpha1.SkipWindowsAnnotation),
+		undoNotes(was, now, members))
+}
+
+func waveNotes(was, now v1alpha1.Wave) []string {
+	changed := func(name string, show func(v1alpha1.Wave) string) []string {
+		return setting("the "+name+" of wave "+now.Name, cmp.Or(show(was), "(the set's)"), cmp.Or(show(now), "(the set's)"))
+	}
+	duration := func(d *metav1.Duration) string {
+		if d == nil {
+			return ""
+		}
+		return d.Duration.String()
+	}
+	return slices.Concat(
+		changed("selector", func(w v1alpha1.Wave) string { return describeSelector(w.Selector) }),
+		changed("approval", func(w v1alpha1.Wave) string { return string(cmp.Or(w.Approval, v1alpha1.ApprovalAutomatic)) }),
+		changed("windows", func(w v1alpha1.Wave) string {
+			if w.Windows == nil {
+				return ""
+			}
+			return rollout.DescribeWindows(w.Windows)
+		}),
+		changed("maxInFlight", func(w v1alpha1.Wave) string {
+			if w.MaxInFlight == nil {
+				return ""
+			}
+			return w.MaxInFlight.String()
+		}),
+		changed("soak", func(w v1alpha1.Wave) string { return duration(w.Soak) }),
+		changed("timeout", func(w v1alpha1.Wave) string { return duration(w.Timeout) }))
+}
+
+// grantNotes names the items that an annotation gains and loses.
+func grantNotes(what string, was, now *v1alpha1.AddonSet, annotation string) (notes []string) {
+	before := seq.Map(rollout.Grants(was.Annotations[annotation]), rollout.Grant.String)
+	after := seq.Map(rollout.Grants(now.Annotations[annotation]), rollout.Grant.String)
+	for _, item := range after {
+		if !slices.Contains(before, item) {
+			notes = append(notes, what+" given: "+item)
+		}
+	}
+	for _, item := range before {
+		if !slices.Contains(after, item) {
+			notes = append(notes, what+" withdrawn: "+item)
+		}
+	}
+	return notes
+}
+
+// undoNotes names each new request to undo. What it takes back is for the manager to find.
+func undoNotes(was, now *v1alpha1.AddonSet, members []revision.Member) (notes []string) {
+	for _, m := range members {
+		before, after := rollout.UndoRequested(was.Annotations, m.Name), rollout.UndoRequested(now.Annotations, m.Name)
+		if after != nil && (before == nil || after.At.After(before.At)) {
+			notes = append(notes, fmt.Sprintf("undo asked for: %s is to go back from revision %s", m.Name, after.Revision))
+		}
+	}
+	return notes
 }
 
 func describeSelector(selector metav1.LabelSelector) string {

@@ -137,6 +137,8 @@ func (g *Group) flags() []string {
 		{g.Immutable, "changes an immutable field"},
 		{g.RestartsPods, "restarts pods"},
 		{g.Held != "", "held"},
+		{g.waits(func(w *Wait) bool { return w.Approval != nil }), "needs approval"},
+		{g.waits(func(w *Wait) bool { return w.Windows != nil || w.Mistake != "" }), "needs a window"},
 	} {
 		if flag.set {
 			flags = append(flags, flag.text)
@@ -174,7 +176,7 @@ func (g *Group) lines(limit limits) []line {
 	return lines
 }
 
-// waves lists the clusters in the order in which they change.
+// waves lists the clusters in the order in which they change, with what they wait for.
 func (g *Group) waves(limit int) []line {
 	when := func(c Change) string {
 		switch {
@@ -191,17 +193,20 @@ func (g *Group) waves(limit int) []line {
 		}
 		return c.wave
 	}
-	var order []string
+	var order []Change
 	clusters := map[string][]string{}
+	key := func(c Change) string { return fmt.Sprint(when(c), c.WaitsFor.lines()) }
 	for _, change := range slices.SortedStableFunc(slices.Values(g.changes), func(a, b Change) int { return position(a) - position(b) }) {
-		if clusters[when(change)] == nil {
-			order = append(order, when(change))
+		alike := key(change)
+		if clusters[alike] == nil {
+			order = append(order, change)
 		}
-		clusters[when(change)] = append(clusters[when(change)], change.Cluster)
+		clusters[alike] = append(clusters[alike], change.Cluster)
 	}
 	var lines []line
-	for _, name := range order {
-		lines = append(lines, line{" ", style.Plain, name + ": " + listed(clusters[name], limit)})
+	for _, first := range order {
+		lines = append(lines, line{" ", style.Plain, when(first) + ": " + listed(clusters[key(first)], limit)})
+		lines = append(lines, first.WaitsFor.lines()...)
 	}
 	return lines
 }

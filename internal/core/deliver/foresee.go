@@ -35,12 +35,21 @@ type Foreseen struct {
 	Deletes  []inventory.Ref
 	// Queued says that it takes a rollout, and Uninstalled that this removes it.
 	Queued, Uninstalled bool
+	// Queue is the first change that it queues, or nil.
+	Queue *Queue
 	// Inherits says that another add-on leaves it an object.
 	Inherits bool
 	// Held is what keeps its change from starting. The fields above then say what happens once that is lifted.
 	Held rollout.Hold
 	// Written and Withdrawn are the steps whose Fleet objects change without that.
 	Written, Withdrawn []string
+}
+
+// Queue is an add-on as its rollout sees it while a change is queued.
+type Queue struct {
+	Assignment v1alpha1.Assignment
+	Change     v1alpha1.QueuedChange
+	Healthy    bool
 }
 
 // mostRounds only ends a loop that a bug has made endless.
@@ -144,7 +153,9 @@ func (f *Forecast) admit(s *Snapshot, queued map[string]v1alpha1.QueuedChange, s
 	s.Record = *s.Record.DeepCopy()
 	for name, change := range queued {
 		assignment, a, last := s.Record.Addon(name), f.Addons[name], status.Addon(name)
-		admitted, hold := rollout.Admitted(s.setOf(assignment), *assignment, change, last == nil || last.Health == v1alpha1.StateReady)
+		healthy := last == nil || last.Health == v1alpha1.StateReady
+		admitted, hold := rollout.Admitted(s.setOf(assignment), *assignment, change, healthy)
+		a.Queue = cmp.Or(a.Queue, &Queue{*assignment, change, healthy})
 		a.Queued, a.Uninstalled, a.Held = true, change.Uninstall, cmp.Or(a.Held, hold)
 		if a.Held == "" || lifted {
 			*assignment, started = admitted, true

@@ -37,7 +37,7 @@ func (r *round) held(m *member) bool {
 
 // free reports whether no approval or window holds its queued change, its own or an earlier wave's.
 func (r *round) free(m *member) bool {
-	return !r.held(m) && (m.Wave <= r.barrier || m.hurting() || m.goingBack() || m.climbing())
+	return !r.held(m) && (m.Wave <= r.barrier || m.wait.Overtakes)
 }
 
 // waited returns the clusters whose approval or window the rollout has come to, all of one wave.

@@ -27,6 +27,8 @@ type Wait struct {
 	OpensAt time.Time
 	// Mistake is one in any of the set's windows. It holds every change that a window could.
 	Mistake error
+	// Overtakes says that what an earlier wave waits for does not hold it.
+	Overtakes bool
 }
 
 // WaitOf says what a cluster's queued change waits for at a time. set is nil if it is gone.
@@ -95,7 +97,10 @@ func (w Wait) Command() string {
 	if !plainWord.MatchString(wave) {
 		wave = "'" + strings.ReplaceAll(wave, "'", `'\''`) + "'"
 	}
-	command := fmt.Sprintf("fitout rollout approve %s --addon %s --wave %s --revision %s", w.Set, w.Addon, wave, w.Revision)
+	command := fmt.Sprintf("fitout rollout approve %s --addon %s --wave %s", w.Set, w.Addon, wave)
+	if w.Revision != "" {
+		command += " --revision " + w.Revision
+	}
 	if !w.Approval {
 		command += " --now"
 	}
@@ -128,6 +133,7 @@ func gateOf(in Input) gate {
 func (g gate) wait(m *member) Wait {
 	a := m.Assignment
 	w := Wait{Set: a.Set, Addon: a.Name, Wave: g.policy.WaveName(m.Wave), Revision: g.revision}
+	w.Overtakes = m.queued != nil && (m.hurting() || m.goingBack() || m.climbing())
 	policy, ofSet := g.policy.For(m.Wave), false
 	switch {
 	case m.queued == nil:
