@@ -29,6 +29,7 @@ func TestBeforeAnyAgent(t *testing.T) {
 		"kubeconfig": kubeconfigs,
 		"edits":      handEdits,
 		"expression": badExpression,
+		"waits":      waits,
 	} {
 		t.Run(name, func(t *testing.T) { run(w.in(t), name) })
 	}
