@@ -14,6 +14,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/core/seq"
+	"github.com/fitout-dev/fitout/internal/core/teardown"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
@@ -93,6 +94,12 @@ func rolloutNotes(was, now *v1alpha1.AddonSet, members []revision.Member) []stri
 		changed("rollout paused", func(set *v1alpha1.AddonSet, _ rollout.Policy) string {
 			held := seq.Filter(members, func(m revision.Member) bool { return rollout.Held(set.Annotations, m.Name, m.Alias) })
 			return cmp.Or(strings.Join(seq.Map(held, func(m revision.Member) string { return m.Name }), ", "), "(none)")
+		}),
+		changed("onClusterDeletion", func(set *v1alpha1.AddonSet, _ rollout.Policy) string {
+			if !teardown.Asks(set) {
+				return "keep load balancers"
+			}
+			return "delete load balancers within " + teardown.Timeout(set).Duration.String()
 		}),
 		grantNotes("approval", was, now, v1alpha1.ApprovedAnnotation),
 		grantNotes("skip of windows", was, now, v1alpha1.SkipWindowsAnnotation),

@@ -36,6 +36,11 @@ func Asks(set *v1alpha1.AddonSet) bool {
 	return set.Spec.OnClusterDeletion != nil && set.Spec.OnClusterDeletion.LoadBalancers == v1alpha1.LoadBalancersDelete
 }
 
+// Timeout is that of a set which Asks.
+func Timeout(set *v1alpha1.AddonSet) metav1.Duration {
+	return *cmp.Or(set.Spec.OnClusterDeletion.Timeout, &metav1.Duration{Duration: defaultTimeout})
+}
+
 func keyOf(set *v1alpha1.AddonSet) string { return set.Namespace + "/" + set.Name }
 
 // recorded is what the Machines say, else what the last pass knew.
@@ -70,8 +75,7 @@ func (p *pass) wanted() Hold {
 		match := plan.Match(set, set.Status.UsesSecrets, p.Cluster, p.NamespaceLabels)
 		// A set with a mistake, or whose reach is not yet known, keeps the clusters that it has and gains none.
 		reaches := match.Selected && set.Status.ObservedGeneration == set.Generation || (match.Selected || match.Faulty) && keyOf(set) == last.Set
-		timeout := *cmp.Or(set.Spec.OnClusterDeletion.Timeout, &metav1.Duration{Duration: defaultTimeout})
-		if reaches && (hold.Set == "" || timeout.Duration > hold.Timeout.Duration) {
+		if timeout := Timeout(set); reaches && (hold.Set == "" || timeout.Duration > hold.Timeout.Duration) {
 			hold = Hold{Set: keyOf(set), Timeout: timeout, Since: last.Since}
 		}
 	}
