@@ -7,6 +7,7 @@ spec:
   namespace: tigera-operator
   role: cni
   bootstrap: true
+  upgradeOrder: Before
   versions:
     - {version: v3.31.7, kubernetes: ">=1.32 <1.36"}
     - {version: v3.32.1, kubernetes: ">=1.34 <1.37"}

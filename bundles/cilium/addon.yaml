@@ -8,6 +8,7 @@ spec:
   namespace: kube-system
   role: cni
   bootstrap: true
+  upgradeOrder: Before
   # 1.19 comes before 1.20, so that a cluster on 1.18 meets it when Kubernetes reaches 1.34.
   versions:
     - {version: 1.19.6, kubernetes: ">=1.31 <1.35"}

@@ -40,6 +40,8 @@ type addon struct {
 	tier string
 	// pin, if set, is a version of a table from 1.1.0 to 1.4.0 that must be climbed minor by minor. The version bad never becomes ready.
 	pin, bad string
+	// first gives it the table leading instead, and has it move before the control plane.
+	first bool
 }
 
 var stepNames = []string{"main", "extra"}
@@ -84,9 +86,12 @@ func (a addon) revision() *revision.Revision {
 	if a.name == cni {
 		spec.Role, spec.Bootstrap, pods = v1alpha1.RoleCNI, true, "{{ first .Facts.PodCIDRs }}"
 	}
-	if a.pin != "" {
+	if a.pin != "" || a.first {
 		spec.MaxMinorStep, spec.Versions = 1, []v1alpha1.Version{{Version: "1.1.0"}, {Version: "1.2.0"}, {Version: "1.3.0"}, {Version: "1.4.0"}}
 		pods = "version {{ .Version }}{{ if eq .Version `" + a.bad + "` }} " + broken + "{{ end }}"
+	}
+	if a.first {
+		spec.UpgradeOrder, spec.Versions = v1alpha1.UpgradeBefore, leading
 	}
 	if a.tier != "" {
 		spec.NamespaceLabels = map[string]string{"tier": a.tier}

@@ -42,6 +42,8 @@ type world struct {
 	status    v1alpha1.ClusterAddonsStatus
 	bundles   []*bundle
 
+	kubernetes kubernetes
+
 	// The manager's memory.
 	startedAt time.Time
 	timers    deliver.Timers
@@ -164,6 +166,7 @@ func (w *world) snapshot() deliver.Snapshot {
 	for _, b := range w.bundles {
 		s.Fleet.Releases = append(s.Fleet.Releases, b.Delivered)
 	}
+	w.kubernetes.show(&s)
 	for _, key := range s.RevisionsNamed() {
 		s.Revisions = deliver.Answered(s.Revisions, key, w.revisions[key.Name], nil)
 	}
@@ -203,7 +206,8 @@ func (w *world) pass() deliver.Decision {
 			w.carryOut(a.Name, write)
 		}
 	}
-	w.busy = w.busy || !reflect.DeepEqual(w.status, decision.Status) || !maps.EqualFunc(w.timers, decision.Timers, func(_, _ time.Time) bool { return true })
+	w.kubernetes.write(decision.Hook)
+	w.busy = w.busy || decision.Hook != nil || !reflect.DeepEqual(w.status, decision.Status) || !maps.EqualFunc(w.timers, decision.Timers, func(_, _ time.Time) bool { return true })
 	w.status, w.timers = decision.Status, decision.Timers
 	for _, a := range decision.Addons {
 		if a.Reason == v1alpha1.ReasonRenderFailed {

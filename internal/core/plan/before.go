@@ -32,8 +32,8 @@ type Lead struct {
 func LeadOf(rev *revision.Revision, a *v1alpha1.Assignment, minor, to string) Lead {
 	next, _ := versionsFor(rev.Addon.Versions, addMinors(minor, 1))
 	lead := Lead{Fits: slices.Contains(next, a.Version) || !slices.Contains(allVersions(rev.Addon), a.Version)}
-	if way := wayAhead(rev, a.Version, minor, to); len(way) > 0 && !a.Pinned && a.SyncPolicy != v1alpha1.SyncOnce {
-		lead.MoveTo = way[len(way)-1]
+	if !a.Pinned && a.SyncPolicy != v1alpha1.SyncOnce {
+		lead.MoveTo = endAhead(rev, a.Version, minor, to)
 	}
 	return lead
 }
@@ -85,14 +85,21 @@ func wayAhead(rev *revision.Revision, at, minor, to string) []string {
 	return best
 }
 
+// endAhead is where that way ends, if there is one.
+func endAhead(rev *revision.Revision, at, minor, to string) string {
+	if way := wayAhead(rev, at, minor, to); len(way) > 0 {
+		return way[len(way)-1]
+	}
+	return ""
+}
+
 // hadItLed is the version that a running target would have by now, had it gone ahead of each minor since its own.
 // So diff, and a manager that was down meanwhile, end where one that watched the upgrade does.
 func hadItLed(rev *revision.Revision, running v1alpha1.Target, minor string) string {
 	version := running.Version
 	for _, next := range minorsAfter(running.Kubernetes, minor) {
-		if way := wayAhead(rev, version, addMinors(next, -1), minor); len(way) > 0 {
-			version = way[len(way)-1]
-		} else if choice, problem := chooseVersion(rev, "", version, next); problem == nil {
+		version = cmp.Or(endAhead(rev, version, addMinors(next, -1), minor), version)
+		if choice, problem := chooseVersion(rev, "", version, next); problem == nil {
 			version = choice.version
 		}
 	}

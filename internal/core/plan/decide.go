@@ -38,7 +38,7 @@ func (p *Planner) decide(ctx context.Context, in Input, set Set, entry v1alpha1.
 	}
 	d.Name, d.Set, d.Controls = entry.Name, set.Key(), entry.Controls
 	d.Controls.Paused = own.paused || set.Spec.Paused
-	d.Warnings = slices.Concat(d.Warnings, set.Entries[entry.Name].Warnings)
+	d.Warnings = slices.Concat(d.Warnings, in.orderWarnings(d), set.Entries[entry.Name].Warnings)
 	return d
 }
 
@@ -106,6 +106,7 @@ func (p *Planner) recovered(ctx context.Context, in Input, recorded *v1alpha1.As
 	if recorded == nil || recorded.Hash == "" {
 		return nil
 	}
+	in.View.Upgrade.To = "" // what runs may have yet to move ahead
 	for _, rev := range []*revision.Revision{in.Running[recorded.Name], wanted} {
 		if rev == nil {
 			continue
@@ -227,7 +228,7 @@ func (p *Planner) aim(ctx context.Context, in Input, used reads, recorded *v1alp
 		}
 		minor = running.Kubernetes
 	}
-	chosen, problem := chooseStep(rev, own.version, running, stepsFrom(recorded), minor)
+	chosen, problem := in.chooseInOrder(rev, own.version, running, stepsFrom(recorded), minor)
 	if problem != nil {
 		return problem
 	}
@@ -297,7 +298,7 @@ func (p *Planner) text(ctx context.Context, template string, rev *revision.Revis
 	})
 }
 
-// withKubernetes moves a running add-on to the cluster's new minor and changes nothing else,
+// withKubernetes moves a running add-on to the cluster's new minor, or ahead of it, and changes nothing else,
 // so that an upgrade of Kubernetes neither waits for a rollout nor slips a queued change through.
 func (p *Planner) withKubernetes(ctx context.Context, in Input, recorded v1alpha1.Assignment, wanted Decision) *v1alpha1.Target {
 	minor, rev := in.View.Facts.KubernetesMinor, runningRevision(in, recorded, wanted)
@@ -306,7 +307,7 @@ func (p *Planner) withKubernetes(ctx context.Context, in Input, recorded v1alpha
 	}
 	moved := *recorded.Target.DeepCopy()
 	moved.Inputs = withMinor(moved.Inputs, minor)
-	if moved.Kubernetes != "" && moved.Kubernetes != minor {
+	if moved.Kubernetes != "" && (moved.Kubernetes != minor || in.View.Upgrade.To != "" && GoesFirst(rev.Addon)) {
 		pin := ""
 		if moved.Pinned {
 			pin = moved.Version
@@ -315,7 +316,7 @@ func (p *Planner) withKubernetes(ctx context.Context, in Input, recorded v1alpha
 		if !begun(&recorded) {
 			from = cmp.Or(recorded.StepsFrom, from) // a rollback to before the upgrade has not reached the cluster, and need not take the version down
 		}
-		chosen, problem := chooseStep(rev, pin, moved, from, minor)
+		chosen, problem := in.chooseInOrder(rev, pin, moved, from, minor)
 		if problem != nil {
 			return nil
 		}

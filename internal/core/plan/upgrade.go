@@ -86,7 +86,7 @@ func judgeUpgrade(in Input, ahead []string, d *Decision) Course {
 	if d.Action == Skip && !skipsByMinor(wantedRev) {
 		return Course{}
 	}
-	way := journey{addon: d.Name, now: in.minor(), minors: slices.DeleteFunc(slices.Clone(ahead), func(minor string) bool { return slices.Contains(d.SkippedOn, minor) })}
+	way := journey{addon: d.Name, now: in.minor(), goal: in.Goal, minors: slices.DeleteFunc(slices.Clone(ahead), func(minor string) bool { return slices.Contains(d.SkippedOn, minor) })}
 	var wanted Course
 	if wantedRev != nil {
 		own, _ := applyOverrides(wantedRev.Entry, in.View.Cluster) // the add-on reports a bad one
@@ -154,8 +154,9 @@ func stopsBefore(a, b Course) bool {
 
 // journey is the minors that one add-on has to go through.
 type journey struct {
-	addon, now string
-	minors     []string
+	// goal is empty unless one upgrade is to go through all of them.
+	addon, now, goal string
+	minors           []string
 }
 
 func (j journey) follow(rev *revision.Revision, pin, version string) Course {
@@ -164,6 +165,9 @@ func (j journey) follow(rev *revision.Revision, pin, version string) Course {
 		course.To = settled // it may still be on its way to the present minor's version
 	}
 	for _, minor := range j.minors {
+		if pin == "" && GoesFirst(rev.Addon) {
+			course.To = cmp.Or(endAhead(rev, course.To, addMinors(minor, -1), j.goal), course.To)
+		}
 		next, reason := versionOn(rev, pin, course.To, minor)
 		if reason != "" {
 			course.To, course.Limit = "", j.limit(rev, reason, course.To, minor)

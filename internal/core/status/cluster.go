@@ -126,6 +126,9 @@ func (r *reading) readStages() {
 	if upgrade := meta.FindStatusCondition(r.record.Status.Conditions, v1alpha1.ConditionUpgradeable); upgrade != nil && upgrade.Status == metav1.ConditionFalse {
 		r.result.Warnings = append(r.result.Warnings, upgrade.Message)
 	}
+	if held := meta.FindStatusCondition(r.record.Status.Conditions, v1alpha1.ConditionControlPlaneHeld); held != nil {
+		r.result.Warnings = append(r.result.Warnings, held.Message)
+	}
 	if clean := r.cleanDeletion(); clean != nil && clean.Status == metav1.ConditionFalse && r.cluster.DeletionTimestamp == nil {
 		r.result.Warnings = append(r.result.Warnings, clean.Message)
 	}
