@@ -95,6 +95,7 @@ func rolloutNotes(was, now *v1alpha1.AddonSet, members []revision.Member) []stri
 			held := seq.Filter(members, func(m revision.Member) bool { return rollout.Held(set.Annotations, m.Name, m.Alias) })
 			return cmp.Or(strings.Join(seq.Map(held, func(m revision.Member) string { return m.Name }), ", "), "(none)")
 		}),
+		setting("kubernetesUpgrades", cmp.Or(was.Spec.KubernetesUpgrades, v1alpha1.KubernetesUpgradesWarn), cmp.Or(now.Spec.KubernetesUpgrades, v1alpha1.KubernetesUpgradesWarn)),
 		changed("onClusterDeletion", func(set *v1alpha1.AddonSet, _ rollout.Policy) string {
 			if !teardown.Asks(set) {
 				return "keep load balancers"
