@@ -34,6 +34,7 @@ type world struct {
 	addons []addon
 	shape  shape
 	held   string
+	gates
 
 	// The management cluster.
 	set       plan.Set
@@ -124,6 +125,7 @@ func (w *world) edited() {
 	if w.held != "" {
 		w.set.Annotations = map[string]string{v1alpha1.HoldAnnotation: w.held}
 	}
+	w.writeGates()
 	var statuses []v1alpha1.EntryStatus
 	for _, a := range w.addons {
 		rev, status := a.revision(), w.entryStatus(a.name)
@@ -237,6 +239,7 @@ func (w *world) pace() {
 		given, rev := w.given(name), w.set.Entries[name].Revision
 		in := rollout.Input{
 			Policy: rollout.PolicyOf(w.set.Spec.Rollout, nil), Status: w.entryStatus(name), Hold: rollout.Held(w.set.Annotations, name), WatchedSince: w.startedAt, Now: w.now,
+			Annotations: w.set.Annotations,
 		}
 		if a := w.record.Addon(name); a != nil && a.Set == w.set.Key() && a.Removal != v1alpha1.RemovalKept {
 			in.Members = []rollout.Member{{
@@ -251,8 +254,10 @@ func (w *world) pace() {
 			}}
 		}
 		outcome := rollout.Decide(in)
+		w.checkWaiting(outcome)
 		for _, change := range outcome.Changes {
 			record := *w.record.DeepCopy()
+			w.checkGates(*record.Addon(name), change.Assignment)
 			*record.Addon(name) = change.Assignment
 			w.save(record)
 		}

@@ -121,6 +121,9 @@ func drawHistory(seed, n uint64) []event {
 		events[i] = drawEvent(r, seed*histories+n/100, i < 2)
 		events[i].rounds = pick(r, untilRest, untilRest, untilRest, 0, 1, 2, 3, 4)
 	}
+	if n%3 == 0 {
+		return withGates(r, events)
+	}
 	return events
 }
 
@@ -145,6 +148,7 @@ func play(t *testing.T, events []event) *world {
 	if w.trouble = (trouble{}); !rested {
 		w.rest()
 	}
+	w.passGates()
 	from := len(w.changes)
 	w.restart()
 	if w.round(); len(w.changes) > from {
@@ -180,12 +184,12 @@ func TestNoHistoryBreaksAPromise(t *testing.T) {
 	for part := range uint64(parts) {
 		t.Run(fmt.Sprint(part), func(t *testing.T) {
 			t.Parallel()
-			var failed, deletions, rollbacks int
+			var failed, deletions, rollbacks, waits int
 			for n := part * histories / parts; n < (part+1)*histories/parts && failed < 3; n++ {
 				events := drawHistory(seed, n)
 				w := play(t, events)
 				deletions, rollbacks = deletions+len(only(w.changes, func(c change) bool { return c.what == "delete" })), rollbacks+w.rollbacks
-				if len(w.violations) == 0 {
+				if waits += min(w.waits, 1); len(w.violations) == 0 {
 					continue
 				}
 				failed, events = failed+1, shortest(t, events)
@@ -195,7 +199,7 @@ func TestNoHistoryBreaksAPromise(t *testing.T) {
 				}
 				t.Errorf("history %d of seed %d: %s%s", n, seed, play(t, events).violations[0], text.String())
 			}
-			if t.Logf("%d deletions, %d rollbacks", deletions, rollbacks); failed == 0 && (deletions < histories/parts/10 || rollbacks < histories/parts/50) {
+			if t.Logf("%d deletions, %d rollbacks, %d that wait", deletions, rollbacks, waits); failed == 0 && (deletions < histories/parts/10 || min(rollbacks, waits) < histories/parts/50) {
 				t.Error("these histories are too tame to show anything")
 			}
 		})
