@@ -13,6 +13,11 @@ func Open(phase v1alpha1.RolloutPhase) bool {
 	return phase != v1alpha1.RolloutComplete && phase != v1alpha1.RolloutInstalling
 }
 
+// Finished reports whether a revision's rollout is over, although a late cluster or one's own inputs may wait for days.
+func Finished(status v1alpha1.EntryStatus) bool {
+	return status.Phase == v1alpha1.RolloutComplete || status.Phase == v1alpha1.RolloutWaiting && status.LastGoodRevision == status.Revision
+}
+
 // progress reports a rollout that is not halted, and closes one that is over.
 func (r *round) progress() {
 	status := &r.Outcome.Status

@@ -55,7 +55,7 @@ func (r *round) rotate(bystanders []*member) {
 // An earlier one is not undone: its old credential may long be revoked.
 func lastRotated(a *v1alpha1.Assignment, all map[string]*v1alpha1.Assignment, status v1alpha1.EntryStatus) bool {
 	return rotated(a) && a.Trial == nil && a.Removal == "" && a.AdmittedAt != nil &&
-		status.Phase == v1alpha1.RolloutComplete && revision.Base(a.Revision) == revision.Base(status.Revision) &&
+		Finished(status) && revision.Base(a.Revision) == revision.Base(status.Revision) &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(all)), func(other *v1alpha1.Assignment) bool { return a.AdmittedAt.Before(other.AdmittedAt) })
 }
 

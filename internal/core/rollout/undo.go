@@ -62,7 +62,7 @@ func undoable(a *v1alpha1.Assignment, status v1alpha1.EntryStatus) bool {
 	case a.Trial != nil:
 		return a.Trial.Result != v1alpha1.TrialRolledBack && revision.Base(a.Revision) == revision.Base(status.Revision)
 	}
-	return status.Phase == v1alpha1.RolloutComplete && a.Revision == status.Revision && (a.Previous.Revision != a.Revision || stepped(a))
+	return Finished(status) && a.Revision == status.Revision && (a.Previous.Revision != a.Revision || stepped(a))
 }
 
 // stepped reports whether a cluster's last change was a step of its version, which need not have begun at another revision.

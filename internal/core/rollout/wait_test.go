@@ -234,7 +234,7 @@ func TestWindows(t *testing.T) {
 			w.change("later", long)
 			w.wantWait(forTime, "prod", "lnff")
 		},
-		"a straggler waits for the next": func(w *world) {
+		"a straggler waits for the next, and does not stand in the way of undo": func(w *world) {
 			w.clusters[1].offline = true
 			w.at(10)
 			w.change("next", 2*time.Hour)
@@ -243,6 +243,9 @@ func TestWindows(t *testing.T) {
 			w.run(long)
 			w.wantWait(forTime, "prod", "nfnn")
 			w.wantLastGood("v1-next")
+			w.undo()
+			w.run(time.Minute)
+			w.want(rolledBack, "ffff")
 		},
 		"a skip is for one revision": func(w *world) {
 			skip(w, "v1-next")

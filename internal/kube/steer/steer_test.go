@@ -80,6 +80,7 @@ func TestUndo(t *testing.T) {
 		addon, marked, fails string
 	}{
 		"two finished rollouts need a choice":    {olm: v1alpha1.RolloutComplete, fails: "(calico, olm); choose with --addon"},
+		"also if a late cluster waits":           {olm: v1alpha1.RolloutWaiting, fails: "(calico, olm); choose with --addon"},
 		"the one that is chosen":                 {olm: v1alpha1.RolloutProgressing, addon: "calico", marked: "calico"},
 		"the one under way":                      {olm: v1alpha1.RolloutProgressing, marked: "olm"},
 		"a second undo leaves the others alone":  {olm: v1alpha1.RolloutRolledBack},

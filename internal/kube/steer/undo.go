@@ -78,7 +78,7 @@ func (s Set) undo(ctx context.Context, now time.Time) ([]string, error) {
 		return nil, err
 	}
 	// A rollout that is under way, or was taken back, is what is meant: a second undo must not reach for another add-on.
-	if open := slices.DeleteFunc(slices.Clone(entries), func(e v1alpha1.EntryStatus) bool { return !rollout.Open(e.Phase) }); len(open) > 0 {
+	if open := slices.DeleteFunc(slices.Clone(entries), func(e v1alpha1.EntryStatus) bool { return !rollout.Open(e.Phase) || rollout.Finished(e) }); len(open) > 0 {
 		entries = open
 	}
 	var found []undoing
