@@ -62,7 +62,6 @@ type round struct {
 // Decide ends the trials that have a result, then halts, rolls back or admits.
 func Decide(in Input) Outcome {
 	r := &round{Input: in, Outcome: Outcome{Status: *in.Status.DeepCopy()}, inWave: map[int]int{}}
-	r.Outcome.Status.Waiting = nil
 	for _, m := range in.Members {
 		r.members = append(r.members, study(m))
 		r.inWave[m.Wave]++
@@ -71,6 +70,7 @@ func Decide(in Input) Outcome {
 	if r.Changes = r.answerUndo(); r.Changes != nil {
 		return r.Outcome
 	}
+	r.Outcome.Status.Waiting = nil
 	r.goodSeen = r.any(r.runsLastGood)
 	for _, m := range r.members {
 		if !m.Frozen || m.pausedInFleet { // or an uninstall that was called off would go ahead when Fleet does
