@@ -2,7 +2,9 @@
 A binding cannot tell a policy what it does, so warning and refusing are a policy each.
 The expressions have no dollar sign or backslash, which clusterctl would substitute, and only the CEL of Kubernetes 1.30.
 */}}
-{{- if .Values.upgradeGate.enabled }}
+{{- /* "helm upgrade --reuse-values" from an older chart has no upgradeGate. */}}
+{{- $gate := .Values.upgradeGate | default dict }}
+{{- if dig "enabled" true $gate }}
 {{- range $action := list "Warn" "Deny" }}
 {{- $name := printf "%s-upgrade-%s" (include "fitout.name" $) (lower $action) }}
 ---
@@ -24,7 +26,7 @@ spec:
         apiVersions: ["*"]
         apiGroups: [infrastructure.cluster.x-k8s.io]
         resources: [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes, vclusters]
-      {{- range $.Values.upgradeGate.extraControlPlanes }}
+      {{- range $gate.extraControlPlanes }}
       {{- $parts := splitn "." 2 . }}
       - {operations: [UPDATE], scope: Namespaced, apiVersions: ["*"], apiGroups: [{{ quote $parts._1 }}], resources: [{{ quote $parts._0 }}]}
       {{- end }}

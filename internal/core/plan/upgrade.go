@@ -40,14 +40,16 @@ func (in Input) minor() string {
 // minorsAhead lists those that an upgrade goes through. A goal that is no rise is judged alone.
 func (in Input) minorsAhead() (minors []string) {
 	now := in.minor()
-	goal := cmp.Or(in.Goal, addMinors(now, lookahead))
-	for minor := NextMinor(now); CompareMinors(minor, goal) < 0; minor = NextMinor(minor) {
+	if in.Goal == "" {
+		for n := int64(1); n <= lookahead && now != ""; n++ {
+			minors = append(minors, addMinors(now, n))
+		}
+		return minors
+	}
+	for minor := NextMinor(now); CompareMinors(minor, in.Goal) < 0; minor = NextMinor(minor) {
 		minors = append(minors, minor)
 	}
-	if goal == "" {
-		return nil
-	}
-	return append(minors, goal)
+	return append(minors, in.Goal)
 }
 
 // NextMinor returns the minor after this one.
