@@ -144,7 +144,9 @@ func (r *referee) checkWaiting() {
 	if (wait != nil) != (r.status.Phase == v1alpha1.RolloutWaiting) || wait != nil && r.status.Failure != nil {
 		r.t.Fatalf("its phase and its wait disagree\n%s", r.world)
 	}
-	if wait == nil || wait.Reason != v1alpha1.ReasonWaitingForWindow {
+	// The pass that starts an undo leaves the status as it was, and its write brings the next.
+	undoing := r.undoRequest != nil && (r.status.Undo == nil || r.undoRequest.At.After(r.status.Undo.AnsweredAt.Time))
+	if wait == nil || wait.Reason != v1alpha1.ReasonWaitingForWindow || undoing {
 		return
 	}
 	c := r.clusters[slices.IndexFunc(r.clusters, func(c *cluster) bool { return r.policy.WaveName(c.wave) == wait.Wave })]
