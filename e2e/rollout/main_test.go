@@ -57,6 +57,8 @@ func TestRollouts(t *testing.T) {
 		"a Kubernetes upgrade":           kubernetesUpgrade,
 		"a changed built-in":             changedBuiltin,
 		"history is bounded":             boundedHistory,
+		"undo by a tenant":               undoByTenant,
+		"undo by a class owner":          undoByClassOwner,
 	})
 	w.Must(w.real.StartAgent(t.Context()))
 	w.together(t, steps{
