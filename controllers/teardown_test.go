@@ -91,6 +91,15 @@ func TestMachineHolds(t *testing.T) {
 		w.Expect(w.management.Client.Delete(t.Context(), c, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
 		reason(w, c.Namespace).Should(Equal(v1alpha1.ReasonSkipped))
 	})
+	run("blocked", func(w *world, c *clusterv1.Cluster) {
+		patch(w, c, `{"spec": {"topology": {"classRef": {"name": "class"}, "version": "v1.34.0"}}}`)
+		w.Expect(w.management.Client.Status().Patch(t.Context(), c, client.RawPatch(types.MergePatchType, []byte(`{"status": {"conditions": [{"type": "Deleting",
+			"status": "True", "reason": "WaitingForBeforeDeleteHook", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`)))).To(Succeed())
+		w.Expect(w.management.Client.Delete(t.Context(), c)).To(Succeed())
+		reason(w, c.Namespace).Should(Equal(v1alpha1.ReasonProgressing))
+		w.Consistently(service, time.Second).Should(Succeed())
+		patch(w, c, `{"metadata": {"finalizers": null}}`)
+	})
 	run("deleted", func(w *world, c *clusterv1.Cluster) {
 		w.give(c.Namespace, "app", "", configMap("app", "a: b"), "")
 		w.Eventually(w.bundles).WithArguments(c.Namespace).Should(HaveLen(1))

@@ -75,8 +75,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	decision := teardown.Decide(p.snapshot)
-	// Neither a release nor a deletion can be taken back, and the cache may have yet to see the Cluster deleted or paused.
-	if decision.NeedsWorkload || len(decision.Release) > 0 {
+	// No release, pause or deletion can be taken back, and the cache may have yet to see the Cluster deleted or paused.
+	if decision.NeedsWorkload || decision.StopRepair || len(decision.Release) > 0 {
 		if same, err := p.confirm(ctx); !same || err != nil {
 			return ctrl.Result{}, err
 		}

@@ -43,8 +43,8 @@ type Snapshot struct {
 
 // Memory is what one pass leaves to the next. Losing it costs time, unless no Machine is held and the set is gone too.
 type Memory struct {
-	hold                 Hold
-	setLostAt, serviceAt time.Time
+	hold                          Hold
+	setLostAt, askedAt, serviceAt time.Time
 	// ended is how the deletion of the Services ended.
 	ended *metav1.Condition
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
@@ -51,9 +52,14 @@ func repairing(s *Snapshot) {
 }
 func unreachable(s *Snapshot) { s.Workload = &Workload{Problem: "no answer"} }
 
+func deleting(reason string) []metav1.Condition {
+	return []metav1.Condition{{Type: clusterv1.ClusterDeletingCondition, Status: metav1.ConditionTrue, Reason: reason}}
+}
+
 func deleted(ago time.Duration) edit {
 	return func(s *Snapshot) {
 		s.Cluster.DeletionTimestamp = &metav1.Time{Time: now.Add(-ago)}
+		s.Cluster.Status.Conditions = deleting(clusterv1.ClusterDeletingWaitingForWorkersDeletionReason)
 		s.Workload = &Workload{Services: []Service{{Namespace: "web", Name: "shop"}, {Namespace: "web", Name: "going", Deleting: true}}}
 		for i := range s.Machines {
 			s.Machines[i].Deleting = !s.Machines[i].ControlPlane
@@ -67,6 +73,17 @@ func begun(ago time.Duration) edit {
 		deleted(ago)(s)
 		value := Hold{Set: "prod/all", Timeout: metav1.Duration{Duration: defaultTimeout}, Since: now.Add(-ago)}.String()
 		s.Machines[1].Hold, s.Machines[2].Hold = value, value
+	}
+}
+
+// untouched is a deletion in which no Machine is going yet. Cluster API gives that reason, or for "" has not looked.
+func untouched(ago time.Duration, reason string) edit {
+	return func(s *Snapshot) {
+		deleted(ago)(s)
+		s.Machines[1].Deleting, s.Machines[2].Deleting = false, false
+		if s.Cluster.Status.Conditions = deleting(reason); reason == "" {
+			s.Cluster.Status.Conditions[0].Status = metav1.ConditionFalse
+		}
 	}
 }
 
@@ -102,6 +119,7 @@ func brief(d Decision) string {
 }
 
 func TestDecide(t *testing.T) {
+	blocked := untouched(time.Hour, clusterv1.ClusterDeletingWaitingForBeforeDeleteHookReason)
 	fromClass := func(s *Snapshot) { s.Sets[0] = set("classes", "all", 0) }
 	for name, test := range map[string]struct {
 		edits []edit
@@ -148,9 +166,10 @@ func TestDecide(t *testing.T) {
 			s.Cluster.DeletionTimestamp, s.Machines[1].Deleting, s.Machines[2].Deleting = nil, false, false
 		}}, want: "hold a b, MachinesHeld", says: armed},
 
-		"paused":                 {edits: []edit{unheld, paused}, want: "Paused"},
-		"arrived before its set": {edits: []edit{noSets, paused, later(time.Hour)}, want: "Paused"},
-		"paused and deleted":     {edits: []edit{paused, deleted(time.Hour)}, want: "Paused"},
+		"paused":                  {edits: []edit{unheld, paused}, want: "Paused"},
+		"arrived before its set":  {edits: []edit{noSets, paused, later(time.Hour)}, want: "Paused"},
+		"called off while paused": {edits: []edit{paused, func(s *Snapshot) { s.Sets[0].Spec.OnClusterDeletion = nil }}, want: "release a b"},
+		"paused and deleted":      {edits: []edit{paused, deleted(time.Hour)}, want: "Paused"},
 		"a scale-down while the annotation pauses": {edits: []edit{func(s *Snapshot) {
 			s.Cluster.Annotations, s.Machines[1].Deleting = map[string]string{clusterv1.PausedAnnotation: ""}, true
 		}}, want: "release a, Paused"},
@@ -165,6 +184,18 @@ func TestDecide(t *testing.T) {
 		"orphaned":           {edits: []edit{deleted(0), func(s *Snapshot) { s.Record.OwnerReferences = nil }}, want: "release a b, Skipped", says: "orphaned"},
 		"nothing tears down": {edits: []edit{deleted(0), func(s *Snapshot) { s.Cluster.Finalizers = []string{"other"} }}, want: "release a b, Skipped"},
 
+		"an extension blocks it": {edits: []edit{blocked}, want: "stop repair, Progressing, 2s", says: "BeforeClusterDelete"},
+		"the extension lets it go": {
+			edits: []edit{blocked, later(time.Hour), func(s *Snapshot) { s.Cluster.Annotations = map[string]string{runtimev1.OkToDeleteAnnotation: ""} }},
+			want:  "delete web/shop, hold a b, DeletingServices, 2s", says: "13:10:00Z",
+		},
+		"Cluster API has yet to look": {edits: []edit{untouched(time.Hour, "")}, want: "stop repair, Progressing, 2s"},
+		"Cluster API is down":         {edits: []edit{untouched(0, ""), later(firstWord)}, want: "delete web/shop, hold a b, DeletingServices, 2s"},
+		"Cluster API has begun":       {edits: []edit{untouched(0, clusterv1.ClusterDeletingWaitingForWorkersDeletionReason)}, want: "delete web/shop, hold a b, DeletingServices, 2s"},
+		"no class, so no extension": {edits: []edit{untouched(0, ""), func(s *Snapshot) {
+			s.Cluster.Spec.Topology, s.Sets[0].Spec.Clusters = clusterv1.Topology{}, v1alpha1.ClusterSelection{Selector: &metav1.LabelSelector{}}
+		}}, want: "delete web/shop, hold a b, DeletingServices, 2s"},
+
 		"deleted":                 {edits: []edit{deleted(0), func(s *Snapshot) { s.Workload = nil }}, want: "look"},
 		"repair stops first":      {edits: []edit{deleted(0), repairing}, want: "stop repair, hold a b, StoppingDriftRepair, 2s", says: `"since":"2026-03-01T12:00:00Z"`},
 		"Fleet is down":           {edits: []edit{begun(repairWait), repairing}, want: "stop repair, delete web/shop, DeletingServices, 2s"},
@@ -178,9 +209,14 @@ func TestDecide(t *testing.T) {
 		"none came back":          {edits: []edit{begun(time.Minute), later(settle), gone}, want: "release a b, ServicesDeleted"},
 		"there never was one":     {edits: []edit{deleted(0), gone, repairing}, want: "stop repair, release a b, ServicesDeleted"},
 		"the timeout":             {edits: []edit{begun(defaultTimeout)}, want: "delete web/shop, release a b, ServicesLeft", says: "2 Services: web/shop, web/going"},
-		"unreachable":             {edits: []edit{begun(time.Minute), unreachable}, want: "Unreachable, 2s", says: "no answer"},
-		"unreachable to the end":  {edits: []edit{begun(defaultTimeout), unreachable}, want: "release a b, ServicesLeft", says: "no answer"},
-		"a first try is awaited":  {edits: []edit{begun(time.Hour), unreachable, func(s *Snapshot) { s.Workload.Connecting = true }}, want: "Progressing, 2s"},
+		"a timeout of zero": {
+			edits: []edit{deleted(0), repairing, func(s *Snapshot) { s.Sets[0].Spec.OnClusterDeletion.Timeout = &metav1.Duration{} }},
+			want:  "stop repair, delete web/shop, release a b, ServicesLeft",
+		},
+		"one came back":          {edits: []edit{begun(time.Minute), later(time.Second), gone, later(time.Second), begun(time.Minute), later(settle - time.Second), gone}, want: "DeletingServices, 1s"},
+		"unreachable":            {edits: []edit{begun(time.Minute), unreachable}, want: "Unreachable, 2s", says: "no answer"},
+		"unreachable to the end": {edits: []edit{begun(defaultTimeout), unreachable}, want: "release a b, ServicesLeft", says: "no answer"},
+		"a first try is awaited": {edits: []edit{begun(time.Hour), unreachable, func(s *Snapshot) { s.Workload.Connecting = true }}, want: "Progressing, 2s"},
 		"it never came up": {
 			edits: []edit{deleted(0), unreachable, func(s *Snapshot) { s.Cluster.Status.Initialization.ControlPlaneInitialized = nil }},
 			want:  "release a b, Skipped",

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/seq"
@@ -18,6 +20,8 @@ import (
 
 const (
 	lookEvery = 2 * time.Second
+	// firstWord is the most that Cluster API gets to say whether an extension blocks the deletion. It may be down.
+	firstWord = 10 * time.Second
 	// repairWait is the most that Fleet gets to pass a pause on. It may be down.
 	repairWait = 15 * time.Second
 	// settle is how long no Service must have been seen. Fleet's agent takes five seconds to bring one back.
@@ -54,10 +58,29 @@ func (s Snapshot) ended() *metav1.Condition {
 	return nil
 }
 
+// blocked reports whether a runtime extension keeps the cluster whole, or may be about to.
+func (p *pass) blocked() bool {
+	if !p.Cluster.Spec.Topology.IsDefined() || metav1.HasAnnotation(p.Cluster.ObjectMeta, runtimev1.OkToDeleteAnnotation) {
+		return false
+	}
+	if said := meta.FindStatusCondition(p.Cluster.Status.Conditions, clusterv1.ClusterDeletingCondition); said != nil && said.Status == metav1.ConditionTrue {
+		return said.Reason == clusterv1.ClusterDeletingWaitingForBeforeDeleteHookReason
+	}
+	p.Decision.Memory.askedAt = cmp.Or(p.Snapshot.Memory.askedAt, p.Now)
+	return p.until(p.Decision.Memory.askedAt.Add(firstWord))
+}
+
 // clear deletes the Services of a cluster that is being deleted. It adds no hold, so one that a person removes stays off.
 func (p *pass) clear(hold Hold) {
 	if p.Condition = p.ended(); p.Condition != nil {
 		p.release(marked)
+		return
+	}
+	if p.blocked() {
+		p.StopRepair = true // the extension may itself be deleting Services
+		p.until(p.Now.Add(lookEvery))
+		p.say(metav1.ConditionFalse, v1alpha1.ReasonProgressing,
+			"no Service is deleted until Cluster API's hook BeforeClusterDelete has passed; see the Cluster's conditions Deleting and TopologyReconciled")
 		return
 	}
 	if p.NeedsWorkload = p.Workload == nil; p.NeedsWorkload {
