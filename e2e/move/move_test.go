@@ -50,6 +50,7 @@ kind: AddonSet
 metadata: {name: all}
 spec:
   clusters: {selector: {}}
+  kubernetesUpgrades: Deny
   addons: [{name: aws-ccm, removalPolicy: Uninstall}, {name: app, removalPolicy: Uninstall}]
 `
 	// plainBundle has no keepResources: Fleet uninstalls it as soon as it loses its cluster.
@@ -70,6 +71,7 @@ func management(t *testing.T) *rig.Rig {
 	r := rig.Start(t, rig.Options{Lab: lab.Options{NoHelmController: true, CRDs: providers}})
 	r.Apply("capi-system", `{apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3, kind: Provider, metadata: {name: cluster-api}, providerName: cluster-api, type: CoreProvider, version: v1.14.2}`)
 	r.Apply("prod", plainBundle)
+	r.Must(rig.InstallGate(t.Context(), r.Kubernetes.Helm, r.Management))
 	return r
 }
 

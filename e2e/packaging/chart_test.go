@@ -33,6 +33,7 @@ commonLabels: {team: platform}
 podLabels: {app.kubernetes.io/name: other}
 podAnnotations: {note: "yes"}
 priorityClassName: system-cluster-critical
+upgradeGate: {extraControlPlanes: [planes.clusters.example.com]}
 rbac: {providerGroups: [clusters.example.com]}
 serviceMonitor: {enabled: true, labels: {release: monitoring}}
 prometheusRule: {enabled: true}
@@ -70,6 +71,7 @@ func TestMistakenValuesAreRefused(t *testing.T) {
 		"goMemoryLimit=1Gi":                         "goMemoryLimit",
 		"image.tag=not a tag":                       "tag",
 		"image.digest=latest":                       "digest",
+		"upgradeGate.extraControlPlanes={planes}":   "extraControlPlanes",
 		"rbac.providerGroups={*}":                   "providerGroups",
 		"mapClassNamespaces=true,clusterData=false": "needs clusterData",
 	} {

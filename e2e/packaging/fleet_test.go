@@ -150,4 +150,5 @@ func checkRootBundle(t *testing.T, r *rig.Rig, w *lab.Workload) {
 		g.Expect(manager.Spec.Template.Spec.Containers[0].Image).To(HavePrefix(image))
 	}
 	g.Expect(crdDifferences(t.Context(), t, w.Server)).To(BeEmpty())
+	expectGate(t, w.Server)
 }

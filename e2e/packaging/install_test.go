@@ -56,10 +56,12 @@ func TestHelmUpgradesTheCRDsAndLeavesThem(t *testing.T) {
 
 	helm("upgrade", "fitout", chart)
 	g.Expect(crdDifferences(ctx, t, server)).To(BeEmpty())
+	expectGate(t, server)
 
 	manager := client.ObjectKey{Namespace: rig.Namespace, Name: "fitout"}
 	helm("uninstall", "fitout")
 	g.Expect(server.Client.Get(ctx, manager, &appsv1.Deployment{})).To(MatchError(ContainSubstring("not found")))
+	g.Expect(gateOn(t, server)).To(BeEmpty())
 	g.Expect(crdDifferences(ctx, t, server)).To(BeEmpty())
 
 	helm("install", "fitout", chart)
@@ -105,7 +107,7 @@ func checkRoles(t *testing.T, r *rig.Rig) {
 	g.Eventually(func() bool { return allowed(r, "admin", "create", sets) && allowed(r, "view", "list", records) }, "1m", "200ms").Should(BeTrue())
 	for _, denied := range [][3]string{
 		{"view", "create", sets}, {"admin", "create", records}, {"admin", "update", records}, {"admin", "patch", records}, {"admin", "delete", records},
-		{rig.ManagerUser, "patch", "clusters.cluster.x-k8s.io"}, {rig.ManagerUser, "patch", "awsclusters.infrastructure.cluster.x-k8s.io"},
+		{rig.ManagerUser, "delete", "clusters.cluster.x-k8s.io"}, {rig.ManagerUser, "patch", "awsclusters.infrastructure.cluster.x-k8s.io"},
 		{rig.ManagerUser, "update", "secrets"}, {rig.ManagerUser, "create", "pods"}, {rig.ManagerUser, "list", foreign},
 	} {
 		g.Expect(allowed(r, denied[0], denied[1], denied[2])).To(BeFalse(), "%v", denied)

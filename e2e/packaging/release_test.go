@@ -67,6 +67,7 @@ func TestClusterctlInstallsTheRelease(t *testing.T) {
 	must(t, server.Client.Get(ctx, client.ObjectKey{Name: "fitout-manager"}, &binding))
 	g.Expect(binding.Subjects).To(ConsistOf(HaveField("Namespace", "providers")))
 	g.Expect(crdDifferences(ctx, t, server)).To(BeEmpty())
+	expectGate(t, server)
 	provider := rig.Object("clusterctl.cluster.x-k8s.io/v1alpha3", "Provider", "providers/addon-fitout")
 	must(t, server.Client.Get(ctx, client.ObjectKeyFromObject(provider), provider))
 	g.Expect(rig.Field(provider, "version")).To(Equal(`"v0.1.7"`))
