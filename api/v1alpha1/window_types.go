@@ -3,8 +3,9 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Annotations on an AddonSet that end a wait. Each holds items separated by commas or white space. "fitout rollout approve" writes them.
+// An item with a time covers only what had been asked for by then.
 const (
-	// ApprovedAnnotation holds ADDON/WAVE=REVISION. The word uninstall stands for the revision of a removal.
+	// ApprovedAnnotation holds ADDON/WAVE=REVISION[@TIME]. The word uninstall stands for the revision of a removal.
 	ApprovedAnnotation = Prefix + "approved"
 	// SkipWindowsAnnotation holds ADDON[/WAVE]=REVISION[@TIME]: the move to that revision waits for no window.
 	// With a time, neither do the uninstalls and the changes of clusters' own inputs that were queued by then.

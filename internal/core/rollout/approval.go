@@ -20,7 +20,7 @@ type Grant struct {
 	// Wave is empty for every wave, which only skips windows.
 	Wave     string
 	Revision string
-	// Until extends a skip to the changes that bring no new revision, and were queued by then.
+	// Until limits it to what was asked for by then. It also extends a skip to the changes that bring no new revision.
 	Until time.Time
 }
 

@@ -10,8 +10,7 @@ import (
 )
 
 // findWaits notes what each change waits for, and the first wave that this keeps from finishing.
-func (r *round) findWaits() {
-	g := gateOf(r.Input)
+func (r *round) findWaits(g gate) {
 	r.barrier = len(r.Policy.Waves)
 	for _, m := range r.members {
 		if m.wait = g.wait(m); r.bars(m) {

@@ -72,6 +72,8 @@ func Decide(in Input) Outcome {
 	}
 	r.Outcome.Status.Waiting = nil
 	r.goodSeen = r.any(r.runsLastGood)
+	g := gateOf(in)
+	r.findWaits(g)
 	for _, m := range r.members {
 		if !m.Frozen || m.pausedInFleet { // or an uninstall that was called off would go ahead when Fleet does
 			r.spare(m)
@@ -81,7 +83,7 @@ func Decide(in Input) Outcome {
 			r.endTrial(m)
 		}
 	}
-	r.findWaits()
+	r.findWaits(g) // a trial's end changes what its cluster waits for
 	if r.Outcome.Status.Failure = r.failure(); r.Outcome.Status.Failure != nil {
 		r.halt()
 	} else {

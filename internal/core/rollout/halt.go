@@ -74,6 +74,9 @@ func (r *round) rollBack(m *member, undo bool) {
 	if a.Trial == nil {
 		a.Trial = &v1alpha1.Trial{Change: m.id, Revision: a.Revision, Rotation: rotated(a)}
 	}
+	if m.undoneWhileQueued() && !m.leaving() {
+		a.Trial.Change = m.queuedID // it will queue that again, and must not take it for a fix
+	}
 	a.Trial.Result, a.Trial.StartedAt, a.Trial.Fix, a.Trial.Undo = v1alpha1.TrialRolledBack, metav1.NewTime(r.Now), true, undo
 	m.retarget(*a.Previous)
 	m.undecided = true

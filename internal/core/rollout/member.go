@@ -105,8 +105,9 @@ func (m *member) onTrial() bool {
 func (m *member) holdsPlace() bool { return m.onTrial() || m.running() && !m.trial().UnhealthyBefore }
 
 // relapsed reports whether it passed the change that is wanted, and is unhealthy since.
+// A change of its own inputs that waits for a window is no excuse: the next wave would go before that is tried.
 func (m *member) relapsed() bool {
-	return m.has(v1alpha1.TrialPassed) && !m.trial().UnhealthyBefore && m.follows && m.queued == nil && !m.Frozen &&
+	return m.has(v1alpha1.TrialPassed) && !m.trial().UnhealthyBefore && m.follows && (m.queued == nil || !m.leaving() && m.wait.Holds()) && !m.Frozen &&
 		(m.health == v1alpha1.StateWaiting || m.health == v1alpha1.StateFailed)
 }
 
@@ -143,6 +144,11 @@ func (m *member) broken() bool { return m.has("") || m.has(v1alpha1.TrialFailed)
 // reverting reports whether its next change takes it back from such a change.
 func (m *member) reverting() bool {
 	return m.broken() && m.Assignment.Previous != nil && m.queuedID == revision.TargetID(*m.Assignment.Previous)
+}
+
+// undoneWhileQueued reports whether it carries a request to undo that came after its queued change, so that this is no answer to it.
+func (m *member) undoneWhileQueued() bool {
+	return m.has(v1alpha1.TrialFailed) && m.trial().Undo && m.queued != nil && m.queued.Since.Before(m.trial().FailedAt)
 }
 
 // waiting reports whether it has a change that a rollout could admit. A first install needs no admission,

@@ -68,6 +68,11 @@ func grants(r *referee) map[string]func(*rapid.T) {
 				r.giveApproval(wait.Wave, wait.Revision)
 			}
 		},
+		"move to another wave": func(t *rapid.T) {
+			if len(r.clusters) > 0 {
+				r.clusters[rapid.IntRange(0, len(r.clusters)-1).Draw(t, "cluster")].wave = rapid.IntRange(0, 2).Draw(t, "wave")
+			}
+		},
 		"skip the windows": func(t *rapid.T) {
 			skip := rollout.Grant{Revision: drawRevision(t), Until: r.now}
 			r.skips = append(r.skips, skip)
@@ -124,7 +129,10 @@ func (r *referee) checkGate(c *cluster, next v1alpha1.Assignment) {
 	// The trial may have failed in this very pass, and then the cluster is not healthy.
 	mends := before.Trial != nil && (before.Trial.Result == v1alpha1.TrialFailed || before.Trial.Result == "" && !before.Trial.UnhealthyBefore && !c.healthy())
 	skipped := slices.ContainsFunc(r.skips, func(skip rollout.Grant) bool {
-		return skip.Revision == rev && (next.Revision != before.Revision || !c.queued().Since.After(skip.Until))
+		if next.Revision != before.Revision {
+			return skip.Revision == rev && !r.status.ChangedAt.After(skip.Until)
+		}
+		return skip.Revision == rev && !c.queued().Since.After(skip.Until)
 	})
 	r.must(r.open(c, r.now) || mends || skipped, "a change starts only in a window", c)
 	r.must(mends || r.status.LastGoodRevision == r.wish || r.count(func(other *cluster) bool {

@@ -106,7 +106,7 @@ func (r *round) failed(m *member) bool {
 		// A paused cluster is not planned again, and must not hold up newer overrides.
 		return !m.Frozen || trial.Revision == r.Input.Status.Revision
 	case m.has(v1alpha1.TrialFailed):
-		return m.queued == nil && (m.follows || m.Assignment.Removal != "")
+		return m.queued == nil && (m.follows || m.Assignment.Removal != "") || m.undoneWhileQueued()
 	case m.queued == nil:
 		return m.Status != nil && m.Status.Held
 	}

@@ -38,13 +38,14 @@ func WaitOf(set *v1alpha1.AddonSet, clusterLabels map[string]string, a v1alpha1.
 	}
 	in := Input{Policy: PolicyOf(set.Spec.Rollout, nil), Annotations: set.Annotations, Now: now}
 	m := &member{Member: Member{Wave: in.Policy.WaveOf(clusterLabels), Assignment: &a}, queued: &change, queuedID: uninstallChange}
-	if change.Target != nil {
-		in.Status.Revision, m.queuedID = change.Target.Revision, revision.TargetID(*change.Target)
-	} else if entry := set.Status.Addon(a.Name); entry != nil {
-		in.Status.Revision = entry.Revision
-	}
 	if change.Since.IsZero() {
 		change.Since.Time = now
+	}
+	in.Status = *cmp.Or(set.Status.Addon(a.Name), &in.Status)
+	if change.Target != nil {
+		if m.queuedID = revision.TargetID(*change.Target); in.Status.Revision != change.Target.Revision {
+			in.Status.Revision, in.Status.ChangedAt = change.Target.Revision, &change.Since
+		}
 	}
 	if healthy {
 		m.health = v1alpha1.StateReady
@@ -111,6 +112,7 @@ func (w Wait) Command() string {
 type gate struct {
 	policy            Policy
 	revision          string
+	changedAt         time.Time
 	approved, skipped []Grant
 	// opensAt is by wave, and empty if there is a mistake.
 	opensAt []time.Time
@@ -121,6 +123,9 @@ func gateOf(in Input) gate {
 	g := gate{
 		policy: in.Policy, revision: in.Status.Revision,
 		approved: Grants(in.Annotations[v1alpha1.ApprovedAnnotation]), skipped: Grants(in.Annotations[v1alpha1.SkipWindowsAnnotation]),
+	}
+	if in.Status.ChangedAt != nil {
+		g.changedAt = in.Status.ChangedAt.Time
 	}
 	windows := in.Policy.parseAllWindows(func(field string, err error) { g.mistake = cmp.Or(g.mistake, fmt.Errorf("%s: %w", field, err)) })
 	if g.mistake == nil {
@@ -145,17 +150,24 @@ func (g gate) wait(m *member) Wait {
 	default:
 		ofSet = m.takesRevision()
 	}
-	names := func(grant Grant) bool { return grant.Addon == w.Addon && grant.Revision == w.Revision }
-	w.Approval = policy.Manual && ofSet && !slices.ContainsFunc(g.approved, func(grant Grant) bool { return names(grant) && grant.Wave == w.Wave })
+	// A grant stays in the set, so its time keeps it from covering a later uninstall, or a return to its revision.
+	askedAt := g.changedAt
+	if m.queued != nil && (m.queued.Uninstall || !ofSet) {
+		askedAt = m.queued.Since.Time
+	}
+	covers := func(grant Grant) bool {
+		return grant.Addon == w.Addon && grant.Revision == w.Revision && (grant.Until.IsZero() || !askedAt.After(grant.Until))
+	}
+	w.Approval = policy.Manual && ofSet && !slices.ContainsFunc(g.approved, func(grant Grant) bool { return covers(grant) && grant.Wave == w.Wave })
 	if m.queued == nil || m.hurting() || m.climbing() {
 		return w
 	}
 	if w.Mistake = g.mistake; w.Mistake != nil || len(policy.Windows) == 0 {
 		return w
 	}
-	// A skip that stays in the set must not open the windows for all that happens later at its revision.
+	// A skip with no time must not open the windows for all that happens later at its revision.
 	if !slices.ContainsFunc(g.skipped, func(grant Grant) bool {
-		return names(grant) && cmp.Or(grant.Wave, w.Wave) == w.Wave && (ofSet && !m.queued.Uninstall || !m.queued.Since.After(grant.Until))
+		return covers(grant) && cmp.Or(grant.Wave, w.Wave) == w.Wave && (ofSet && !m.queued.Uninstall || !grant.Until.IsZero())
 	}) {
 		w.Windows, w.OpensAt = policy.Windows, g.opensAt[m.Wave]
 	}

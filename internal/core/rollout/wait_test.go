@@ -157,7 +157,11 @@ func TestApprovals(t *testing.T) {
 
 func TestWindows(t *testing.T) {
 	skip := func(w *world, rev string) {
-		w.grant(v1alpha1.SkipWindowsAnnotation, rollout.Grant{Revision: rev, Until: w.now})
+		g := rollout.Grant{Revision: rev}
+		if rev == w.wish {
+			g.Until = w.now // one that is given ahead, in Git, has no time
+		}
+		w.grant(v1alpha1.SkipWindowsAnnotation, g)
 		w.run(time.Minute)
 	}
 	for name, run := range map[string]func(*world){

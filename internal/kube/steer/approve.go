@@ -77,9 +77,12 @@ func (s Set) approve(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus, ask
 	for _, entry := range entries {
 		waiting := cmp.Or(entry.Waiting, &v1alpha1.RolloutWait{})
 		g := rollout.Grant{Addon: entry.Name, Revision: cmp.Or(asked.Revision, waiting.Revision, entry.Revision, rollout.Uninstall)}
-		what := "revision " + g.Revision
+		what, until := "revision "+g.Revision, now
+		if entry.ChangedAt != nil && entry.ChangedAt.After(now) {
+			until = entry.ChangedAt.Time // this machine's clock is behind the manager's
+		}
 		if g.Revision == rollout.Uninstall {
-			what = "the uninstall"
+			what, g.Until = "each uninstall queued by now", until
 		}
 		switch {
 		case len(manual) == 1:
@@ -94,7 +97,7 @@ func (s Set) approve(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus, ask
 			lines = append(lines, fmt.Sprintf("%s: %s is approved for wave %s", entry.Name, what, g.Wave))
 		}
 		if asked.Now && windowed {
-			g.Wave, g.Until = asked.Wave, now
+			g.Wave, g.Until = asked.Wave, until
 			grant(v1alpha1.SkipWindowsAnnotation, g)
 			lines = append(lines, fmt.Sprintf("%s: %s waits for no window in %s", entry.Name, what, map[bool]string{true: "any wave", false: "wave " + g.Wave}[g.Wave == ""]))
 		}

@@ -34,9 +34,9 @@ func TestApprove(t *testing.T) {
 		"ahead, by name":               {calico: idle, olm: changing, asked: steer.Approval{Wave: "prod"}, approved: earlier + ",olm/prod=v1-new"},
 		"a second run goes no further": {calico: changing, olm: idle, says: "choose with --wave (staging, prod)"},
 		"nothing waits":                {calico: idle, olm: idle, says: "no change waits"},
-		"an uninstall":                 {calico: waits(approval, "prod", rollout.Uninstall), olm: idle, approved: earlier + ",calico/prod=uninstall"},
-		"now, in every wave":           {calico: atNight, olm: idle, asked: steer.Approval{Now: true}, skipped: "calico=v1-new"},
-		"now, with its approval":       {calico: atProd, olm: atNight, addon: "calico", asked: steer.Approval{Wave: "prod", Now: true}, approved: "calico/prod=v1-new", skipped: "calico/prod=v1-new"},
+		"an uninstall":                 {calico: waits(approval, "prod", rollout.Uninstall), olm: idle, approved: earlier + ",calico/prod=uninstall@TIME"},
+		"now, in every wave":           {calico: atNight, olm: idle, asked: steer.Approval{Now: true}, skipped: "calico=v1-new@TIME"},
+		"now, with its approval":       {calico: atProd, olm: atNight, addon: "calico", asked: steer.Approval{Wave: "prod", Now: true}, approved: "calico/prod=v1-new", skipped: "calico/prod=v1-new@TIME"},
 		"now takes no other along":     {calico: atProd, olm: atNight, asked: steer.Approval{Now: true}, says: "(calico, olm); choose with --addon"},
 		"another revision":             {calico: atProd, olm: idle, asked: steer.Approval{Revision: "v1-old"}, says: "is not at revision v1-old"},
 		"an entry with an error":       {calico: entry{Error: "no Addon"}, addon: "calico", asked: steer.Approval{Wave: "prod"}, says: "no revision to approve"},
@@ -61,8 +61,10 @@ func TestApprove(t *testing.T) {
 			if test.approved == "" {
 				test.approved = earlier
 			}
-			skipped := regexp.MustCompile(`@[\dT:-]+Z$`).ReplaceAllString(set.Annotations[v1alpha1.SkipWindowsAnnotation], "")
-			if set.Annotations[v1alpha1.ApprovedAnnotation] != test.approved || skipped != test.skipped || !strings.Contains(strings.Join(lines, "\n"), test.says) {
+			read := func(annotation string) string {
+				return regexp.MustCompile(`@[\dT:-]+Z$`).ReplaceAllString(set.Annotations[annotation], "@TIME")
+			}
+			if read(v1alpha1.ApprovedAnnotation) != test.approved || read(v1alpha1.SkipWindowsAnnotation) != test.skipped || !strings.Contains(strings.Join(lines, "\n"), test.says) {
 				t.Errorf("it says %q, and leaves %v", lines, set.Annotations)
 			}
 		})
