@@ -4,9 +4,14 @@ package lifecycle
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/pem"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -115,6 +120,54 @@ func checkDeletion(w world) {
 	w.awaitDeletionEvent(key, v1alpha1.ReasonServicesDeleted)
 	w.AwaitGone(w.Management, rig.Object(capiAPI, "Cluster", dead))
 	w.awaitDeletionEvent(dead, v1alpha1.ReasonServicesLeft)
+
+	checkBlockedDeletion(w, workload)
+}
+
+// checkBlockedDeletion has a runtime extension keep a deleted Cluster whole.
+func checkBlockedDeletion(w world, workload *lab.Workload) {
+	const namespace, key = "teardown-blocked", "teardown-blocked/eu-3"
+	var retryAfter atomic.Int32
+	retryAfter.Store(1)
+	extension := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
+		// One answer serves both discovery and the hook.
+		_, _ = fmt.Fprintf(out, `{"status": "Success", "retryAfterSeconds": %d,
+  "handlers": [{"name": "backup", "requestHook": {"apiVersion": "hooks.runtime.cluster.x-k8s.io/v1alpha1", "hook": "BeforeClusterDelete"}}]}`, retryAfter.Load())
+	}))
+	defer extension.Close()
+	w.runtimeSDK(true)
+	config := rig.Object("runtime.cluster.x-k8s.io/v1beta2", "ExtensionConfig", "backup")
+	w.Apply("", fmt.Sprintf(`{apiVersion: %s, kind: ExtensionConfig, metadata: {name: backup},
+  spec: {clientConfig: {url: %q, caBundle: %s}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}}}`, config.GetAPIVersion(), extension.URL,
+		base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: extension.Certificate().Raw})), namespace))
+	w.Eventually("Cluster API to find the hook", func(context.Context) error {
+		if status := rig.Field(w.Get(w.Management, config.GetAPIVersion(), config.GetKind(), "backup"), "status"); !strings.Contains(status, "BeforeClusterDelete") {
+			return fmt.Errorf("it says %s", status)
+		}
+		return nil
+	})
+	w.addClass(namespace, "")
+	w.Apply(namespace, fmt.Sprintf(deletionSet, "", "10m"))
+	w.addClassCluster(key, "v1.34.3", nil)
+	w.Must(w.Management.WriteKubeconfigSecret(w.T.Context(), namespace, "eu-3", workload.Server))
+	w.Must(workload.Apply(w.T.Context(), "default", fmt.Appendf(nil, balancer, "backup", "")))
+	w.Eventually("the cluster's record", func(ctx context.Context) error {
+		return w.Management.Client.Get(ctx, rig.Key(key), &v1alpha1.ClusterAddons{})
+	})
+	w.awaitDeletionStage(key, v1alpha1.ReasonNothingToHold, "")
+	// With no Machine to hold, this keeps the Cluster until fitout has acted.
+	controlPlane := rig.Object("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", namespace+"/"+w.cluster(key).Spec.ControlPlaneRef.Name)
+	w.Patch(w.Management, controlPlane, `{"metadata": {"finalizers": ["example.com/provider"]}}`)
+
+	w.Must(w.Management.Client.Delete(w.T.Context(), w.cluster(key)))
+	w.awaitDeletionStage(key, v1alpha1.ReasonProgressing, "BeforeClusterDelete")
+	service := rig.Object("v1", "Service", "default/backup")
+	w.Consistently("the Service stays for longer than Cluster API gets to speak", 13*time.Second, func(ctx context.Context) error {
+		return workload.Client.Get(ctx, client.ObjectKeyFromObject(service), service)
+	})
+	retryAfter.Store(0)
+	w.AwaitGone(workload.Server, service)
+	w.Must(w.Management.Client.Delete(w.T.Context(), config))
 }
 
 // addWorkers creates a cluster with no class, whose control plane has come up, and its MachineDeployment.

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -52,7 +54,13 @@ spec:
   clusters: {selector: {}}
   kubernetesUpgrades: Deny
   addons: [{name: aws-ccm, removalPolicy: Uninstall}, {name: app, removalPolicy: Uninstall}]
+  onClusterDeletion: {loadBalancers: Delete}
 `
+	capiAPI = "cluster.x-k8s.io/v1beta2"
+	machine = `{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine,
+  metadata: {name: worker, labels: {cluster.x-k8s.io/cluster-name: eu-1}, finalizers: [machine.cluster.x-k8s.io]},
+  spec: {clusterName: eu-1, bootstrap: {dataSecretName: none}, infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AWSMachine, name: worker}}}`
+	balancer = `{apiVersion: v1, kind: Service, metadata: {name: shop}, spec: {type: LoadBalancer, loadBalancerClass: example.com/other, ports: [{port: 80}]}}`
 	// plainBundle has no keepResources: Fleet uninstalls it as soon as it loses its cluster.
 	plainBundle = `
 apiVersion: fleet.cattle.io/v1alpha1
@@ -85,6 +93,28 @@ func awaitPlainBundle(r *rig.Rig) {
 	})
 }
 
+func awaitHold(r *rig.Rig, want bool) {
+	r.Eventually(fmt.Sprint("the Machine's hold to be ", want), func(context.Context) error {
+		m := r.Get(r.Management, capiAPI, "Machine", "prod/worker")
+		if _, hooked := m.GetAnnotations()[v1alpha1.MachineHoldAnnotation]; hooked != want || (m.GetLabels()[v1alpha1.MachineHoldLabel] != "") != want {
+			return fmt.Errorf("it has %v and %v", m.GetAnnotations(), m.GetLabels())
+		}
+		return nil
+	})
+}
+
+// releaseByHand runs the manual's commands as they are printed.
+func releaseByHand(r *rig.Rig) {
+	page, err := os.ReadFile("../../docs/lifecycle.md")
+	r.Must(err)
+	script := regexp.MustCompile("(?s)### Release a hold if fitout is gone.*?```sh(.*?)```").FindSubmatch(page)
+	shell := exec.CommandContext(r.T.Context(), "sh", "-ec", string(script[1]))
+	shell.Env = []string{"KUBECONFIG=" + r.Management.Kubeconfig, "HOME=" + r.T.TempDir(), "PATH=" + filepath.Dir(r.Kubernetes.Kubectl)}
+	if output, err := shell.CombinedOutput(); err != nil {
+		r.T.Fatalf("%v\n%s", err, output)
+	}
+}
+
 func TestClusterctlMove(t *testing.T) {
 	capi, err := tools.FindCAPI(t.Context(), t.Output())
 	old := management(t)
@@ -97,12 +127,21 @@ func TestClusterctlMove(t *testing.T) {
 		old.Get(old.Management, "cluster.x-k8s.io/v1beta2", "Cluster", cluster).GetUID())
 	old.Patch(old.Management, rig.Object("infrastructure.cluster.x-k8s.io/v1beta2", "AWSCluster", cluster), owner)
 	old.Patch(old.Management, rig.Object("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", cluster), owner)
+	// No Cluster API runs, so the test gives what a deletion and clusterctl look for.
+	old.Patch(old.Management, rig.Object(capiAPI, "Cluster", cluster), `{"metadata":{"finalizers":["cluster.cluster.x-k8s.io"]}}`)
+	old.Apply("prod", machine)
+	old.Patch(old.Management, rig.Object(capiAPI, "Machine", "prod/worker"), owner)
+	old.Must(old.Management.Client.Status().Patch(t.Context(), rig.Object(capiAPI, "Machine", "prod/worker"),
+		client.RawPatch(client.Merge.Type(), []byte(`{"status":{"nodeRef":{"name":"worker"}}}`))))
+	old.Must(w.Apply(t.Context(), "default", []byte(balancer)))
 	next := management(t)
 	old.Must(w.StartAgent(t.Context()))
 	old.AwaitState(cluster, v1alpha1.StateReady, "aws-ccm", "app")
 	awaitPlainBundle(old)
 	uids, before := old.UIDsOf(w, cluster), old.Record(cluster).Spec
 	uids[inventory.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "default", Name: "plain"}] = old.Get(w.Server, "v1", "ConfigMap", "default/plain").GetUID()
+	uids[inventory.Ref{APIVersion: "v1", Kind: "Service", Namespace: "default", Name: "shop"}] = old.Get(w.Server, "v1", "Service", "default/shop").GetUID()
+	awaitHold(old, true)
 
 	move := exec.CommandContext(t.Context(), capi.Clusterctl, "move", "-n", "prod", "--kubeconfig", old.Management.Kubeconfig, "--to-kubeconfig", next.Management.Kubeconfig)
 	move.Env = append(os.Environ(), "CLUSTERCTL_DISABLE_VERSIONCHECK=true", "HOME="+t.TempDir())
@@ -121,6 +160,8 @@ func TestClusterctlMove(t *testing.T) {
 		}
 		return nil
 	})
+	old.AwaitGone(old.Management, rig.Object(capiAPI, "Machine", "prod/worker"))
+	awaitHold(next, true)
 	time.Sleep(3 * time.Second) // an agent acts on a deletion at once
 	next.SameUIDs(w, uids)
 
@@ -133,4 +174,16 @@ func TestClusterctlMove(t *testing.T) {
 		return nil
 	})
 	next.SameUIDs(w, uids)
+
+	t.Log("a hold is released by hand, and a manager that returns puts it back")
+	next.Manager.Kill()
+	releaseByHand(next)
+	awaitHold(next, false)
+	next.Must(next.Manager.Restart())
+	awaitHold(next, true)
+
+	t.Log("a deletion there takes the Service and lets the Machine go")
+	next.Must(next.Management.Client.Delete(t.Context(), rig.Object(capiAPI, "Cluster", cluster)))
+	next.AwaitGone(w.Server, rig.Object("v1", "Service", "default/shop"))
+	awaitHold(next, false)
 }
