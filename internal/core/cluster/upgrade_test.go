@@ -49,9 +49,23 @@ func TestWhereAnUpgradeStands(t *testing.T) {
 
 func TestAControlPlaneThatReportsNothingRunsItsOldestMachine(t *testing.T) {
 	const machine = "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Machine\nmetadata: {name: NAME, labels: {cluster.x-k8s.io/control-plane: ''}}\nspec: {clusterName: c, version: NAME}"
-	view := describe(t, upgrading("", ""), provider("KubeadmControlPlane", "c", "spec: {version: v1.35.0}"),
-		strings.ReplaceAll(machine, "NAME", "v1.35.0"), strings.ReplaceAll(machine, "NAME", "v1.34.3"))
-	wantEqual(t, []string{view.Facts.KubernetesMinor, view.Upgrade.To}, []string{"1.34", "1.35"})
+	machines := []string{strings.ReplaceAll(machine, "NAME", "v1.35.0"), strings.ReplaceAll(machine, "NAME", "v1.34.3")}
+	for name, objects := range map[string][]string{
+		"kubeadm":          {upgrading("", ""), provider("KubeadmControlPlane", "c", "spec: {version: v1.35.0}")},
+		"older RKE2":       {upgrading("", ""), provider("KubeadmControlPlane", "c", "spec: {agentConfig: {version: v1.35.1+rke2r1}}")},
+		"not yet restored": {upgrading("", "v1.35.0")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			view := describe(t, append(objects, machines...)...)
+			wantEqual(t, []string{view.Facts.KubernetesMinor, view.Upgrade.To}, []string{"1.34", "1.35"})
+		})
+	}
+}
+
+// A restore brings the Cluster back before its control plane and its Machines.
+func TestAHeldClusterDoesNotRunTheVersionThatItAsksFor(t *testing.T) {
+	wantFacts(t, describe(t, upgrading(v1alpha1.UpgradeHookAnnotation+": calico", "v1.35.0")), "KubernetesMinor=?")
+	wantFacts(t, describe(t, upgrading("", "v1.35.0")), "KubernetesMinor=1.35")
 }
 
 func TestTemplatesDoNotSeeTheHook(t *testing.T) {

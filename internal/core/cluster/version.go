@@ -2,10 +2,11 @@ package cluster
 
 import (
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/version"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
 
 // findVersion goes by what the control plane reports, and by what is wanted only when nothing reports.
@@ -59,12 +60,21 @@ func wantedVersions(p *parts) [][]string {
 			ofMachines = append(ofMachines, machine.text("spec", "version"))
 		}
 	}
-	groups := slices.Collect(slices.Chunk(givenVersions(p), 1))
-	// While an old machine is left, no cloud controller may move.
-	if groups[0][0] != "" && !p.fromFiles {
-		groups[0] = append(groups[0], ofMachines...)
+	wanted := givenVersions(p)
+	// The hook may be keeping the Cluster's version from the control plane.
+	if _, held := p.cluster.Annotations[v1alpha1.UpgradeHookAnnotation]; !held || p.fromFiles {
+		wanted = append(wanted, p.cluster.Spec.Topology.Version)
 	}
-	return append(groups, []string{p.cluster.Spec.Topology.Version}, ofMachines)
+	var groups [][]string
+	for _, text := range wanted {
+		group := []string{text}
+		// While an old machine is left, no cloud controller may move.
+		if minor, _ := firstMinor(group); minor != "" && !p.fromFiles {
+			group = append(group, ofMachines...)
+		}
+		groups = append(groups, group)
+	}
+	return append(groups, ofMachines)
 }
 
 func isControlPlane(machine fields) bool {
