@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -84,6 +85,9 @@ Exit code: 0; 1 if an add-on has an error or cannot follow; 2 if the input is un
 	return cmd
 }
 
+// oneVersion refuses a list or a typo, of which ParseMinor would take the start.
+var oneVersion = regexp.MustCompile(`^\s*v?1\.\d{1,2}(\.(x|\d+([-+][a-zA-Z][\w.+-]*)?))?\s*$`)
+
 // check also cuts --kubernetes down to its minor.
 func (p *planCommand) check(cmd *cobra.Command) error {
 	if !p.live && *p.kube.Namespace != "" {
@@ -93,7 +97,7 @@ func (p *planCommand) check(cmd *cobra.Command) error {
 		return nil
 	}
 	minor, err := cluster.ParseMinor(p.kubernetes)
-	if err != nil || len(minor) > len("1.99") {
+	if err != nil || !oneVersion.MatchString(p.kubernetes) {
 		return fmt.Errorf("--kubernetes %q is not a Kubernetes minor such as 1.36", p.kubernetes)
 	}
 	p.kubernetes = minor
