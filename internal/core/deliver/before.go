@@ -96,8 +96,18 @@ func (a *addon) awaited(named bool) bool {
 }
 
 func (p *pass) standing(name string) string {
-	status := p.Decision.Status.Addon(name)
-	return fmt.Sprintf("%s %s is %s", name, status.Version, status.State)
+	a, status := p.decided[name], p.Decision.Status.Addon(name)
+	how := "is " + string(status.State)
+	switch {
+	case status.State != v1alpha1.StateReady: // one that is ready is awaited only for its version
+	case a.Pinned:
+		how = "is pinned and not listed for it"
+	case a.once():
+		how = "has syncPolicy Once and is not listed for it"
+	default:
+		how = "is not listed for it"
+	}
+	return fmt.Sprintf("%s %s %s", name, status.Version, how)
 }
 
 func (p *pass) releaseCommand() string {

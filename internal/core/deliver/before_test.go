@@ -99,6 +99,7 @@ func TestHoldingTheControlPlane(t *testing.T) {
 		"its templates are slow":       {then: steps{suffer(trouble{slowTemplates: "web"}), raise}, ends: "1.1.0 web True WaitingForAddons"},
 		"the new version fails":        {bad, steps{raise}, "1.2.0 web True WaitingForAddons"},
 		"and the record is lost":       {bad, steps{raise, (*world).loseRecord}, "1.2.0 web True WaitingForAddons"},
+		"and the status is lost":       {bad, steps{raise, func(w *world) { w.status = v1alpha1.ClusterAddonsStatus{} }}, "1.2.0 web True WaitingForAddons"},
 		"and it is paused for repair":  {bad, steps{raise, pause}, "1.2.0 web True WaitingForAddons"},
 		"and is pinned back":           {bad, steps{raise, edit("web", func(a *addon) { a.pin = "1.1.0" })}, "1.1.0 web True WaitingForAddons"},
 		"and is mended":                {bad, steps{raise, edit("web", func(a *addon) { a.bad = "" })}, "1.2.0 - -"},
@@ -129,6 +130,20 @@ func TestHoldingTheControlPlane(t *testing.T) {
 			g.Expect(meta.FindStatusCondition(w.status.Conditions, v1alpha1.ConditionControlPlaneHeld)).
 				To(Equal(meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionControlPlaneHeld)))
 		})
+	}
+}
+
+func TestAHoldSaysWhyAReadyAddonDoesNotEndIt(t *testing.T) {
+	for says, change := range map[string]func(*addon){
+		"web 1.1.0 is pinned and not listed for it;":              func(a *addon) { a.pin = "1.1.0" },
+		"web 1.1.0 has syncPolicy Once and is not listed for it;": func(a *addon) { a.once = true },
+		"web 1.1.0 is Paused;":                                    func(a *addon) { a.paused = true },
+	} {
+		w := upgradable(t, addon{bad: "1.2.0"})
+		w.edit("web", change)
+		w.kubernetes.To, w.kubernetes.Pending = "1.35", true
+		w.rest()
+		NewWithT(t).Expect(meta.FindStatusCondition(w.status.Conditions, v1alpha1.ConditionControlPlaneHeld)).To(HaveField("Message", ContainSubstring(says)))
 	}
 }
 
