@@ -35,7 +35,7 @@ spec: {region: eu-west-1}
 apiVersion: ` + kamaji + `
 kind: KamajiControlPlane
 metadata: {name: hosted, namespace: prod}
-spec: {version: v1.35.1}
+spec: {version: v1.35.1, addons: {kubeProxy: {}}}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster

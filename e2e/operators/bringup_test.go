@@ -97,7 +97,8 @@ func TestBringUp(t *testing.T) {
 	})
 
 	t.Run("hosted", func(t *testing.T) {
-		c := newCluster(r.In(t), "hosted", strings.NewReplacer("KubeadmControlPlane", "KamajiControlPlane"))
+		c := newCluster(r.In(t), "hosted", strings.NewReplacer("KubeadmControlPlane", "KamajiControlPlane",
+			"spec: {version: v1.34.3}", "spec: {version: v1.34.3, addons: {kubeProxy: {}}}"))
 		c.Must(c.w.Join(t.Context(), "worker", lab.Worker))
 		c.give("builtins", "name: aws-ccm", calico)
 		c.awaitNode("worker")
