@@ -172,13 +172,16 @@ func upgrade(t *testing.T, r *rig.Rig, w *lab.Workload) {
 	r.Apply("prod", set("catalog", "{name: aws-ccm}", "{name: calico}", "{name: olm}"))
 	readyAt("aws-ccm", "v1.35.2")
 	readyAt("calico", "v3.31.7")
+	ccm, operator := r.UIDsOf(w, cluster, "aws-ccm"), r.Get(w.Server, "apps/v1", "Deployment", "tigera-operator/tigera-operator")
+	installation := r.Get(w.Server, "operator.tigera.io/v1", "Installation", "default")
+
+	t.Log("the CNI moves when the minor is asked for, and the CCM when it runs")
 	r.Patch(r.Management, plane, `{"spec":{"version":"v1.36.0"}}`)
+	readyAt("calico", "v3.32.1")
 	readyAt("olm", "v0.46.0")
 	if version := r.Record(cluster).Spec.Addon("aws-ccm").Version; version != "v1.35.2" {
 		t.Fatalf("the wish alone moved the CCM to %s", version)
 	}
-	ccm, operator := r.UIDsOf(w, cluster, "aws-ccm"), r.Get(w.Server, "apps/v1", "Deployment", "tigera-operator/tigera-operator")
-	installation := r.Get(w.Server, "operator.tigera.io/v1", "Installation", "default")
 
 	runs("v1.36.0")
 	readyAt("aws-ccm", "v1.36.1")
