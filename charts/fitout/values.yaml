@@ -21,6 +21,8 @@ mapClassNamespaces: false
 registerOnlyWithAddons: false
 # What a chart becomes: HelmOp, HelmApp or Bundle. Empty detects it.
 helmKind: ""
+# Let clusters with the same content share a Bundle or HelmOp. It costs far less with hundreds of clusters in a workspace.
+shareFleetObjects: false
 # The URL of a mirror that holds every chart and manifest.
 mirror: ""
 # Hosts or URL prefixes that sources may come from. Empty allows any.

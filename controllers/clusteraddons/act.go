@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -116,8 +115,7 @@ func (p *pass) put(ctx context.Context, addon string, put deliver.Put) (*plan.Pr
 			return p.onWorkload(err), nil
 		}
 	}
-	err = p.Fleet.Apply(ctx, built.Object)
-	if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) {
+	if err = p.site.Hand(ctx, built); fleet.IsRefusal(err) {
 		return plan.Problemf(v1alpha1.ReasonWriteFailed, "%v", err).Then("check that Fleet is installed and serves that kind"), nil
 	}
 	return nil, err

@@ -112,7 +112,7 @@ func (p *pass) readFleet(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("find the Fleet Cluster of %s: %w", p.key, err)
 	}
-	p.site = fleet.Site{Client: p.Fleet, Builder: p.builder, Cluster: p.key, ClusterUID: p.snapshot.Cluster.UID, Registration: registration, MirrorURL: p.MirrorURL}
+	p.site = fleet.Site{Client: p.Fleet, Builder: p.builder, Cluster: p.key, ClusterUID: p.snapshot.Cluster.UID, Registration: registration, MirrorURL: p.MirrorURL, Share: p.Share}
 	p.site.HelmKind = sync.OnceValue(func() fleet.Kind { return p.Fleet.HelmKind(ctx, p.HelmKind) })
 	p.snapshot.Fleet = p.site.Observe()
 	p.snapshot.Helm, err = p.helm.Get("", func() (render.Helm, error) { return bundle.ReadHelm(ctx, p.Client) })

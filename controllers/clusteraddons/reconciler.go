@@ -34,7 +34,7 @@ import (
 // +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=clusteraddons,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=fitout.cluster.x-k8s.io,resources=clusteraddons/status,verbs=patch
 // +kubebuilder:rbac:groups=fleet.cattle.io,resources=bundles;helmops;helmapps,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=fleet.cattle.io,resources=bundledeployments,verbs=list;watch
+// +kubebuilder:rbac:groups=fleet.cattle.io,resources=bundledeployments,verbs=list;watch;patch;delete
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=list
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
 
@@ -48,6 +48,8 @@ type Registry interface {
 type Options struct {
 	// HelmKind is what charts become. Left empty, it is detected.
 	HelmKind fleet.Kind
+	// Share has clusters with the same content share Fleet objects.
+	Share bool
 	// MirrorURL is where clusters pull charts from, if not from their own repositories.
 	MirrorURL string
 	// AgentTimeout, RescueAfter and HealthInterval are explained at deliver.Settings.

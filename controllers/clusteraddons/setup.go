@@ -51,7 +51,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		work.Store(&q)
 		context.AfterFunc(ctx, r.monitor.close)
 		context.AfterFunc(ctx, r.workloads.Close)
-		return errors.Join(r.Fleet.OnChange(enqueue), r.Registry.OnChange(enqueue))
+		return errors.Join(r.Fleet.Follow(ctx, enqueue), r.Registry.OnChange(enqueue))
 	})
 	republished := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*v1alpha1.AddonSet), e.ObjectNew.(*v1alpha1.AddonSet)

@@ -52,6 +52,7 @@ func newManager() *cobra.Command {
 	flags.DurationVar(&options.RevisionGrace, "revision-grace", 15*time.Minute, "how long a revision is kept once nothing names it")
 	flags.IntVarP(&verbosity, "v", "v", 0, "log verbosity")
 	addHelmKind(cmd, &helmKind, "what a chart becomes (default: detected)")
+	flags.BoolVar(&options.Delivery.Share, "share-fleet-objects", false, "let clusters with the same content share a Bundle or HelmOp, from each add-on's first install or next change")
 	options.Registration.AddFlags(flags)
 	sources.add(flags)
 

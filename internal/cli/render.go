@@ -24,6 +24,7 @@ type renderCommand struct {
 	sources                sourceFlags
 	addon, helmKind        string
 	manifests, showSecrets bool
+	share                  bool
 
 	builder *fleet.Builder
 	// documents remembers objects as YAML: most are the same on every cluster.
@@ -54,6 +55,7 @@ Exit code: 0; 1 if an add-on has an error (the others are still printed); 2 if t
 	addHelmKind(cmd, &r.helmKind, "what a chart becomes; HelmApp also renders with Helm 3, as Fleet 0.12 does")
 	cmd.Flags().StringVar(&r.addon, "addon", "", "only this add-on")
 	cmd.Flags().BoolVar(&r.manifests, "manifests", false, "print the objects that land on the cluster")
+	cmd.Flags().BoolVar(&r.share, "share-fleet-objects", false, "print the objects of a manager with this flag")
 	cmd.Flags().BoolVar(&r.showSecrets, "show-secrets", false, "with --manifests, do not mask what came from a Secret")
 	return cmd
 }
@@ -63,6 +65,8 @@ type rendered struct {
 	cluster          string
 	text             []byte
 	errors, warnings []string
+	// shares are printed last, when all clusters are known.
+	shares []*fleet.Share
 }
 
 func (r *renderCommand) run(cmd *cobra.Command) error {
@@ -84,6 +88,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	previewer.Only, previewer.Helm = r.addon, fleet.HelmFor(fleet.Kind(r.helmKind))
 	failed := r.addon == "" && in.reportSets(cmd)
 	var warnings, errs findings
+	var shares []*fleet.Share
 	for output := range preview.Ahead(in.clusters, func(c *clusterv1.Cluster) rendered { return r.cluster(previewer.Cluster(cmd.Context(), in.world, c)) }) {
 		if err := cmd.Context().Err(); err != nil {
 			return err
@@ -93,6 +98,16 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 		}
 		warnings.add(output.cluster, output.warnings...)
 		errs.add(output.cluster, output.errors...)
+		shares = append(shares, output.shares...)
+	}
+	for _, object := range fleet.Gather(shares) {
+		document, err := manifest.MarshalYAML(object)
+		if err == nil {
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "---\n%s", document)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	warnOfStandIns(cmd, in.world)
 	for _, warning := range warnings.lines() {
@@ -114,7 +129,7 @@ func (r *renderCommand) cluster(result preview.Result) rendered {
 		for _, warning := range d.Warnings {
 			output.warnings = append(output.warnings, d.Name+": "+warning)
 		}
-		text, err := r.releases(result, d)
+		text, shares, err := r.releases(result, d)
 		switch {
 		case d.Action == plan.Error:
 			output.errors = append(output.errors, d.Name+": "+d.Message)
@@ -123,19 +138,18 @@ func (r *renderCommand) cluster(result preview.Result) rendered {
 		case err != nil:
 			output.errors = append(output.errors, d.Name+": "+err.Error())
 		default:
-			output.text = append(output.text, text...)
+			output.text, output.shares = append(output.text, text...), append(output.shares, shares...)
 		}
 	}
 	return output
 }
 
-func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([]byte, error) {
+func (r *renderCommand) releases(result preview.Result, d plan.Decision) (text []byte, shares []*fleet.Share, _ error) {
 	key := preview.Key(result.View.Cluster)
 	request := fleet.Request{
 		Cluster: key, Fleet: fleet.StandaloneTarget(key, result.View.Cluster.Labels), Revision: d.Revision, Target: d.Target,
 		Once: d.Controls.SyncPolicy == v1alpha1.SyncOnce, HelmKind: fleet.Kind(r.helmKind), MirrorURL: r.sources.mirrorURL(),
 	}
-	var text []byte
 	if len(result.Releases[d.Name]) > 0 {
 		for _, source := range d.Revision.StandInsAt(d.Target) {
 			text = fmt.Appendf(text, "# %s\n", style.Printable(fmt.Sprintf("Cluster %s, add-on %s: a stand-in takes the place of %s", key, d.Name, source)))
@@ -146,11 +160,17 @@ func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([]byte
 		if !r.manifests {
 			built, err := r.builder.Build(request, release)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
+			}
+			if r.share {
+				if share := fleet.ShareOf(built.Object, request, release); share != nil {
+					shares = append(shares, share)
+					continue
+				}
 			}
 			document, err := manifest.MarshalYAML(built.Object)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			text = append(append(text, heading...), document...)
 			continue
@@ -158,12 +178,12 @@ func (r *renderCommand) releases(result preview.Result, d plan.Decision) ([]byte
 		for _, object := range release.Objects {
 			document, err := r.document(object)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			text = append(append(text, heading...), document...)
 		}
 	}
-	return text, nil
+	return text, shares, nil
 }
 
 func (r *renderCommand) document(object render.Object) ([]byte, error) {

@@ -131,7 +131,9 @@ rules:
   resources:
   - bundledeployments
   verbs:
+  - delete
   - list
+  - patch
   - watch
 - apiGroups:
   - fleet.cattle.io

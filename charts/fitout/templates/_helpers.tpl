@@ -22,7 +22,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- $args := list "manager" "--leader-elect" "--cache-dir=/var/cache/fitout" -}}
 {{- with .Values -}}
 {{- if and .mapClassNamespaces (not .clusterData) }}{{ fail "mapClassNamespaces needs clusterData; turn that on or the mapping off" }}{{ end -}}
-{{- $options := dict "registration" .registration "helm-kind" .helmKind "mirror" .mirror "allow-source" (join "," .allowSources)
+{{- $options := dict "registration" .registration "helm-kind" .helmKind "share-fleet-objects" .shareFleetObjects "mirror" .mirror "allow-source" (join "," .allowSources)
       "namespace" (join "," .watchNamespace) "watch-filter" .watchFilter "concurrency" (int .concurrency) "v" (int .logVerbosity)
       "no-cluster-data" (not .clusterData) "map-class-namespaces" .mapClassNamespaces "register-only-with-addons" .registerOnlyWithAddons -}}
 {{- range $flag, $value := $options -}}

@@ -80,6 +80,9 @@ func (a *addon) run() *stop {
 		if a.setPaused(true); !a.begun() {
 			a.listSteps() // diff must see that a change is still to come
 		}
+		if slices.ContainsFunc(a.releasesOf(a.Name), func(d Delivered) bool { return d.Lingers && !d.Going }) {
+			return progressing("is being paused: waits for Fleet to take it from the agent")
+		}
 		return stopf(v1alpha1.StatePaused, v1alpha1.ReasonPaused, "paused by AddonSet %s; nothing is written or repaired", a.Set)
 	}
 	if lost != nil {
@@ -241,7 +244,7 @@ func (a *addon) awaitRegistration() *stop {
 // mayWrite holds a step back until the add-on's dependencies are ready and the change is prepared.
 func (a *addon) mayWrite() *stop {
 	// A fix goes in whatever else is broken: that may be what it mends.
-	exempt := a.ideal || len(a.releasesOf(a.Name)) > 0 && a.Trial != nil && a.Trial.Fix
+	exempt := a.ideal || (a.Installed || len(a.releasesOf(a.Name)) > 0) && a.Trial != nil && a.Trial.Fix
 	var awaited []string
 	for _, other := range a.Plan.Addons {
 		role := ""
@@ -287,8 +290,11 @@ func (a *addon) put(step string) *stop {
 	if stopped := a.upgradeCRDs(release); stopped != nil {
 		return stopped
 	}
-	carrier := a.Fleet.Carrier(a.rev, release)
-	if stopped := a.makeRoom(carrier); stopped != nil {
+	redeploy := exists && old.Target != a.id && !old.Applied && (a.Installed || old.agentFailed())
+	valuesNamespace, _ := a.View.SystemNamespace() // storing values fails while it is unknown
+	put := Put{Release: release, Revision: a.rev, Target: a.Target, Once: a.once(), Redeploy: redeploy, ValuesNamespace: valuesNamespace}
+	carrier := a.Fleet.Carrier(put)
+	if stopped := a.makeRoom(step, carrier); stopped != nil {
 		return stopped
 	}
 	if stopped := a.label(release); stopped != nil {
@@ -301,9 +307,7 @@ func (a *addon) put(step string) *stop {
 			return stopped
 		}
 	}
-	redeploy := exists && old.Target != a.id && !old.Applied && (a.Installed || old.agentFailed())
-	valuesNamespace, _ := a.View.SystemNamespace() // storing values fails while it is unknown
-	if stopped := a.do(Put{Release: release, Revision: a.rev, Target: a.Target, Once: a.once(), Redeploy: redeploy, ValuesNamespace: valuesNamespace}); stopped != nil {
+	if stopped := a.do(put); stopped != nil {
 		return stopped
 	}
 	a.delivered = slices.DeleteFunc(a.delivered, func(d Delivered) bool { return d.Addon == a.Name && d.Step == step && !d.Misplaced })
@@ -311,10 +315,11 @@ func (a *addon) put(step string) *stop {
 	return nil
 }
 
-// makeRoom withdraws an object that has the carrier's name and cannot become it. The cluster keeps what that delivered.
-func (a *addon) makeRoom(carrier inventory.Ref) *stop {
+// makeRoom withdraws an object that has the carrier's name or step and cannot become it. The cluster keeps what that delivered.
+func (a *addon) makeRoom(step string, carrier inventory.Ref) *stop {
 	for _, d := range a.delivered {
-		if !a.ideal && d.Object.Namespace == carrier.Namespace && d.Object.Name == carrier.Name && (d.Object != carrier || d.Going || d.Stray) {
+		inTheWay := d.Object.Name == carrier.Name || d.Addon == a.Name && (d.Step == step || d.Step == "" && d.Going)
+		if !a.ideal && d.Object.Namespace == carrier.Namespace && inTheWay && (d.Object != carrier || d.Going || d.Stray) {
 			a.ask(Withdraw, d)
 			a.recheck(retrySoon)
 			return progressing("waits for Fleet to release the old %s", d.Object.Describe())

@@ -60,8 +60,8 @@ var clusterKey = types.NamespacedName{Namespace: "default", Name: "c"}
 
 type layout struct{}
 
-func (layout) Carrier(rev *revision.Revision, release render.Release) inventory.Ref {
-	return inventory.Ref{Kind: "Bundle", Name: fleet.ObjectName(clusterKey, rev.Entry.Name, release.Step)}
+func (layout) Carrier(put deliver.Put) inventory.Ref {
+	return inventory.Ref{Kind: "Bundle", Name: fleet.ObjectName(clusterKey, put.Revision.Entry.Name, put.Release.Step)}
 }
 
 func (layout) Marked(annotations map[string]string, addon, step string) bool {
@@ -241,7 +241,7 @@ func (w *world) carryOut(addon string, write deliver.Write) {
 }
 
 func (w *world) put(addon string, put deliver.Put) {
-	carrier := layout{}.Carrier(put.Revision, put.Release)
+	carrier := layout{}.Carrier(put)
 	b := w.bundle(carrier.Name)
 	if b == nil {
 		b = &bundle{}

@@ -100,10 +100,10 @@ type Fleet struct {
 	Layout
 }
 
-// Layout is how releases map onto Fleet's objects. Its methods are pure.
+// Layout is how releases map onto Fleet's objects. Its methods write nothing, and give the same answers throughout a pass.
 type Layout interface {
 	// Carrier names the object that would deliver a release.
-	Carrier(*revision.Revision, render.Release) inventory.Ref
+	Carrier(Put) inventory.Ref
 	// Marked reports whether annotations are those that the agent gives to the objects of a step.
 	Marked(annotations map[string]string, addon, step string) bool
 }
@@ -144,6 +144,8 @@ type Delivered struct {
 	Going bool
 	// Lost says that Fleet has yet to pass it on to the agent, or has lost what it passed on.
 	Lost bool
+	// Lingers says that a pause would not hold at once: Fleet first has to take the release from the agent.
+	Lingers bool
 	Report
 }
 

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -82,6 +81,8 @@ func (r Request) valuesNamespace() string { return cmp.Or(r.ValuesNamespace, met
 // Delivery is what takes one release to a cluster.
 type Delivery struct {
 	Object *Object
+	// share, if not nil, is written in place of Object.
+	share *Share
 	// Values, if not nil, must be on the cluster before Object is written: in the request's ValuesNamespace, in that Secret, under that Key.
 	Values      []byte
 	Secret, Key string
@@ -197,12 +198,7 @@ func (b *Builder) fill(object *Object, request Request, release render.Release) 
 	switch {
 	case chart == nil && release.Secret:
 		object.Spec.Resources = wrapperChart()
-		text, err := manifestText(release.Objects)
-		// Helm 4 takes the last line break off a block of text that a separator follows.
-		if bytes.Contains(text, []byte("|\n")) {
-			text = bytes.ReplaceAll(text, []byte("\n---\n"), []byte("\n#\n---\n"))
-		}
-		return map[string]any{wrapperValue: string(text)}, err
+		return wrapperValues(release.Objects)
 	case chart == nil:
 		object.Spec.Resources, err = b.manifestFiles(release.Objects)
 		return nil, err

@@ -26,6 +26,7 @@ type Client struct {
 	*connection
 	written     map[Kind]*watched[Written]
 	deployments *watched[Deployment]
+	groups      *groups
 	sources     *watched[sourceState]
 	leases      coordinationclient.LeaseInterface
 	helmApps    helmAppProbe
@@ -48,15 +49,20 @@ func NewClient(config *rest.Config) (*Client, error) {
 	}
 	c.deployments = newWatched(api, GroupVersion.WithResource(fleetapi.BundleDeploymentResourceNamePlural), ours, summarizeDeployment,
 		func(d Deployment) []string { return []string{d.Namespace + "/" + d.Name} })
-	c.sources = watchSources(api)
+	c.groups, c.sources = newGroups(api), watchSources(api)
 	return c, nil
 }
 
-// OnChange calls back with the CAPI Cluster whose Fleet objects changed in a way that fitout reads.
-func (c *Client) OnChange(callback func(cluster types.NamespacedName)) error {
-	errs := []error{c.deployments.onChange(func(before, after *Deployment) {
-		// A new BundleDeployment is no news until the agent has reported on it.
-		if before != nil || after.Applied || after.Failure != "" {
+// isNews is false for a new BundleDeployment until the agent has reported on it.
+func isNews(before, after *Deployment) bool {
+	return before != nil || after.Applied || after.Failure != ""
+}
+
+// Follow calls back with the CAPI Cluster whose Fleet objects changed in a way that fitout reads.
+// Until the context ends it also writes the shared objects, so it is for the leader alone.
+func (c *Client) Follow(ctx context.Context, callback func(cluster types.NamespacedName)) error {
+	errs := []error{c.groups.follow(callback), c.deployments.onChange(func(before, after *Deployment) {
+		if isNews(before, after) {
 			onDifference(before, after, func(d Deployment) { callback(d.Cluster) })
 		}
 	})}
@@ -70,6 +76,11 @@ func (c *Client) OnChange(callback func(cluster types.NamespacedName)) error {
 			onDifference(before, after, func(w Written) { callback(w.Cluster) })
 		}))
 	}
+	go func() {
+		if c.WaitForCache(ctx) == nil {
+			c.groups.run(ctx)
+		}
+	}()
 	return errors.Join(errs...)
 }
 
@@ -99,17 +110,34 @@ func (c *Client) Objects(cluster types.NamespacedName) []Written {
 			}
 		}
 	}
+	all = append(all, c.groups.of(cluster)...)
 	slices.SortStableFunc(all, func(a, b Written) int { return strings.Compare(a.Name, b.Name) })
 	return all
 }
 
 // Deployment returns the agent's report on an object, once Fleet has passed on the object's current target.
 func (c *Client) Deployment(object Written) (Deployment, bool) {
+	if object.Shared {
+		d, found := c.groups.deployment(object.groupKey().NamespacedName, object.FleetCluster)
+		if !found || d.Deleting || d.Serial != object.Serial || object.Parked || object.Unwritten {
+			return Deployment{}, false
+		}
+		return d, true
+	}
 	found := c.deployments.find(object.Namespace + "/" + object.Name)
-	if len(found) != 1 || found[0].Target != object.Target {
+	if len(found) != 1 || found[0].Deleting || found[0].Target != object.Target {
 		return Deployment{}, false
 	}
 	return found[0], true
+}
+
+const noFinalizers = `{"metadata":{"finalizers":null}}`
+
+// hasBundle is false while Fleet has yet to derive a Bundle from a chart's object, or has lost it.
+func (c *Client) hasBundle(object Written) bool {
+	_, own := c.written[KindBundle].get(object.Namespace, object.Name)
+	_, shared := c.groups.objects[KindBundle].get(object.Namespace, object.Name)
+	return own || shared || object.Unwritten
 }
 
 func nudgePatch(now time.Time) []byte {
@@ -122,14 +150,24 @@ func (c *Client) Apply(ctx context.Context, object *Object) error {
 }
 
 func (c *Client) patch(ctx context.Context, object Written, patchType types.PatchType, patch any) error {
-	if err := c.written[object.Kind].patch(ctx, object.Namespace, object.Name, patchType, patch); err != nil {
+	write := c.written[object.Kind].patch
+	if object.Shared {
+		write = c.groups.objects[object.Kind].patch
+	}
+	if err := write(ctx, object.Namespace, object.Name, patchType, patch); err != nil {
 		return fmt.Errorf("write %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)
 	}
 	return nil
 }
 
-// Delete removes an object. With keepResources applied, the cluster keeps what it delivered.
+// Delete removes an object, or a cluster from a shared one. With keepResources applied, the cluster keeps what it delivered.
 func (c *Client) Delete(ctx context.Context, object Written) error {
+	if object.Shared && !object.Derived {
+		if !object.Deleting {
+			c.groups.change(object.groupKey(), object.Cluster, nil, leave(object, false))
+		}
+		return nil
+	}
 	resource := c.written[object.Kind].in(object.Namespace)
 	var err error
 	switch {
@@ -137,7 +175,7 @@ func (c *Client) Delete(ctx context.Context, object Written) error {
 		err = resource.Delete(ctx, object.Name, metav1.DeleteOptions{})
 	case object.Kind == KindHelmApp && c.HelmKind(ctx, "") != KindHelmApp:
 		// Its controller has been switched off, and nobody else would release it.
-		_, err = resource.Patch(ctx, object.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		_, err = resource.Patch(ctx, object.Name, types.MergePatchType, []byte(noFinalizers), metav1.PatchOptions{})
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("delete %s %s/%s: %w", object.Kind, object.Namespace, object.Name, err)

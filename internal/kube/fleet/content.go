@@ -112,6 +112,15 @@ func wrapperChart() []fleetapi.BundleResource {
 	}
 }
 
+func wrapperValues(objects []render.Object) (map[string]any, error) {
+	text, err := manifestText(objects)
+	// Helm 4 takes the last line break off a block of text that a separator follows.
+	if bytes.Contains(text, []byte("|\n")) {
+		text = bytes.ReplaceAll(text, []byte("\n---\n"), []byte("\n#\n---\n"))
+	}
+	return map[string]any{wrapperValue: string(text)}, err
+}
+
 func resource(name string, content []byte, compress bool) fleetapi.BundleResource {
 	if !compress && utf8.Valid(content) {
 		return fleetapi.BundleResource{Name: name, Content: string(content)}

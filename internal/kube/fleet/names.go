@@ -64,6 +64,11 @@ func AgentMarks(object, scope string) (labels, annotations map[string]string) {
 	return map[string]string{setHashLabel: hex.EncodeToString(hash[:])}, map[string]string{setIDAnnotation: id}
 }
 
+// deliveredShared reports whether they show that it came from a shared object of that step.
+func deliveredShared(annotations map[string]string, addon, step string) bool {
+	return strings.HasPrefix(annotations[setIDAnnotation], "default-"+sharedPrefix(addon, step))
+}
+
 // DeliveredBy reports whether a workload object's annotations show that Fleet delivered it from that Fleet object.
 func DeliveredBy(annotations map[string]string, object, scope string) bool {
 	_, marks := AgentMarks(object, scope)

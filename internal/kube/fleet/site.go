@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,11 +13,9 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/inventory"
-	"github.com/fitout-dev/fitout/internal/core/render"
-	"github.com/fitout-dev/fitout/internal/core/revision"
 )
 
-// Site is one CAPI Cluster's share of Fleet. It maps each of the cluster's releases onto one Fleet object.
+// Site is one CAPI Cluster's share of Fleet. It maps each of the cluster's releases onto one Fleet object, for one pass.
 type Site struct {
 	Client       *Client
 	Builder      *Builder
@@ -26,9 +25,15 @@ type Site struct {
 	MirrorURL    string
 	// HelmKind is asked only when something is written.
 	HelmKind func() Kind
+	// Share has clusters with the same content share an object.
+	Share bool
+
+	// objects are the cluster's, as Observe has last seen them.
+	objects []Written
+	placed  map[stepKey]placement
 }
 
-func (s Site) request(once bool) Request {
+func (s *Site) request(once bool) Request {
 	return Request{Cluster: s.Cluster, ClusterUID: s.ClusterUID, Fleet: s.Registration.Target, Once: once, MirrorURL: s.MirrorURL}
 }
 
@@ -37,43 +42,54 @@ func (w Written) ref() inventory.Ref {
 }
 
 // Carrier names the object that would deliver a release.
-func (s Site) Carrier(rev *revision.Revision, release render.Release) inventory.Ref {
-	kind := Request{Revision: rev, HelmKind: s.HelmKind(), MirrorURL: s.MirrorURL}.kindOf(release)
-	return Written{Kind: kind, Namespace: s.Registration.Target.Namespace, Name: ObjectName(s.Cluster, rev.Entry.Name, release.Step)}.ref()
+func (s *Site) Carrier(put deliver.Put) inventory.Ref {
+	old, exists := s.present(put.Revision.Entry.Name, put.Release.Step)
+	if s.Share || old.Shared {
+		switch built, err := s.Build(put); {
+		case err != nil && exists:
+			return old.ref() // the write will say what is wrong, and what runs stays
+		case built.share != nil:
+			return Written{Kind: Kind(built.Object.Kind), Namespace: built.Object.Namespace, Name: built.share.common.Name}.ref()
+		}
+	}
+	kind := Request{Revision: put.Revision, HelmKind: s.HelmKind(), MirrorURL: s.MirrorURL}.kindOf(put.Release)
+	return Written{Kind: kind, Namespace: s.Registration.Target.Namespace, Name: ObjectName(s.Cluster, put.Revision.Entry.Name, put.Release.Step)}.ref()
 }
 
 // Marked reports whether annotations are those that the agent gives to the objects of a step.
-func (s Site) Marked(annotations map[string]string, addon, step string) bool {
-	return DeliveredBy(annotations, ObjectName(s.Cluster, addon, step), s.Registration.AgentScope)
+func (s *Site) Marked(annotations map[string]string, addon, step string) bool {
+	return DeliveredBy(annotations, ObjectName(s.Cluster, addon, step), s.Registration.AgentScope) || deliveredShared(annotations, addon, step)
 }
 
 // Marks are the labels and annotations that the agent gives to the objects of a step.
-func (s Site) Marks(addon, step string) (labels, annotations map[string]string) {
-	return AgentMarks(ObjectName(s.Cluster, addon, step), s.Registration.AgentScope)
+func (s *Site) Marks(addon, step string) (labels, annotations map[string]string) {
+	old, _ := s.present(addon, step)
+	return AgentMarks(cmp.Or(s.placed[stepKey{addon, step}].name, old.Name, ObjectName(s.Cluster, addon, step)), s.Registration.AgentScope)
 }
 
 // ValuesOwner is the name under which a step's values are stored on the cluster.
-func (s Site) ValuesOwner(addon, step string) string { return ObjectName(s.Cluster, addon, step) }
+func (s *Site) ValuesOwner(addon, step string) string { return ObjectName(s.Cluster, addon, step) }
 
 // Observe returns what the cache has of the cluster.
-func (s Site) Observe() deliver.Fleet {
+func (s *Site) Observe() deliver.Fleet {
 	r := s.Registration
 	observed := deliver.Fleet{Unregistered: r.Message, Stuck: r.Stuck, AgentLastSeen: r.AgentLastSeen, AgentProblem: r.AgentProblem, Hold: r.Hold, Layout: s}
 	if r.Registered {
 		observed.Cluster = r.Target.Namespace + "/" + r.Target.Name
 	}
 	once, continuous := s.request(true).Options(), s.request(false).Options()
-	for _, o := range s.Client.Objects(s.Cluster) {
-		_, hasBundle := s.Client.written[KindBundle].get(o.Namespace, o.Name)
+	s.objects = s.withLeftovers(s.Client.Objects(s.Cluster))
+	for _, o := range s.objects {
 		report, reported := s.Client.Deployment(o)
 		observed.Releases = append(observed.Releases, deliver.Delivered{
 			Addon: o.Addon, Step: o.Step, Object: o.ref(), Target: o.Target, Revision: o.Revision, Version: o.Version, Sources: o.Sources,
 			Name: o.Release, Namespace: o.ReleaseNamespace, Values: o.ValuesSecret,
 			NamespaceMetadata: o.NamespaceMetadata, Timeout: o.Timeout, Redeployed: o.Redeployed,
 			Once: o.Options == once, Paused: o.Paused, Outdated: o.Edited || o.Options != once && o.Options != continuous,
-			Stray: !o.Derived && o.ClusterUID != s.ClusterUID, Misplaced: r.Registered && o.Namespace != r.Target.Namespace, Going: o.Derived || o.Deleting,
-			Lost:   !hasBundle && o.Refused == "", // Fleet retries what it has refused
-			Report: reportOn(o, report, reported),
+			Stray: !o.Derived && o.ClusterUID != s.ClusterUID, Misplaced: r.Registered && o.Namespace != r.Target.Namespace, Going: o.going(),
+			Lost:    !s.Client.hasBundle(o) && o.Refused == "", // Fleet retries what it has refused
+			Lingers: s.Client.lingers(o),
+			Report:  reportOn(o, report, reported),
 		})
 	}
 	return observed
@@ -109,24 +125,43 @@ func reportOn(o Written, d Deployment, reported bool) deliver.Report {
 	return report
 }
 
-func (s Site) find(ref inventory.Ref) (Written, bool) {
+func (s *Site) find(ref inventory.Ref) (Written, bool) {
+	if i := slices.IndexFunc(s.objects, func(o Written) bool { return o.Shared && o.ref() == ref }); i >= 0 {
+		return s.objects[i], true
+	}
 	return s.Client.written[Kind(ref.Kind)].get(ref.Namespace, ref.Name)
 }
 
 // Build returns what carries out a Put.
-func (s Site) Build(put deliver.Put) (Delivery, error) {
+func (s *Site) Build(put deliver.Put) (Delivery, error) {
 	request := s.request(put.Once)
 	request.Revision, request.Target, request.HelmKind, request.ValuesNamespace = put.Revision, put.Target, s.HelmKind(), put.ValuesNamespace
-	if old, _ := s.find(s.Carrier(put.Revision, put.Release)); put.Redeploy {
+	if old, _ := s.present(put.Revision.Entry.Name, put.Release.Step); put.Redeploy {
 		request.Redeploy = old.Generation
 	}
-	return s.Builder.Build(request, put.Release)
+	built, err := s.Builder.Build(request, put.Release)
+	if err == nil {
+		built.share = s.shareOf(built.Object, request, put)
+	}
+	return built, err
+}
+
+// Hand gives Fleet what Build has returned. A shared object is written a moment later, with the changes of other clusters.
+func (s *Site) Hand(ctx context.Context, built Delivery) error {
+	if share := built.share; share != nil {
+		s.Client.groups.change(share.key(), s.Cluster, &share.common, put(share.member))
+		return nil
+	}
+	return s.Client.Apply(ctx, built.Object)
 }
 
 // Ask carries out a request about a release, unless that is gone.
-func (s Site) Ask(ctx context.Context, ask deliver.Ask) error {
+func (s *Site) Ask(ctx context.Context, ask deliver.Ask) error {
 	object, exists := s.find(ask.Release.Object)
 	if !exists {
+		return nil
+	}
+	if object.Shared && ask.Verb != deliver.Nudge && s.askShared(object, ask) {
 		return nil
 	}
 	type fields = map[string]any

@@ -15,7 +15,7 @@ type sourceState struct {
 
 // watchSources follows the metadata of the Bundles that a step could name.
 func watchSources(api *connection) *watched[sourceState] {
-	w := newWatched(api, KindBundle.resource(), "!"+v1alpha1.ClusterNamespaceLabel, func(object *metav1.PartialObjectMetadata) sourceState {
+	w := newWatched(api, KindBundle.resource(), "!"+v1alpha1.ClusterNamespaceLabel+",!"+sharedStepLabel, func(object *metav1.PartialObjectMetadata) sourceState {
 		return sourceState{types.NamespacedName{Namespace: object.Namespace, Name: object.Name}, object.ResourceVersion}
 	}, nil)
 	w.metadataOnly = true

@@ -40,7 +40,19 @@ type Written struct {
 	Redeployed        bool
 	// Refused is Fleet's reason for not accepting it.
 	Refused string
+	// Content identifies what it has the agent install.
+	Content string
+
+	// Shared is one cluster's part in a shared object. The other fields are those of its member.
+	Shared                     bool
+	FleetCluster, Label, Shard string
+	Serial                     int64
+	Parked, Abandoned          bool
+	// Unwritten says that a change of it is yet to be written, and Leftover that only its BundleDeployment is left.
+	Unwritten, Leftover bool
 }
+
+func (w Written) going() bool { return w.Derived || w.Deleting || w.Leftover }
 
 func clusterOf(labels map[string]string) types.NamespacedName {
 	return types.NamespacedName{Namespace: labels[v1alpha1.ClusterNamespaceLabel], Name: labels[v1alpha1.ClusterNameLabel]}
@@ -54,7 +66,10 @@ type liveObject struct {
 		Spec
 		Paused bool `json:"paused"`
 	} `json:"spec"`
-	Status fleetapi.StatusBase `json:"status"`
+	Status struct {
+		fleetapi.StatusBase
+		ObservedGeneration int64 `json:"observedGeneration"`
+	} `json:"status"`
 }
 
 func summarizeWritten(object *liveObject) Written {
@@ -67,7 +82,7 @@ func summarizeWritten(object *liveObject) Written {
 		Release: spec.Helm.ReleaseName, ReleaseNamespace: spec.DefaultNamespace,
 		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.DeletionTimestamp != nil,
 		NamespaceMetadata: annotations[namespaceAnnotation], Timeout: time.Duration(spec.Helm.TimeoutSeconds) * time.Second, Redeployed: spec.ForceSyncGeneration != 0,
-		Refused: words.Line(refusal(object)),
+		Refused: words.Line(refusal(object)), Content: annotations[specAnnotation],
 	}
 	if written.Derived {
 		return written
@@ -102,8 +117,13 @@ func refusal(object *liveObject) string {
 type Deployment struct {
 	// Namespace and Name are those of the Fleet object.
 	Namespace, Name string
-	Cluster         types.NamespacedName
-	Target          string
+	// Home is its own namespace.
+	Home                  string
+	Cluster, FleetCluster types.NamespacedName
+	// Target is what an object of its own was built for, and Serial is that of a shared object's member.
+	Target   string
+	Serial   int64
+	Deleting bool
 	// Applied says that the agent has installed the content that Target stands for.
 	Applied bool
 	// Ready is Fleet's account of that content. It is false until Applied.
@@ -124,9 +144,10 @@ type Deployment struct {
 
 func summarizeDeployment(object *fleetapi.BundleDeployment) Deployment {
 	labels, spec, status := object.Labels, &object.Spec, &object.Status
-	d := Deployment{Namespace: labels[fleetapi.BundleNamespaceLabel], Name: object.GetName(), Cluster: clusterOf(labels), Target: labels[v1alpha1.TargetLabel]}
-	if d.Paused = spec.Paused; object.GetDeletionTimestamp() != nil {
-		d.Target = ""
+	d := Deployment{
+		Namespace: labels[fleetapi.BundleNamespaceLabel], Name: object.Name, Home: object.Namespace, Cluster: clusterOf(labels),
+		FleetCluster: types.NamespacedName{Namespace: labels[fleetapi.ClusterNamespaceLabel], Name: labels[fleetapi.ClusterLabel]},
+		Target:       labels[v1alpha1.TargetLabel], Serial: serialIn(spec.Options), Deleting: object.DeletionTimestamp != nil, Paused: spec.Paused,
 	}
 	// Labels change at once, also while a pause holds the content back as staged.
 	current := spec.DeploymentID != "" && spec.DeploymentID == spec.StagedDeploymentID && spec.DeploymentID == status.AppliedDeploymentID

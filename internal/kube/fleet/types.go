@@ -107,10 +107,23 @@ type SecretKeyRef struct {
 	Key       string `json:"key"`
 }
 
-// TargetSpec matches a Fleet Cluster.
+// TargetSpec matches a Fleet Cluster. In a shared object it matches all that have the same options, and holds those.
 type TargetSpec struct {
-	ClusterName     string               `json:"clusterName"`
+	ClusterName     string               `json:"clusterName,omitempty"`
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector"`
+
+	Name                string        `json:"name,omitempty"`
+	KeepResources       bool          `json:"keepResources,omitempty"`
+	ForceSyncGeneration int64         `json:"forceSyncGeneration,omitempty"`
+	CorrectDrift        *CorrectDrift `json:"correctDrift,omitempty"`
+	Diff                *Diff         `json:"diff,omitempty"`
+	Helm                *TargetHelm   `json:"helm,omitempty"`
+}
+
+// TargetHelm holds an entry's values.
+type TargetHelm struct {
+	Values     map[string]any `json:"values,omitempty"`
+	ValuesFrom []ValuesFrom   `json:"valuesFrom,omitempty"`
 }
 
 // failure returns the message of a condition that is false.

@@ -215,6 +215,16 @@ func (w *watched[T]) patch(ctx context.Context, namespace, name string, patchTyp
 	return err
 }
 
+// create fails if the object exists, and waits for the cache to show it.
+func (w *watched[T]) create(ctx context.Context, object *Object) error {
+	text, err := w.request(http.MethodPost, object.Namespace).Param("fieldManager", FieldManager).Body([]byte(encode(object))).
+		SetHeader("Accept", runtime.ContentTypeJSON+";g=meta.k8s.io;v=v1;as=PartialObjectMetadata").Do(ctx).Raw()
+	if err == nil {
+		w.catchUp(ctx, parse[metav1.PartialObjectMetadata](text))
+	}
+	return err
+}
+
 // catchUp waits up to five seconds for the cache to show a write, so that the next pass does not repeat it.
 func (w *watched[T]) catchUp(ctx context.Context, written metav1.Object) {
 	version, _ := strconv.ParseUint(written.GetResourceVersion(), 10, 64)
