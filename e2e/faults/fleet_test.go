@@ -65,6 +65,9 @@ func emptyChartBundles(w world) {
 		w.Patch(w.Management, bundle, `{"spec":{"helmAppOptions":null,"helmOpOptions":null}}`)
 	}
 	for _, addon := range []string{"calico", "probe"} {
+		if addon == "probe" && w.embedsProbe() {
+			continue
+		}
 		w.AwaitAddon(realKey, addon, "refused by the agent", func(s v1alpha1.AddonStatus) bool {
 			return s.State == v1alpha1.StateFailed && strings.Contains(s.Message, "without its chart")
 		})
@@ -78,8 +81,10 @@ func emptyChartBundles(w world) {
 
 // chartBundles names the Bundles that Fleet derives from a cluster's HelmApps or HelmOps.
 func (w world) chartBundles(cluster string) (bundles []*unstructured.Unstructured) {
-	for _, chart := range w.List(w.Management, rig.FleetAPI, w.HelmKind, rig.Of(cluster)) {
-		bundles = append(bundles, rig.Object(rig.FleetAPI, "Bundle", client.ObjectKeyFromObject(&chart).String()))
+	for _, object := range w.FleetObjects(cluster) {
+		if object.GetKind() == w.HelmKind {
+			bundles = append(bundles, rig.Object(rig.FleetAPI, "Bundle", client.ObjectKeyFromObject(&object).String()))
+		}
 	}
 	return bundles
 }

@@ -73,6 +73,9 @@ func (w world) change() {
 	w.applySet()
 }
 
+// embedsProbe has the probe shared on Fleet 0.12 too, where a HelmApp is not.
+func (w world) embedsProbe() bool { return w.Share && w.HelmKind == "HelmApp" }
+
 func (w world) applySet() {
 	w.Apply("prod", w.probeAddon("probe")+fmt.Sprintf(`---
 apiVersion: fitout.cluster.x-k8s.io/v1alpha1
@@ -81,6 +84,6 @@ metadata: {name: base}
 spec:
   clusters: {selector: {}}
   rollout: {maxInFlight: 50%%}
-  addons: [{name: aws-ccm}, {name: calico}, {name: probe, version: %s, values: {value: %s}}]
-`, probeVersion(w.chart), w.probeValue()))
+  addons: [{name: aws-ccm}, {name: calico}, {name: probe, version: %s, values: {value: %s}, %s}]
+`, probeVersion(w.chart), w.probeValue(), map[bool]string{true: "chartDelivery: Embed"}[w.embedsProbe()]))
 }

@@ -20,7 +20,7 @@ func TestShards(t *testing.T) {
 	w.awaitRecovery()
 	for cluster, shard := range map[string]string{onA: "a", onB: "b", unsharded: ""} {
 		objects := append(w.FleetObjects(cluster), *w.Get(w.Management, rig.FleetAPI, "Cluster", cluster))
-		objects = append(objects, w.List(w.Management, rig.FleetAPI, "BundleDeployment", rig.Of(cluster))...)
+		objects = append(objects, w.Deployments(cluster)...)
 		if len(objects) != 3+1+3 {
 			t.Errorf("%s has %d Fleet objects, want its Cluster and two for each of three add-ons", cluster, len(objects))
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
@@ -24,8 +26,10 @@ import (
 // witness watches every status that the manager writes, and holds each Ready against what has really been applied.
 type witness struct {
 	real atomic.Pointer[lab.Workload]
-	// applied has the targets that simulated agents have applied.
+	// applied has the targets that simulated agents have applied, each with the time.
 	applied sync.Map
+	// A shared object's BundleDeployment shows a serial and no target. carried has, for a target, what has stood for it.
+	carried map[application][]application
 
 	mu      sync.Mutex
 	checked int
@@ -35,27 +39,63 @@ type witness struct {
 type application struct{ cluster, addon, target string }
 
 func startWitness(t *testing.T, management *lab.Server) *witness {
-	w := &witness{}
-	go func(ctx context.Context) {
-		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-			events, err := management.Client.Watch(ctx, &v1alpha1.ClusterAddonsList{})
-			if err != nil {
-				continue // the API server is down
-			}
-			for event := range events.ResultChan() {
-				if record, ok := event.Object.(*v1alpha1.ClusterAddons); ok {
-					w.see(ctx, record)
-				}
+	w := &witness{carried: map[application][]application{}}
+	go follow(t.Context(), management, &v1alpha1.ClusterAddonsList{}, func(record *v1alpha1.ClusterAddons) { w.see(t.Context(), record) })
+	for _, kind := range []string{"BundleList", "HelmOpList"} {
+		go follow(t.Context(), management, &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: rig.FleetAPI, Kind: kind}}, w.seeMembers)
+	}
+	return w
+}
+
+func follow[T client.Object](ctx context.Context, management *lab.Server, list client.ObjectList, see func(T)) {
+	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		events, err := management.Client.Watch(ctx, list)
+		if err != nil {
+			continue // the API server is down, or the kind is not served
+		}
+		for event := range events.ResultChan() {
+			if object, ok := event.Object.(T); ok {
+				see(object)
 			}
 		}
-	}(t.Context())
-	return w
+	}
+}
+
+func (w *witness) seeMembers(object *metav1.PartialObjectMetadata) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for cluster, member := range rig.Members(object) {
+		target := application{cluster, object.Labels[v1alpha1.AddonLabel], member.Target}
+		if serial := (application{cluster, object.Name, fmt.Sprint("FitoutSerial/", member.Serial)}); !slices.Contains(w.carried[target], serial) {
+			w.carried[target] = append(w.carried[target], serial)
+		}
+	}
+}
+
+// hasApplied gives its own watch of shared objects a moment, but not the agent.
+func (w *witness) hasApplied(target application) bool {
+	seen := time.Now()
+	for range 50 {
+		w.mu.Lock()
+		forms := append(slices.Clone(w.carried[target]), target)
+		w.mu.Unlock()
+		for _, form := range forms {
+			if at, ok := w.applied.Load(form); ok && at.(time.Time).Before(seen) {
+				return true
+			}
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return false
 }
 
 // agent is the simulated agents' outcome. They take a moment, so that a Ready which comes too soon shows.
 func (w *witness) agent(d lab.Delivery) lab.Outcome {
 	return lab.Outcome{Delay: 300 * time.Millisecond, Applied: func() {
-		w.applied.Store(application{d.Cluster.String(), d.Labels[v1alpha1.AddonLabel], d.Labels[v1alpha1.TargetLabel]}, true)
+		w.applied.LoadOrStore(application{d.Cluster.String(), d.Labels[v1alpha1.AddonLabel], d.Labels[v1alpha1.TargetLabel]}, time.Now())
+		for _, serial := range d.Ignored {
+			w.applied.LoadOrStore(application{d.Cluster.String(), d.Bundle, serial}, time.Now())
+		}
 	}}
 }
 
@@ -79,7 +119,7 @@ func (w *witness) checkReady(ctx context.Context, record *v1alpha1.ClusterAddons
 		return errors.New("at a target that is not the wanted one")
 	}
 	if cluster != realKey {
-		if _, ok := w.applied.Load(application{cluster, status.Name, status.Target}); !ok {
+		if !w.hasApplied(application{cluster, status.Name, status.Target}) {
 			return fmt.Errorf("its agent had not applied target %s", status.Target)
 		}
 		return nil

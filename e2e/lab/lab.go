@@ -57,6 +57,7 @@ type Lab struct {
 	Fleet tools.Fleet
 	// FleetProcesses are Fleet's controllers, by name.
 	FleetProcesses map[string]*process.Process
+	Etcd           *process.Process
 	// CAPI holds the paths of Cluster API's programs, with Options.CAPIManager.
 	CAPI tools.CAPI
 	// HelmKind is the chart kind that this Fleet serves: HelmApp or HelmOp.

@@ -45,7 +45,7 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 	}
 	l.etcdURL = "http://" + addresses[0]
 	peer := "http://" + addresses[1]
-	_, err = l.runComponent("etcd", l.Kubernetes.Etcd, []string{
+	l.Etcd, err = l.runComponent("etcd", l.Kubernetes.Etcd, []string{
 		"--data-dir=" + l.statePath("etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls=" + l.etcdURL, "--advertise-client-urls=" + l.etcdURL,
 		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
@@ -142,6 +142,9 @@ func (s *Server) waitReady(ctx context.Context) error {
 		return probe.RESTClient().Get().AbsPath("/api/v1/namespaces/default").Do(ctx).Error()
 	})
 }
+
+// Process is the API server's.
+func (s *Server) Process() *process.Process { return s.process }
 
 // StopServer kills the API server. Its data and its address stay.
 func (s *Server) StopServer() { s.process.Kill() }

@@ -32,6 +32,8 @@ type Delivery struct {
 	Labels map[string]string
 	// DeploymentID changes with the content and the options.
 	DeploymentID string
+	// Ignored names the objects that are left out of drift detection, each as KIND/NAME.
+	Ignored []string
 }
 
 // Outcome is what a simulated agent makes of a Delivery. The zero value is applied and ready at once.
@@ -175,6 +177,12 @@ type bundleDeployment struct {
 		DeploymentID string `json:"deploymentID"`
 		Options      struct {
 			ForceSyncGeneration int64 `json:"forceSyncGeneration"`
+			Diff                struct {
+				ComparePatches []struct {
+					Kind string `json:"kind"`
+					Name string `json:"name"`
+				} `json:"comparePatches"`
+			} `json:"diff"`
 		} `json:"options"`
 	} `json:"spec"`
 	Status deploymentStatus `json:"status"`
@@ -208,7 +216,11 @@ func (a *Agents) deploy(ctx context.Context, object *unstructured.Unstructured) 
 	if a.arrivals[key].deploymentID != bd.Spec.DeploymentID {
 		a.arrivals[key] = arrival{deploymentID: bd.Spec.DeploymentID, at: time.Now()}
 	}
-	outcome := (*a.outcome.Load())(Delivery{Cluster: cluster, Bundle: bd.Name, Labels: bd.Labels, DeploymentID: bd.Spec.DeploymentID})
+	delivery := Delivery{Cluster: cluster, Bundle: bd.Name, Labels: bd.Labels, DeploymentID: bd.Spec.DeploymentID}
+	for _, patch := range bd.Spec.Options.Diff.ComparePatches {
+		delivery.Ignored = append(delivery.Ignored, patch.Kind+"/"+patch.Name)
+	}
+	outcome := (*a.outcome.Load())(delivery)
 	if outcome.Hold {
 		return nil
 	}

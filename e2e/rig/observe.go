@@ -119,18 +119,6 @@ func (r *Rig) AwaitApplied(w *lab.Workload, releases ...string) {
 	})
 }
 
-// FleetObjects lists the Fleet objects that fitout wrote for a cluster, without the Bundles that Fleet derives.
-func (r *Rig) FleetObjects(cluster string) []unstructured.Unstructured {
-	r.T.Helper()
-	all := append(r.List(r.Management, FleetAPI, "Bundle", Of(cluster)), r.List(r.Management, FleetAPI, r.HelmKind, Of(cluster))...)
-	return slices.DeleteFunc(all, func(o unstructured.Unstructured) bool { return o.GetLabels()["fleet.cattle.io/fleet-helm-name"] != "" })
-}
-
-// Of selects a cluster's Fleet objects and BundleDeployments.
-func Of(cluster string) client.MatchingLabels {
-	return client.MatchingLabels{v1alpha1.ClusterNamespaceLabel: Key(cluster).Namespace, v1alpha1.ClusterNameLabel: Key(cluster).Name}
-}
-
 // UIDs are objects' identities on a workload cluster.
 type UIDs map[inventory.Ref]types.UID
 

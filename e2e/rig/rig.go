@@ -31,6 +31,8 @@ type Options struct {
 	MirrorDir string
 	// NoManager leaves StartManager to the test.
 	NoManager bool
+	// Share is as in Rig.
+	Share bool
 }
 
 // Rig is a lab with a mirror of the upstream artefacts and a manager that runs as the chart's ServiceAccount.
@@ -44,6 +46,8 @@ type Rig struct {
 	MetricsURL, ProfilerURL string
 	// ManagerKubeconfig is the path of the kubeconfig that managers are started with.
 	ManagerKubeconfig string
+	// Share has the managers that are started from now on share Fleet objects. FITOUT_SHARE=1 sets it at the start.
+	Share bool
 
 	options  Options
 	managers int
@@ -52,7 +56,7 @@ type Rig struct {
 // Start starts a rig, with the CRDs of the AWS and kubeadm providers, and stops it with the test.
 func Start(t testing.TB, options Options) *Rig {
 	t.Helper()
-	r := &Rig{T: t, Binary: Binary(t), options: options}
+	r := &Rig{T: t, Binary: Binary(t), Share: options.Share || os.Getenv("FITOUT_SHARE") == "1", options: options}
 	if !options.NoMirror {
 		var err error
 		r.Mirror, err = mirror.Start(cmp.Or(options.MirrorDir, testdata.Path(t, "upstream")))
@@ -115,6 +119,9 @@ func (r *Rig) StartManager(args ...string) *process.Process {
 	}
 	if r.Mirror != nil {
 		all = append(all, "--mirror", r.Mirror.URL)
+	}
+	if r.Share {
+		all = append(all, "--share-fleet-objects")
 	}
 	r.managers++
 	var err error

@@ -61,7 +61,8 @@ func TestUpgrade(t *testing.T) {
 	newBinary := r.Binary
 
 	t.Log("the old manager delivers the catalog, and then a second revision")
-	r.Binary = oldBinary
+	share := r.Share
+	r.Binary, r.Share = oldBinary, false
 	r.StartManager()
 	w := r.NewWorkload(lab.WorkloadOptions{Name: "eu-1"})
 	r.Apply("prod", fmt.Sprintf(documents, firstMTU))
@@ -76,7 +77,7 @@ func TestUpgrade(t *testing.T) {
 	before, uids := observe(r, w), r.UIDsOf(w, eu)
 
 	t.Log("the new manager takes over, and changes nothing")
-	r.Binary = newBinary
+	r.Binary, r.Share = newBinary, share
 	applyCRDs(r)
 	r.Must(os.RemoveAll(filepath.Join(r.Dir, "sources"))) // a new pod has no downloads
 	writes := r.ManagerWrites(func() {
@@ -107,6 +108,10 @@ func TestUpgrade(t *testing.T) {
 		return s.Target == revision.TargetID(first) && s.Health == v1alpha1.StateReady
 	})
 	r.SameUIDs(w, uids)
+	// A HelmApp is never shared.
+	if moved := len(r.List(r.Management, rig.FleetAPI, r.HelmKind, rig.Shared)) == 1; moved != (share && r.HelmKind == "HelmOp") {
+		t.Errorf("sharing is %t, and that Calico has moved to a shared %s is %t", share, r.HelmKind, moved)
+	}
 	after := observe(r, w)
 	added := slices.DeleteFunc(after.HelmRevisions, func(name string) bool { return slices.Contains(before.HelmRevisions, name) })
 	if len(added) != 1 || !strings.Contains(added[0], "calico") || !slices.Equal(before.Revisions, after.Revisions) {

@@ -40,6 +40,8 @@ type Cluster struct {
 	objects map[string]*object
 	// custom lists the resources of its CRDs, by group and version.
 	custom map[string][]resource
+	// networked is a cluster whose network is none of fitout's business.
+	networked bool
 }
 
 // Start serves until Close. onNetwork is called when a cluster's HasNetwork turns true.
@@ -140,8 +142,16 @@ func (c *Cluster) HasNetwork() bool {
 	return c.hasNetwork()
 }
 
+// GiveNetwork stands for a CNI and a cloud controller that someone else has installed.
+func (c *Cluster) GiveNetwork() {
+	c.mu.Lock()
+	c.networked = true
+	c.mu.Unlock()
+	c.server.onNetwork(c.key)
+}
+
 func (c *Cluster) hasNetwork() bool {
-	return c.objects[cloudController] != nil && c.objects[calicoNode] != nil
+	return c.networked || c.objects[cloudController] != nil && c.objects[calicoNode] != nil
 }
 
 // UIDs returns each object's identity by its path.
