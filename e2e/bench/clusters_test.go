@@ -8,12 +8,7 @@ import (
 	"github.com/fitout-dev/fitout/e2e/rig"
 )
 
-const (
-	setKey = "capi-classes/aws-kubeadm"
-	// perNamespace keeps Fleet's cost linear: each pass over a Bundle scans the clusters of its namespace.
-	// One namespace for all would flatter fitout.
-	perNamespace = 100
-)
+const perNamespace = 100
 
 var (
 	versions = []string{"v1.34.3", "v1.33.4", "v1.32.9"}

@@ -3,199 +3,179 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
-	"sync/atomic"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/e2e/lab/process"
 	"github.com/fitout-dev/fitout/e2e/rig"
 )
 
-// additions is how many clusters oneMore adds.
-const additions = 7
+const workspaceName = "fleet-default"
 
-// fleet is a lab with simulated clusters that are already in Fleet, so that Fleet's cost of importing them is not counted.
-type fleet struct {
+// workspace is a lab with simulated clusters that are already in Fleet, so that Fleet's cost of importing them is not counted.
+type workspace struct {
 	*rig.Rig
-	simulated   *lab.Simulated
-	size        int
-	managerPeak atomic.Uint64
+	simulated *lab.Simulated
+	size      int
+
+	mu sync.Mutex
+	// agents has those that have applied their own Bundle, and applied all other content.
+	agents, applied map[string]bool
 }
 
-func newFleet(b *testing.B, size int) *fleet {
-	f := &fleet{Rig: rig.Start(b, rig.Options{NoManager: true}), size: size}
+func clusterName(i int) string { return fmt.Sprintf("cluster-%04d", i) }
+
+func inWorkspace(i int) rig.Cluster {
+	c := varied(i)
+	c.Key = workspaceName + "/" + clusterName(i)
+	return c
+}
+
+func newWorkspace(b *testing.B, size int) *workspace {
+	w := &workspace{Rig: rig.Start(b, rig.Options{NoManager: true}), size: size, agents: map[string]bool{}, applied: map[string]bool{}}
 	var err error
-	f.simulated, err = f.SimulateClusters(nil)
-	f.Must(err)
+	w.simulated, err = w.SimulateClusters(func(d lab.Delivery) lab.Outcome {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if strings.HasPrefix(d.Bundle, "fleet-agent") {
+			w.agents[d.Bundle] = true
+		} else {
+			w.applied[d.Cluster.Name+" "+d.Bundle+" "+d.DeploymentID] = true
+		}
+		return lab.Outcome{}
+	})
+	w.Must(err)
+	w.Must(w.StopFleet(b.Context())) // it takes in all clusters at once much faster than one by one
 	var group errgroup.Group
 	group.SetLimit(4)
 	for i := range size {
-		group.Go(func() error { return f.create(varied(i), varied(i).YAML()) })
+		group.Go(func() error { return w.create(inWorkspace(i)) })
 	}
-	f.Must(group.Wait())
-	f.awaitIdle()
-	return f
+	w.Must(group.Wait())
+	w.Must(w.StartFleet(b.Context()))
+	w.await("agents", func() (int, bool) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return len(w.agents), len(w.agents) == size
+	})
+	w.awaitIdle()
+	return w
 }
 
-// create makes a cluster's kubeconfig and Fleet Cluster, and the given objects.
-func (f *fleet) create(c rig.Cluster, objects string) error {
+// create makes a cluster with its kubeconfig and Fleet Cluster. The label is for plain Fleet's templates.
+func (w *workspace) create(c rig.Cluster) error {
 	key := rig.Key(c.Key)
-	objects += fmt.Sprintf("---\napiVersion: %s\nkind: Cluster\nmetadata: {name: %s}\nspec: {}\n", rig.FleetAPI, key.Name)
-	if err := f.Management.Apply(f.T.Context(), key.Namespace, []byte(objects)); err != nil {
+	objects := c.YAML() + fmt.Sprintf("---\napiVersion: %s\nkind: Cluster\nmetadata: {name: %s, labels: {region: %s}}\nspec: {}\n", rig.FleetAPI, key.Name, c.Region)
+	if err := w.Management.Apply(w.T.Context(), key.Namespace, []byte(objects)); err != nil {
 		return err
 	}
-	return f.simulated.Attach(f.T.Context(), key)
+	err := w.simulated.Attach(w.T.Context(), key)
+	w.simulated.Cluster(key).GiveNetwork()
+	return err
 }
 
-func (f *fleet) usage(processes ...*process.Process) process.Usage {
-	usage, err := process.UsageOf(processes...)
-	f.Must(err)
-	return usage
+// cpu is the time of each part of the management cluster.
+type cpu struct{ fitout, fleet, api, etcd time.Duration }
+
+func (c cpu) total() time.Duration { return c.fitout + c.fleet + c.api + c.etcd }
+
+func (c cpu) String() string {
+	return fmt.Sprintf("%s (fitout %.1f, Fleet %.1f, API server %.1f, etcd %.1f)", seconds(c.total()), c.fitout.Seconds(), c.fleet.Seconds(), c.api.Seconds(), c.etcd.Seconds())
 }
 
-func (f *fleet) controllers() []*process.Process {
-	return slices.Collect(maps.Values(f.FleetProcesses))
-}
-
-// awaitIdle waits until Fleet and the manager together have used under a tenth of a core for three seconds.
-func (f *fleet) awaitIdle() {
-	const window = 3 * time.Second
-	busy := f.controllers()
-	if f.Manager != nil {
-		busy = append(busy, f.Manager)
+func (w *workspace) used() cpu {
+	of := func(processes ...*process.Process) time.Duration {
+		usage, err := process.UsageOf(processes...)
+		w.Must(err)
+		return usage.CPU
 	}
+	c := cpu{fleet: of(slices.Collect(maps.Values(w.FleetProcesses))...), api: of(w.Management.Process()), etcd: of(w.Etcd)}
+	if w.Manager != nil {
+		c.fitout = of(w.Manager)
+	}
+	return c
+}
+
+// cost is the CPU time from the start of act until all is at rest.
+func (w *workspace) cost(what string, act func()) cpu {
+	before, began := w.used(), time.Now()
+	act()
+	after := w.awaitIdle()
+	spent := cpu{after.fitout - before.fitout, after.fleet - before.fleet, after.api - before.api, after.etcd - before.etcd}
+	w.T.Logf("%s took %s in %s", what, spent, seconds(time.Since(began)))
+	for _, user := range []string{rig.ManagerUser, lab.FleetUser} {
+		writes, err := w.Management.Writes(user, began)
+		w.Must(err)
+		counts := map[string]int{}
+		for _, write := range writes {
+			counts[path.Join(write.Resource, write.Subresource)]++
+		}
+		w.T.Logf("  writes of %s: %v", user, counts)
+	}
+	return spent
+}
+
+// awaitIdle waits until Fleet and the manager have used under a tenth of a core for a while, and returns the use up to its start.
+func (w *workspace) awaitIdle() cpu {
+	const window = 5 * time.Second
 	for began := time.Now(); time.Since(began) < time.Hour; {
-		before := f.usage(busy...).CPU
+		before := w.used()
 		time.Sleep(window)
-		if f.usage(busy...).CPU-before < window/10 {
-			return
+		if after := w.used(); after.fleet+after.fitout-before.fleet-before.fitout < window/10 {
+			return before
 		}
 	}
-	f.T.Fatal("Fleet and the manager do not come to rest")
+	w.T.Fatal("Fleet and the manager do not come to rest")
+	return cpu{}
 }
 
-// filled is what a first fill took.
-type filled struct {
-	took, managerCPU time.Duration
-	managerPeak      uint64
-	// fleet has the CPU time of the fill alone, and the memory at its end.
-	fleet process.Usage
-}
-
-// fill measures from the manager's start until every add-on is ready everywhere and all is at rest.
-func (f *fleet) fill() filled {
-	f.Apply("", catalogSet(""))
-	before, began := f.usage(f.controllers()...), time.Now()
-	f.StartManager("--registration=existing")
-	f.T.Logf("profiles are at %s", f.ProfilerURL)
-	go f.followMemory(f.T.Context())
-	f.awaitReady()
-	result := filled{took: time.Since(began)}
-	f.awaitIdle()
-	result.fleet, result.managerCPU, result.managerPeak = f.usage(f.controllers()...), f.usage(f.Manager).CPU, f.managerPeak.Load()
-	result.fleet.CPU -= before.CPU
-	f.T.Logf("filled %d in %s: the manager took %s and %s, Fleet %s", f.size, seconds(result.took),
-		seconds(result.managerCPU), megabytes(result.managerPeak), seconds(result.fleet.CPU))
-	return result
-}
-
-func (f *fleet) followMemory(ctx context.Context) {
-	for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-		usage, _ := process.UsageOf(f.Manager) // zero during a restart
-		f.managerPeak.Store(max(f.managerPeak.Load(), usage.Memory))
-	}
-}
-
-// awaitReady waits for as long as more clusters keep becoming ready.
-func (f *fleet) awaitReady() {
-	var set v1alpha1.AddonSet
-	for best, advanced, told := int32(0), time.Now(), time.Now(); ; time.Sleep(250 * time.Millisecond) {
-		set = v1alpha1.AddonSet{}
-		f.Must(f.Management.Client.Get(f.T.Context(), rig.Key(setKey), &set))
-		f.Must(f.Err())
-		f.Must(f.Manager.Crashed())
-		var ready int32
-		complete := set.Status.ObservedGeneration == set.Generation && int(set.Status.ReadyClusters) == f.size
-		for _, entry := range set.Status.Addons {
-			ready += entry.Ready
-			complete = complete && entry.Phase == v1alpha1.RolloutComplete
-		}
+// await waits for as long as the count keeps changing.
+func (w *workspace) await(what string, progress func() (count int, done bool)) {
+	for last, changed, told := -1, time.Now(), time.Now(); ; time.Sleep(time.Second) {
+		w.Must(w.Err())
+		count, done := progress()
 		switch {
-		case complete:
+		case done:
 			return
-		case ready > best:
-			best, advanced = ready, time.Now()
-		case time.Since(advanced) > 20*time.Minute:
-			f.T.Fatalf("the set makes no progress: %+v", set.Status)
+		case count != last:
+			last, changed = count, time.Now()
+		case time.Since(changed) > 10*time.Minute:
+			w.T.Fatalf("there are %d %s, and no more come", count, what)
 		}
 		if time.Since(told) > 30*time.Second {
-			f.T.Logf("%d of %d add-ons are ready; the manager has taken %s", ready, 4*f.size, seconds(f.usage(f.Manager).CPU))
+			w.T.Logf("%d %s; so far %s", count, what, w.used())
 			told = time.Now()
 		}
 	}
 }
 
-// awaitPasses waits until a new manager has been over every cluster, and is at rest.
-func (f *fleet) awaitPasses() {
-	f.Eventually("a pass over every cluster", func(ctx context.Context) error {
-		passes, err := f.Metric(ctx, `controller_runtime_reconcile_time_seconds_count{controller="clusteraddons"}`)
-		if err == nil && int(passes) < f.size {
-			err = fmt.Errorf("it has made %.0f", passes)
-		}
-		return err
-	})
-	time.Sleep(20 * time.Second) // a new manager neither advances nor halts a rollout at first
-	f.awaitIdle()
-}
-
-// awaitChange waits until an add-on has left a target, and its rollout is over.
-func (f *fleet) awaitChange(cluster, addon, from string) {
-	f.AwaitAddon(cluster, addon, "changed and soaked", func(s v1alpha1.AddonStatus) bool {
-		return s.Target != from && s.State == v1alpha1.StateReady && s.Soaked
-	})
-	time.Sleep(5 * time.Second) // the set gathers its clusters' news
-	f.awaitReady()
-	f.awaitIdle()
-}
-
-// oneMore adds clusters one at a time, and returns the median time from creating the Cluster until its first Bundle exists.
-func (f *fleet) oneMore() time.Duration {
-	var samples []time.Duration
-	for range additions {
-		c := varied(f.size)
-		c.Key = fmt.Sprintf("team-0/cluster-%d", f.size)
-		objects := f.Decode(c.YAML())
-		f.Must(f.create(c, f.Encode(objects[:2]...)))
-		f.awaitIdle()
-		bundles := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: rig.FleetAPI, Kind: "BundleList"}}
-		events, err := f.Management.Client.Watch(f.T.Context(), bundles, client.InNamespace("team-0"), rig.Of(c.Key))
-		f.Must(err)
-		began := time.Now()
-		f.Must(f.Management.Client.Create(f.T.Context(), objects[2]))
-		select {
-		case event := <-events.ResultChan():
-			if event.Type != watch.Added {
-				f.T.Fatalf("watch the Bundles of %s: %+v", c.Key, event)
-			}
-		case <-time.After(time.Minute):
-			f.T.Fatalf("%s got no Bundle", c.Key)
-		}
-		samples = append(samples, time.Since(began))
-		events.Stop()
-		f.size++
-		f.awaitReady()
+// deploys runs act, and waits until the agents have applied that many more contents.
+func (w *workspace) deploys(more int, act func()) {
+	count := func() int {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return len(w.applied)
 	}
-	f.T.Logf("one more cluster: %v", samples)
-	return median(samples)
+	before := count()
+	act()
+	w.await("deployments", func() (int, bool) { return count() - before, count()-before >= more })
+}
+
+// storedBytes leaves out events, which expire.
+func (w *workspace) storedBytes() (total int) {
+	w.Must(w.Management.Stored(w.T.Context(), func(key string, size int) {
+		if !strings.Contains(key, "/events/") {
+			total += size
+		}
+	}))
+	return total
 }
