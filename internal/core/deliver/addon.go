@@ -294,6 +294,12 @@ func (a *addon) put(step string) *stop {
 	valuesNamespace, _ := a.View.SystemNamespace() // storing values fails while it is unknown
 	put := Put{Release: release, Revision: a.rev, Target: a.Target, Once: a.once(), Redeploy: redeploy, ValuesNamespace: valuesNamespace}
 	carrier := a.Fleet.Carrier(put)
+	// Only the object that is about to go says which labels the Namespace had.
+	if exists && old.Object.Name != carrier.Name {
+		if stopped := a.label(release); stopped != nil {
+			return stopped
+		}
+	}
 	if stopped := a.makeRoom(step, carrier); stopped != nil {
 		return stopped
 	}
@@ -303,7 +309,8 @@ func (a *addon) put(step string) *stop {
 	// Fleet 0.12 does not mark a custom resource that was there first, and then reports drift for ever.
 	custom := seq.Filter(refsOf(release.Objects), func(ref inventory.Ref) bool { _, builtin := ref.BuiltinScope(); return !builtin })
 	if !exists && len(custom) > 0 && (a.Adopt || a.rev.Addon.Bootstrap) {
-		if stopped := a.do(Mark{custom, step}); stopped != nil {
+		// A fix that passes to another object must get there also while the cluster is out of reach.
+		if stopped := a.do(Mark{custom, step}); stopped != nil && (!a.Installed || !a.fixing()) {
 			return stopped
 		}
 	}
@@ -326,6 +333,12 @@ func (a *addon) makeRoom(step string, carrier inventory.Ref) *stop {
 		}
 	}
 	return nil
+}
+
+// handsOver reports whether Fleet has yet to let go of a step before it can be written.
+func (a *addon) handsOver(step string) bool {
+	_, present := a.inFleet(step)
+	return !present && slices.ContainsFunc(a.releasesOf(a.Name), func(d Delivered) bool { return d.Step == step && d.Going })
 }
 
 func refsOf(objects []render.Object) []inventory.Ref {

@@ -34,7 +34,7 @@ func (a *addon) goDirect() *stop {
 		// An agent that comes back must not repair a later step back to the bad content.
 		for _, release := range a.rendering {
 			if _, ok := a.current(release.Step); !ok && a.Fleet.Cluster != "" {
-				if stopped := a.put(release.Step); stopped != nil {
+				if stopped := a.put(release.Step); stopped != nil && !a.handsOver(release.Step) {
 					return stopped
 				}
 			}
@@ -106,7 +106,7 @@ func (a *addon) needsRescue() bool {
 	isFix := a.Trial != nil && a.Trial.Fix || !a.Installed && a.status.Direct != ""
 	unapplied := a.Fleet.Cluster == "" || slices.ContainsFunc(a.Releases, func(r v1alpha1.Release) bool {
 		d, ok := a.current(r.Step)
-		return ok && !d.Applied && !d.forbidden() // a Policy is not to be got around
+		return ok && !d.Applied && !d.forbidden() || !r.Dropped && a.handsOver(r.Step) // a Policy is not to be got around
 	})
 	if !isFix || !unapplied {
 		if isFix && a.before.Target == "" {

@@ -107,13 +107,19 @@ func (p *pass) dropStrays() {
 			stray = true
 		case a.Paused:
 		default:
-			stray = d.Misplaced || len(a.Releases) > 0 && !staysInFleet(a, d)
+			stray = d.Misplaced || len(a.Releases) > 0 && !staysInFleet(a, d) || p.isSecond(a, d)
 		}
 		if verb := letGo(d); stray && verb != "" {
 			p.Strays = append(p.Strays, Ask{verb, d})
 			p.expect(verb, d)
 		}
 	}
+}
+
+// isSecond reports whether another object has a release's step at the target. The two would repair each other's work.
+func (p *pass) isSecond(a *v1alpha1.Assignment, d Delivered) bool {
+	first, ok := (&addon{pass: p, Assignment: a}).inFleet(d.Step)
+	return ok && first.Object.Name != d.Object.Name && first.Target == revision.TargetID(a.Target)
 }
 
 // staysInFleet reports whether the record has a release's step. One that is pruned stays until the others are ready, unless it has failed.

@@ -167,8 +167,8 @@ func (f *Forecast) admit(s *Snapshot, queued map[string]v1alpha1.QueuedChange, s
 // noLayout stands in where no Fleet object is ever made.
 type noLayout struct{}
 
-func (noLayout) Carrier(Put) inventory.Ref { return inventory.Ref{} }
-func (noLayout) Marked(map[string]string, string, string) bool            { return false }
+func (noLayout) Carrier(Put) inventory.Ref                     { return inventory.Ref{} }
+func (noLayout) Marked(map[string]string, string, string) bool { return false }
 
 // AsRecorded is what Fleet has according to a ClusterAddons, for a reader that does not see Fleet itself.
 func AsRecorded(record v1alpha1.ClusterAddonsSpec, status v1alpha1.ClusterAddonsStatus) []Delivered {

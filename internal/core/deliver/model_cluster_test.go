@@ -58,10 +58,15 @@ const stepMark = "applied-by"
 
 var clusterKey = types.NamespacedName{Namespace: "default", Name: "c"}
 
-type layout struct{}
+// layout with shares has another Fleet object for each target.
+type layout struct{ shares bool }
 
-func (layout) Carrier(put deliver.Put) inventory.Ref {
-	return inventory.Ref{Kind: "Bundle", Name: fleet.ObjectName(clusterKey, put.Revision.Entry.Name, put.Release.Step)}
+func (l layout) Carrier(put deliver.Put) inventory.Ref {
+	name := fleet.ObjectName(clusterKey, put.Revision.Entry.Name, put.Release.Step)
+	if l.shares {
+		name += "-" + revision.TargetID(put.Target)
+	}
+	return inventory.Ref{Kind: "Bundle", Name: name}
 }
 
 func (layout) Marked(annotations map[string]string, addon, step string) bool {
@@ -152,6 +157,9 @@ func (w *world) upgrade(b *bundle) bool {
 
 // agent applies what Fleet has, reports on it, and uninstalls the releases that Fleet no longer has.
 func (w *world) agent() {
+	if w.fleetDown {
+		return
+	}
 	count := len(w.bundles)
 	w.bundles = slices.DeleteFunc(w.bundles, func(b *bundle) bool { return b.Going })
 	w.busy = w.busy || count != len(w.bundles)
@@ -234,14 +242,14 @@ func (w *world) carryOut(addon string, write deliver.Write) {
 		}
 	case deliver.Label:
 		w.note(change{what: fmt.Sprint("label ", write.Labels), object: ref("Namespace " + write.Namespace)})
-	case deliver.DropValues:
+	case deliver.DropValues, deliver.Mark:
 	default:
 		panic(fmt.Sprintf("the model has no %T", write))
 	}
 }
 
 func (w *world) put(addon string, put deliver.Put) {
-	carrier := layout{}.Carrier(put)
+	carrier := w.layout.Carrier(put)
 	b := w.bundle(carrier.Name)
 	if b == nil {
 		b = &bundle{}
@@ -250,7 +258,7 @@ func (w *world) put(addon string, put deliver.Put) {
 	b.content, b.keep, b.Delivered = put.Release, true, deliver.Delivered{
 		Addon: addon, Step: put.Release.Step, Object: carrier, Name: put.Release.Name, Namespace: put.Release.Namespace,
 		Target: revision.TargetID(put.Target), Revision: put.Target.Revision, Version: put.Target.Version, Once: put.Once, Paused: b.Paused,
-		NamespaceMetadata: put.Revision.NamespaceMetadata(), Redeployed: put.Redeploy,
+		NamespaceMetadata: put.Revision.NamespaceMetadata(), Redeployed: put.Redeploy, Shared: w.layout.shares,
 	}
 	w.note(change{what: "put", object: carrier})
 }

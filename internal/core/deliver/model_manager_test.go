@@ -42,6 +42,7 @@ type world struct {
 	record    v1alpha1.ClusterAddonsSpec
 	status    v1alpha1.ClusterAddonsStatus
 	bundles   []*bundle
+	layout    layout
 
 	kubernetes kubernetes
 
@@ -64,8 +65,8 @@ type world struct {
 
 // trouble is what is wrong just now.
 type trouble struct {
-	agentDown bool
-	hold      deliver.Hold
+	agentDown, fleetDown bool
+	hold                 deliver.Hold
 	// noChart names an add-on whose content the agent cannot get.
 	noChart string
 	// failure fails every pass, and problem keeps the manager from the cluster.
@@ -161,7 +162,7 @@ func (w *world) snapshot() deliver.Snapshot {
 	view := w.shape.view(w.t)
 	s := deliver.Snapshot{
 		Settings: settings, Now: w.now, Cluster: view.Cluster, View: view, Sets: []plan.Set{w.set}, Record: w.record, Status: w.status, Timers: w.timers,
-		Failure: w.failure, Fleet: deliver.Fleet{Cluster: "default/c", AgentLastSeen: w.agentSeen, Hold: w.hold, Layout: layout{}},
+		Failure: w.failure, Fleet: deliver.Fleet{Cluster: "default/c", AgentLastSeen: w.agentSeen, Hold: w.hold, Layout: w.layout},
 		Workload: deliver.Workload{Health: w.health, Problem: w.problem, Refused: w.problem != nil && w.problem.Reason == v1alpha1.ReasonNoKubeconfig},
 	}
 	s.Refused = map[deliver.Attempt]*plan.Problem{deliver.AttemptOf(w.refused, deliver.Put{}): {Reason: v1alpha1.ReasonWriteFailed, Message: "denied"}}

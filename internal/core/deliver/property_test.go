@@ -121,6 +121,12 @@ func drawHistory(seed, n uint64) []event {
 		events[i] = drawEvent(r, seed*histories+n/100, i < 2)
 		events[i].rounds = pick(r, untilRest, untilRest, untilRest, 0, 1, 2, 3, 4)
 	}
+	if first := events[0].do; n%4 == 1 {
+		events[0].text, events[0].do = "share Fleet objects, and "+events[0].text, func(w *world) {
+			w.layout.shares = true
+			first(w)
+		}
+	}
 	if n%3 == 0 {
 		return withGates(r, events)
 	}
@@ -138,7 +144,7 @@ func play(t *testing.T, events []event) *world {
 				w.round()
 				w.wait(rolloutStep)
 			}
-		case rested && e.edit && !w.troubled():
+		case rested && e.edit && !w.troubled() && !w.layout.shares: // diff names the objects that a cluster would have by itself
 			w.restAsForetold()
 		default:
 			w.rest()

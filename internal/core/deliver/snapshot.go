@@ -136,6 +136,8 @@ type Delivered struct {
 	Timeout time.Duration
 	// Redeployed says that it may have replaced content that never applied.
 	Redeployed bool
+	// Shared is carried by an object whose content is fixed. Nothing is known of the one that carried it before.
+	Shared bool
 	// Outdated says that it was edited, or built with other settings.
 	Outdated bool
 	// Stray belongs to an earlier Cluster of this name, and Misplaced to a workspace that the cluster has left.

@@ -57,7 +57,7 @@ func (a *addon) unreadyWorkload(release v1alpha1.Release) string {
 // so it leaves what only a failed one has added, and with a timeout an unready workload fails an upgrade.
 func (a *addon) sweep() *stop {
 	leaving := inventory.ParseAll(a.Leaving)
-	if len(leaving) == 0 || a.Workload.Problem != nil || !slices.ContainsFunc(a.releasesOf(a.Name), func(d Delivered) bool { return d.Redeployed }) {
+	if len(leaving) == 0 || a.Workload.Problem != nil || !slices.ContainsFunc(a.releasesOf(a.Name), func(d Delivered) bool { return d.Redeployed || d.Shared }) {
 		return nil
 	}
 	for _, release := range a.Releases {
