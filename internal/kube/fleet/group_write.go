@@ -106,7 +106,7 @@ func (g *groups) flush(ctx context.Context, key groupKey, common *Object, taken 
 			if b.edits[cluster] = b.edits[cluster][len(own):]; len(b.edits[cluster]) == 0 {
 				delete(b.edits, cluster)
 			}
-		case IsRefusal(err) && len(taken) == 1 && b.refused[cluster] == "":
+		case IsRefusal(err) && len(taken) == 1 && b.refused[cluster] == "" && len(own) == len(b.edits[cluster]):
 			b.refused[cluster] = words.Line(err.Error())
 		default:
 			continue
@@ -147,7 +147,11 @@ func (g *groups) write(ctx context.Context, key groupKey, common *Object, taken 
 	}
 	all := membersOf(live)
 	for cluster, own := range taken {
-		if all[cluster] = applyAll(all[cluster], own); all[cluster].FleetCluster == "" {
+		_, joined := all[cluster]
+		m := applyAll(all[cluster], own)
+		// One that leaves before it has joined has nothing to wait for, and may be one that cannot be written.
+		_, deployed := g.deployment(key.NamespacedName, m.FleetCluster)
+		if all[cluster] = m; m.FleetCluster == "" || m.Leaving && !joined && !deployed {
 			delete(all, cluster)
 		}
 	}
@@ -194,7 +198,14 @@ func (g *groups) release(ctx context.Context, key groupKey) error {
 	bundle, hasBundle := g.objects[KindBundle].get(key.Namespace, key.Name)
 	var errs []error
 	for cluster, m := range source.members {
-		if !m.Parked || source.Deleting || g.isEdited(key, cluster) || !m.Abandoned && hasBundle && (!bundle.seen || bundle.targeted[m.Label]) {
+		if !m.Parked || source.Deleting || g.isEdited(key, cluster) {
+			continue
+		}
+		if bundle.Derived && bundle.targeted[m.Label] && source.Refused != "" {
+			errs = append(errs, client.IgnoreNotFound(g.untarget(ctx, key, m.Label)))
+		}
+		// Fleet makes nothing of a Bundle that it refuses, and never says that it has seen it.
+		if !m.Abandoned && hasBundle && (!bundle.seen && bundle.Refused == "" || bundle.targeted[m.Label]) {
 			continue
 		}
 		if d, exists := g.deployment(key.NamespacedName, m.FleetCluster); exists {
@@ -210,6 +221,25 @@ func (g *groups) release(ctx context.Context, key groupKey) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// untarget takes a cluster out of the Bundle of a HelmOp. Fleet does not update that while it refuses the HelmOp.
+func (g *groups) untarget(ctx context.Context, key groupKey, label string) error {
+	bundles := g.objects[KindBundle]
+	text, err := bundles.request(http.MethodGet, key.Namespace).Name(key.Name).DoRaw(ctx)
+	if err != nil {
+		return err
+	}
+	live, targets := parse[liveObject](text), []TargetSpec{}
+	for _, entry := range live.Spec.Targets {
+		if others := slices.DeleteFunc(labelsOf(entry), func(other string) bool { return other == label }); len(others) > 0 {
+			entry.ClusterSelector.MatchExpressions[0].Values = others
+			targets = append(targets, entry)
+		}
+	}
+	return bundles.patch(ctx, key.Namespace, key.Name, types.JSONPatchType, []replacement{
+		{"replace", "/metadata/resourceVersion", live.ResourceVersion}, {"replace", "/spec/targets", targets},
+	})
 }
 
 func (g *groups) isEdited(key groupKey, cluster types.NamespacedName) bool {

@@ -84,7 +84,9 @@ func (g *groups) of(cluster types.NamespacedName) []Written {
 			m, refused = applyAll(m, b.edits[cluster]), b.refused[cluster]
 			stored.Edited = stored.Edited && b.common == nil
 		}
-		if w := stored.written(cluster, m); m.FleetCluster != "" && stored.family != "" {
+		// The last to leave is still named in the deleted object, which a shard that is down never releases.
+		left := m.FleetCluster == "" || m.Leaving && stored.Deleting
+		if w := stored.written(cluster, m); !left && stored.family != "" {
 			if w.Unwritten = unwritten; refused != "" {
 				w.Refused = refused
 			}
@@ -149,6 +151,7 @@ func (g *groups) change(key groupKey, cluster types.NamespacedName, common *Obje
 		b.common = common
 	}
 	b.edits[cluster] = append(b.edits[cluster], change)
+	delete(b.refused, cluster) // that was said of something else
 	g.queue.Add(key)
 }
 

@@ -3,14 +3,17 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/test/fixture"
@@ -24,10 +27,11 @@ type sharing struct {
 	server *lab.Server
 	client *Client
 	put    deliver.Put
+	kind   Kind
 }
 
 func newSharing(t *testing.T, server *lab.Server, addon string) sharing {
-	s := sharing{WithT: NewWithT(t), t: t, server: server}
+	s := sharing{WithT: NewWithT(t), t: t, server: server, kind: KindBundle}
 	s.SetDefaultEventuallyTimeout(30 * time.Second)
 	d, releases := fixture.Rendered(t, fixture.Mirror(t, fixture.Chart{Name: "app", Files: map[string]string{"templates/m.yaml": fixture.ConfigMap("m", "a: b")}}),
 		fixture.Set("{name: "+addon+"}"), fixture.Addon(addon, "steps: ["+inRepository+"]"))
@@ -46,7 +50,7 @@ func newSharing(t *testing.T, server *lab.Server, addon string) sharing {
 func (s sharing) site(name string) *Site {
 	cluster := types.NamespacedName{Namespace: "default", Name: name}
 	site := &Site{
-		Client: s.client, Builder: NewBuilder(), Cluster: cluster, Share: true, HelmKind: func() Kind { return KindBundle },
+		Client: s.client, Builder: NewBuilder(), Cluster: cluster, Share: true, HelmKind: func() Kind { return s.kind },
 		Registration: Registration{Registered: true, Target: StandaloneTarget(cluster, nil)},
 	}
 	site.Observe()
@@ -70,6 +74,15 @@ func (s sharing) stored(cluster string) (found Written) {
 		return found.Shared && !found.Unwritten
 	}).Should(BeTrue())
 	return found
+}
+
+func (s sharing) releases(cluster string) func() []deliver.Delivered {
+	return func() []deliver.Delivered { return s.site(cluster).Observe().Releases }
+}
+
+func (s sharing) withdraw(cluster string) {
+	site := s.site(cluster)
+	s.Expect(site.Ask(s.t.Context(), deliver.Ask{Verb: deliver.Withdraw, Release: site.Observe().Releases[0]})).To(Succeed())
 }
 
 func (s sharing) patch(w Written, subresource, patch string) {
@@ -148,6 +161,105 @@ spec: {policyName: values, validationActions: [Deny]}`))).To(Succeed())
 		s.Expect(s.stored("after").Refused).To(BeEmpty())
 		s.Eventually(func() []deliver.Delivered { return s.site("bad").Observe().Releases }).Should(
 			ConsistOf(And(HaveField("Fault", deliver.NotAccepted), HaveField("Message", ContainSubstring("not that one")))))
+		s.withdraw("bad")
+		s.Eventually(s.releases("bad"), 5*gather).Should(BeEmpty(), "or no other content could take its place")
+	})
+
+	run("a refusal is explained, and is not held against the next value", "explained", func(s sharing) {
+		s.Expect(server.Apply(s.t.Context(), "", []byte(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: explained}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [fleet.cattle.io], apiVersions: ["*"], resources: [bundles], operations: [CREATE, UPDATE]}]
+    objectSelector: {matchLabels: {`+v1alpha1.AddonLabel+`: explained}}
+  validations: [{expression: "object.spec.targets.all(t, !has(t.helm) || t.helm.values.value != 'bad')", message: not that value}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: explained}
+spec: {policyName: explained, validationActions: [Deny]}`))).To(Succeed())
+		probe := &unstructured.Unstructured{}
+		s.Expect(probe.UnmarshalJSON([]byte(`{"apiVersion": "fleet.cattle.io/v1alpha1", "kind": "Bundle", "spec": {"targets": [{"clusterSelector": {}, "helm": {"values": {"value": "bad"}}}]},
+			"metadata": {"namespace": "default", "name": "probe", "labels": {"` + v1alpha1.AddonLabel + `": "explained"}}}`))).To(Succeed())
+		s.Eventually(func() error { return server.Client.Create(s.t.Context(), probe.DeepCopy(), client.DryRunAll) }).Should(MatchError(ContainSubstring("not that value")))
+		refuse := func() {
+			s.give("explained", "bad")
+			s.Eventually(s.releases("explained"), 5*gather).Should(ConsistOf(HaveField("Message", ContainSubstring("not that value"))))
+		}
+		refuse()
+		s.give("explained", "good")
+		s.Expect(s.releases("explained")()).To(ConsistOf(HaveField("Fault", deliver.NoFault)))
+		w := s.stored("explained")
+		refuse()
+		s.withdraw("explained")
+		s.patch(w, "status", fmt.Sprintf(`{"status": {"observedGeneration": %d}}`, w.Generation+1))
+		s.Eventually(s.releases("explained"), 5*gather).Should(BeEmpty())
+	})
+
+	run("a cluster can leave an object that a Policy refuses", "policy", func(s sharing) {
+		s.give("policy", "v")
+		s.patch(s.stored("policy"), "status", `{"status": {"conditions": [{"type": "Ready", "status": "False", "message": "serviceAccount is required by Policy"}]}}`)
+		s.withdraw("policy")
+		s.Eventually(s.releases("policy"), 5*gather).Should(BeEmpty())
+	})
+
+	run("and a refused HelmOp, whose Bundle Fleet leaves as it was", "chart", func(s sharing) {
+		if !s.client.Serves(KindHelmOp) {
+			s.Expect(server.Apply(s.t.Context(), "", []byte(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: helmops.fleet.cattle.io}
+spec:
+  group: fleet.cattle.io
+  scope: Namespaced
+  names: {kind: HelmOp, plural: helmops}
+  versions: [{name: v1alpha1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`))).To(Succeed())
+			s.Eventually(s.client.groups.objects[KindHelmOp].served.Load).Should(BeTrue())
+		}
+		s.kind = KindHelmOp
+		s.give("goes", "v")
+		s.give("stays", "v")
+		goes, stays := s.stored("goes"), s.stored("stays")
+		text, err := s.client.groups.objects[KindHelmOp].request(http.MethodGet, goes.Namespace).Name(goes.Name).DoRaw(s.t.Context())
+		s.Expect(err).To(Succeed())
+		derived := parse[Object](text)
+		derived.Kind, derived.ResourceVersion, derived.ManagedFields, derived.Labels[fleetapi.HelmAppLabel] = string(KindBundle), "", nil, goes.Name
+		s.Expect(s.client.groups.objects[KindBundle].create(s.t.Context(), derived)).To(Succeed())
+		s.patch(goes, "status", `{"status": {"conditions": [{"type": "Accepted", "status": "False", "message": "disallowed helm repo x"}]}}`)
+		s.withdraw("goes")
+		s.Eventually(func() map[string]bool {
+			bundle, _ := s.client.groups.objects[KindBundle].get(goes.Namespace, goes.Name)
+			return bundle.targeted
+		}, 5*gather).Should(Equal(map[string]bool{stays.Label: true}))
+		s.patch(Written{Kind: KindBundle, Namespace: goes.Namespace, Name: goes.Name}, "status", `{"status": {"observedGeneration": 2}}`)
+		s.Eventually(s.releases("goes")).Should(BeEmpty())
+	})
+
+	run("the last cluster does not wait for Fleet to delete the object", "last", func(s sharing) {
+		s.give("last", "v")
+		w := s.stored("last")
+		s.patch(w, "", `[{"op": "add", "path": "/metadata/finalizers", "value": ["fleet.cattle.io/bundle-finalizer"]}]`)
+		site := s.site("last")
+		site.Registration.Target.Shard = "another"
+		s.Expect(site.Ask(s.t.Context(), deliver.Ask{Verb: deliver.Withdraw, Release: site.Observe().Releases[0]})).To(Succeed())
+		s.Eventually(func() bool { g, _ := s.client.groups.byName(w.Namespace, w.Name); return g.Deleting }).Should(BeTrue())
+		s.Consistently(s.releases("last"), gather).Should(BeEmpty())
+	})
+
+	run("an entry that is lost never comes back empty", "lost", func(s sharing) {
+		s.give("lost", "v")
+		s.patch(s.stored("lost"), "", `[{"op": "replace", "path": "/spec/targets/0/name", "value": "other"}]`)
+		s.Eventually(func() bool { return s.stored("lost").Edited }).Should(BeTrue())
+		w := s.stored("lost")
+		for _, verb := range []deliver.Verb{deliver.Pause, deliver.Repair} {
+			site := s.site("lost")
+			s.Expect(site.Ask(s.t.Context(), deliver.Ask{Verb: verb, Release: site.Observe().Releases[0]})).To(Succeed())
+			s.Eventually(func() bool { return s.client.groups.isEdited(w.groupKey(), w.Cluster) }).Should(BeFalse())
+		}
+		stored, _ := s.client.groups.byName(w.Namespace, w.Name)
+		s.Expect(stored.targeted).To(HaveKeyWithValue(w.Label, false), "it has neither values nor keepResources")
 	})
 
 	run("an edit by hand shows, and is taken back", "edited", func(s sharing) {
@@ -172,7 +284,7 @@ spec: {policyName: values, validationActions: [Deny]}`))).To(Succeed())
 		s.give("leaves", "v")
 		w := s.stored("leaves")
 		s.Expect(s.client.Delete(s.t.Context(), w)).To(Succeed())
-		releases := func() []deliver.Delivered { return s.site("leaves").Observe().Releases }
+		releases := s.releases("leaves")
 		s.Consistently(releases, 2*gather).Should(ConsistOf(HaveField("Going", true)))
 		s.patch(w, "status", fmt.Sprintf(`{"status": {"observedGeneration": %d}}`, w.Generation+1))
 		s.Eventually(releases).Should(BeEmpty())

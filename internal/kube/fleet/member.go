@@ -85,7 +85,9 @@ func asked(verb deliver.Verb, applied bool) edit {
 		}
 		if m.Paused = verb == deliver.Pause; m.Paused {
 			// An agent with nothing to apply or repair may keep the release. A new BundleDeployment would apply it again.
-			m.Parked = m.Parked || m.entry.CorrectDrift != nil || !applied
+			// One that may have applied an Unkeep must keep it, or Helm would uninstall it.
+			keeps := m.Target != deliver.Unkept && (m.Target != deliver.Kept || applied)
+			m.Parked = m.Parked || keeps && (m.entry.CorrectDrift != nil || !applied)
 			return m
 		}
 		switch m.Parked = false; verb {
@@ -110,6 +112,7 @@ func leave(w Written, abandon bool) edit {
 			m = member{FleetCluster: w.FleetCluster, Label: w.Label, ClusterUID: w.ClusterUID}
 		}
 		m.Parked, m.Leaving, m.Abandoned = true, true, m.Abandoned || abandon
+		m.entry.Helm = nil // the API server may be refusing its values
 		return m
 	}
 }
@@ -120,8 +123,8 @@ func (m member) sealed() member {
 	if terms := m.entry.ClusterSelector.MatchExpressions; len(terms) > 0 {
 		key = terms[0].Key
 	}
-	if key == "" { // its entry is lost
-		key, m.Parked = v1alpha1.ClusterLabel, true
+	if key == "" { // its entry is lost, and must not be deployed without values and keepResources
+		key, m.Parked, m.Leaving = v1alpha1.ClusterLabel, true, true
 	}
 	terms := []metav1.LabelSelectorRequirement{{Key: key, Operator: metav1.LabelSelectorOpIn}}
 	if m.Parked {

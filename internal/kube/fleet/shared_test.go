@@ -85,13 +85,15 @@ func TestWhatIsAskedOfAMember(t *testing.T) {
 		verbs   []deliver.Verb
 		want    state
 	}{
-		"a pause takes it from the agent":       {nil, true, []deliver.Verb{deliver.Pause}, state{1, 0, true, true}},
-		"unless the agent has nothing to do":    {once, true, []deliver.Verb{deliver.Pause}, state{1, 0, false, true}},
-		"which it has until it has applied":     {once, false, []deliver.Verb{deliver.Pause}, state{1, 0, true, true}},
-		"a repair is applied again":             {nil, true, []deliver.Verb{deliver.Pause, deliver.Repair}, state{2, 2, false, true}},
-		"a resume is not":                       {once, true, []deliver.Verb{deliver.Pause, deliver.Resume}, state{1, 0, false, true}},
-		"an uninstall is confirmed":             {nil, true, []deliver.Verb{deliver.Unkeep}, state{2, 0, false, false}},
-		"and so is one that is then called off": {nil, true, []deliver.Verb{deliver.Unkeep, deliver.Keep}, state{3, 3, false, true}},
+		"a pause takes it from the agent":        {nil, true, []deliver.Verb{deliver.Pause}, state{1, 0, true, true}},
+		"unless the agent has nothing to do":     {once, true, []deliver.Verb{deliver.Pause}, state{1, 0, false, true}},
+		"which it has until it has applied":      {once, false, []deliver.Verb{deliver.Pause}, state{1, 0, true, true}},
+		"a repair is applied again":              {nil, true, []deliver.Verb{deliver.Pause, deliver.Repair}, state{2, 2, false, true}},
+		"a resume is not":                        {once, true, []deliver.Verb{deliver.Pause, deliver.Resume}, state{1, 0, false, true}},
+		"a pause sets off no uninstall":          {nil, true, []deliver.Verb{deliver.Unkeep, deliver.Pause}, state{2, 0, false, false}},
+		"nor one that may not be called off yet": {nil, false, []deliver.Verb{deliver.Unkeep, deliver.Keep, deliver.Pause}, state{3, 3, false, true}},
+		"an uninstall is confirmed":              {nil, true, []deliver.Verb{deliver.Unkeep}, state{2, 0, false, false}},
+		"and so is one that is then called off":  {nil, true, []deliver.Verb{deliver.Unkeep, deliver.Keep}, state{3, 3, false, true}},
 	} {
 		m := put(share("c", c.change).member)(member{})
 		for _, verb := range c.verbs {

@@ -84,7 +84,7 @@ func (s *Site) Observe() deliver.Fleet {
 		observed.Releases = append(observed.Releases, deliver.Delivered{
 			Addon: o.Addon, Step: o.Step, Object: o.ref(), Target: o.Target, Revision: o.Revision, Version: o.Version, Sources: o.Sources,
 			Name: o.Release, Namespace: o.ReleaseNamespace, Values: o.ValuesSecret,
-			NamespaceMetadata: o.NamespaceMetadata, Timeout: o.Timeout, Redeployed: o.Redeployed,
+			NamespaceMetadata: o.NamespaceMetadata, Timeout: o.Timeout, Redeployed: o.Redeployed, Shared: o.Shared,
 			Once: o.Options == once, Paused: o.Paused, Outdated: o.Edited || o.Options != once && o.Options != continuous,
 			Stray: !o.Derived && o.ClusterUID != s.ClusterUID, Misplaced: r.Registered && o.Namespace != r.Target.Namespace, Going: o.going(),
 			Lost:    !s.Client.hasBundle(o) && o.Refused == "", // Fleet retries what it has refused

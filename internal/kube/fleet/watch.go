@@ -217,12 +217,12 @@ func (w *watched[T]) patch(ctx context.Context, namespace, name string, patchTyp
 
 // create fails if the object exists, and waits for the cache to show it.
 func (w *watched[T]) create(ctx context.Context, object *Object) error {
-	text, err := w.request(http.MethodPost, object.Namespace).Param("fieldManager", FieldManager).Body([]byte(encode(object))).
-		SetHeader("Accept", runtime.ContentTypeJSON+";g=meta.k8s.io;v=v1;as=PartialObjectMetadata").Do(ctx).Raw()
-	if err == nil {
+	result := w.request(http.MethodPost, object.Namespace).Param("fieldManager", FieldManager).Body([]byte(encode(object))).
+		SetHeader("Accept", runtime.ContentTypeJSON+";g=meta.k8s.io;v=v1;as=PartialObjectMetadata").Do(ctx)
+	if text, err := result.Raw(); err == nil {
 		w.catchUp(ctx, parse[metav1.PartialObjectMetadata](text))
 	}
-	return err
+	return result.Error() // only this has the server's reason
 }
 
 // catchUp waits up to five seconds for the cache to show a write, so that the next pass does not repeat it.
