@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -59,7 +60,8 @@ type withFitout struct {
 func (f *withFitout) fill() {
 	f.deploys(releases*f.size, func() {
 		f.Apply("", workspaceSet("first", ""))
-		f.StartManager("--registration=existing")
+		// Plain Fleet has no ClusterGroup and no copy of each Cluster's data either.
+		f.StartManager("--registration=existing", fmt.Sprint("--no-cluster-data=", os.Getenv("CLUSTER_DATA") != "1"))
 		f.T.Logf("profiles are at %s", f.ProfilerURL)
 		go f.followMemory(f.T.Context())
 	})
