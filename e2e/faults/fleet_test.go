@@ -76,7 +76,9 @@ func emptyChartBundles(w world) {
 	for _, bundle := range w.chartBundles(realKey) {
 		w.AwaitGone(w.Management, bundle)
 	}
-	w.Must(errors.Join(w.StopFleet(w.T.Context()), w.StartFleet(w.T.Context())))
+	// Only this controller: a restart of all of Fleet 0.16 imports each cluster again, and the agent can lose the race to register.
+	w.Must(w.Management.Client.Delete(w.T.Context(), rig.Object("coordination.k8s.io/v1", "Lease", lab.FleetNamespace+"/fleet-helmops-leader-election-shard")))
+	w.Must(w.FleetProcesses[lab.HelmController("")].Restart())
 }
 
 // chartBundles names the Bundles that Fleet derives from a cluster's HelmApps or HelmOps.
