@@ -4,6 +4,7 @@ package faults
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/fitout-dev/fitout/e2e/lab"
@@ -70,7 +71,7 @@ func TestFleetUpgrade(t *testing.T) {
 	}
 	w.addReal()
 	w.awaitRecovery()
-	charts := len(w.List(w.Management, rig.FleetAPI, "HelmApp"))
+	before := w.charts()
 
 	w.Must(w.UpgradeFleet(t.Context(), newer))
 	w.real.StopAgent()
@@ -78,7 +79,16 @@ func TestFleetUpgrade(t *testing.T) {
 	w.AwaitGone(w.Management, rig.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "helmapps.fleet.cattle.io"))
 	w.change()
 	w.awaitRecovery()
-	if helmOps := len(w.List(w.Management, rig.FleetAPI, "HelmOp")); helmOps != charts || charts != 2*5 {
-		t.Errorf("there were %d HelmApps and are %d HelmOps, want two for each of five clusters", charts, helmOps)
+	// On the newer Fleet the probe is never embedded.
+	if after := w.charts(); after != 2*5 || before != after && (!w.Share || before != 5) {
+		t.Errorf("%d charts came as HelmApps and %d come as HelmOps, want two for each of five clusters", before, after)
 	}
+}
+
+// charts counts the releases that are delivered as HelmApps or HelmOps.
+func (w world) charts() (count int) {
+	for _, cluster := range append(slices.Clone(w.clusters), realKey) {
+		count += len(w.chartBundles(cluster))
+	}
+	return count
 }
