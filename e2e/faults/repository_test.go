@@ -21,9 +21,14 @@ const outage = 17 * time.Second
 // breakRepository first keeps a new chart from the manager, and then one that the manager has from Fleet.
 func breakRepository(fault mirror.Fault) func(world) {
 	return func(w world) {
-		for _, begin := range []func(){w.publish, w.change} {
+		for i, begin := range []func(){w.publish, w.change} {
 			w.Mirror.SetFault(fault)
 			begin()
+			if i == 1 && w.embedsProbe() { // Fleet needs no repository for it
+				w.awaitRecovery()
+				w.Mirror.SetFault("")
+				return
+			}
 			w.Eventually("a cluster to name the repository", func(ctx context.Context) error {
 				var records v1alpha1.ClusterAddonsList
 				err := w.Management.Client.List(ctx, &records, client.InNamespace("prod"))
