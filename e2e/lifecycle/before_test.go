@@ -78,6 +78,12 @@ func testBefore(w world) {
 		w.awaitRunning(key, "ccm", "1.34.0")
 	}
 
+	// Cluster API and Fleet are still taking the last cluster in.
+	g.Eventually(func() []lab.Write { return w.ManagerWrites(func() { time.Sleep(3 * time.Second) }) }, "2m").Should(BeEmpty())
+	for _, key := range all {
+		g.Expect(w.cluster(key).Annotations).To(HaveKeyWithValue(v1alpha1.UpgradeHookAnnotation, "net"), key)
+	}
+
 	// Applying the Cluster from Git leaves the hook, and a restart does not write it again.
 	g.Expect(w.ManagerWrites(func() {
 		w.Apply("", classCluster(held, "v1.34.3"))
