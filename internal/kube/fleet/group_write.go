@@ -157,6 +157,7 @@ func (g *groups) write(ctx context.Context, key groupKey, common *Object, taken 
 	}
 	switch object := all.with(*common); {
 	case len(all) == 0 && !exists:
+		return nil
 	case len(all) == 0:
 		err = objects.in(key.Namespace).Delete(ctx, key.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &live.ResourceVersion}})
 		return client.IgnoreNotFound(err)
@@ -172,7 +173,7 @@ func (g *groups) write(ctx context.Context, key groupKey, common *Object, taken 
 		object.ResourceVersion = live.ResourceVersion
 		err = objects.patch(ctx, key.Namespace, key.Name, types.ApplyPatchType, object)
 	}
-	if err != nil && len(all) > 0 {
+	if err != nil {
 		return fmt.Errorf("write %s %s: %w", key.kind, key.NamespacedName, err)
 	}
 	return nil

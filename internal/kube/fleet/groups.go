@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -40,7 +41,7 @@ type batch struct {
 	// common is set by a Put, which may have to create or mend the object, and group is its summary.
 	common *Object
 	group  group
-	edits  map[types.NamespacedName][]edit
+	edits  edits
 	// refused has the API server's reason for not taking a member's edits.
 	refused map[types.NamespacedName]string
 	// notBefore spaces the writes.
@@ -139,7 +140,7 @@ func (g *groups) change(key groupKey, cluster types.NamespacedName, common *Obje
 	defer g.mu.Unlock()
 	b := g.batches[key]
 	if b == nil {
-		b = &batch{edits: map[types.NamespacedName][]edit{}, refused: map[types.NamespacedName]string{}}
+		b = &batch{edits: edits{}, refused: map[types.NamespacedName]string{}}
 		g.batches[key] = b
 	}
 	if common != nil && b.common == nil {
@@ -195,7 +196,7 @@ func (g *groups) follow(wake func(cluster types.NamespacedName)) error {
 		})
 	})}
 	for _, objects := range g.objects {
-		errs = append(errs, objects.onChange(func(before, after *group) { g.notice(before, after) }))
+		errs = append(errs, objects.onChange(g.notice))
 	}
 	return errors.Join(errs...)
 }
@@ -222,10 +223,7 @@ func (g *groups) notice(before, after *group) {
 	for cluster := range was {
 		g.wake(cluster)
 	}
-	changed := after
-	if changed == nil {
-		changed = before
-	}
+	changed := cmp.Or(after, before)
 	source, _ := g.byName(changed.Namespace, changed.Name)
 	for cluster, m := range source.members {
 		if changed.Derived && (before == nil || after == nil) {
