@@ -20,6 +20,8 @@ const (
 	agentName = "fleet-agent"
 	// agentLock ignores TMPDIR, because the ports that it guards are the whole machine's.
 	agentLock = "/tmp/fitout-lab-agent.lock"
+	// replacementWait is how long an agent that replaces another is held back, as a pod's start would hold it.
+	replacementWait = 10 * time.Second
 )
 
 // agent is Fleet's real agent, kept running as a kubelet would keep its pod.
@@ -131,6 +133,10 @@ func (a *agent) sync(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	// Fleet can write an old status over the record of an import, and then imports again within seconds.
+	if a.process != nil && deployment.UID != a.deployment && time.Since(deployment.CreationTimestamp.Time) < replacementWait {
+		return errors.New("its Deployment is new, and Fleet may yet replace it")
 	}
 	if w.nodes != nil && !w.nodes.runs(agentName, "") {
 		return errors.New("no Pod of fleet-agent runs; it needs a Node whose taints it tolerates, and a network")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fitout-dev/fitout/e2e/lab/process"
@@ -97,13 +98,14 @@ func (l *Lab) Wait(ctx context.Context, what string, check func(context.Context)
 func (l *Lab) logPath(name string) string { return filepath.Join(l.Dir, name+".log") }
 
 // PrintLogs writes the last lines of every log that is not empty. Call it before Stop.
+// It leaves out etcd and the API servers, whose chatter would bury the rest. Err shows the end of one that has crashed.
 func (l *Lab) PrintLogs(out io.Writer, lines int) {
 	entries, err := os.ReadDir(l.Dir)
 	if err != nil {
 		fmt.Fprintln(out, err)
 	}
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".log" {
+		if name := entry.Name(); filepath.Ext(name) != ".log" || name == "etcd.log" || strings.HasSuffix(name, "-apiserver.log") {
 			continue
 		}
 		if tail := process.Tail(filepath.Join(l.Dir, entry.Name()), lines); tail != "" {

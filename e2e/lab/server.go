@@ -114,7 +114,7 @@ func (s *Server) flags() []string {
 		// Writes reads one file, so the log must never rotate.
 		"--audit-log-maxsize=1000000",
 		"--allow-privileged", "--disable-admission-plugins=ServiceAccount",
-		"--enable-priority-and-fairness=false", "--profiling=false",
+		"--enable-priority-and-fairness=false",
 		// On etcd 3.4 a streamed list never ends, and its client silently sees no change.
 		"--feature-gates=WatchList=false",
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/e2e/lab"
@@ -93,10 +94,12 @@ func testBefore(w world) {
 	g.Expect(w.cluster(held).Annotations).To(HaveKeyWithValue(v1alpha1.UpgradeHookAnnotation, "net"))
 
 	// A patch goes through, and the hook comes back.
-	w.Apply("", classCluster(held, "v1.34.4"))
+	w.raise(held, "v1.34.4")
 	w.controlPlaneRuns(held, "v1.34.4")
 	w.Eventually("the patch upgrade to end", func(context.Context) error {
-		if annotations := w.cluster(held).Annotations; annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation] != "" || annotations[v1alpha1.UpgradeHookAnnotation] != "net" {
+		// Cluster API notes its pending hooks before it gives the control plane a version, and the step only after that.
+		annotations := w.cluster(held).Annotations
+		if annotations[runtimev1.PendingHooksAnnotation]+annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation] != "" || annotations[v1alpha1.UpgradeHookAnnotation] != "net" {
 			return fmt.Errorf("the Cluster has %v", annotations)
 		}
 		return nil
@@ -110,7 +113,7 @@ func testBefore(w world) {
 	w.Manager.Kill()
 	netUnready()
 	for key, version := range map[string]string{held: "v1.35.0", jump: "v1.36.0", released: "v1.35.0"} {
-		w.Apply("", classCluster(key, version))
+		w.raise(key, version)
 		w.Eventually("Cluster API to wait for the hook on "+key, func(context.Context) error {
 			topology := meta.FindStatusCondition(w.cluster(key).Status.Conditions, clusterv1.ClusterTopologyReconciledCondition)
 			if topology == nil || !strings.Contains(topology.Message, v1alpha1.UpgradeHookAnnotation) {
@@ -158,7 +161,7 @@ func testBefore(w world) {
 
 	w.runtimeSDK(false)
 	netUnready()
-	w.Apply("", classCluster(ignored, "v1.35.0"))
+	w.raise(ignored, "v1.35.0")
 	w.awaitHold(ignored, v1alpha1.ReasonHookIgnored)
 	g.Expect(w.Fitout("", "status", ignored).Stdout).To(ContainSubstring("RuntimeSDK"))
 	agents.SetOutcome(nil)

@@ -20,14 +20,16 @@ import (
 	"github.com/fitout-dev/fitout/e2e/rig"
 )
 
-// cases are added by each file's init. They share one lab and run in turn, so each keeps to a namespace of its own
-// and leaves the manager running.
+// cases are added by each file's init. They share one lab and run in turn, so each keeps to a namespace of its own.
 var cases = map[string]func(world){}
 
 func TestLifecycle(t *testing.T) {
 	r := rig.Start(t, rig.Options{Lab: lab.Options{CAPIManager: true}, NoMirror: true})
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
-		t.Run(name, func(t *testing.T) { cases[name](world{r.In(t)}) })
+		// A case that fails may leave the manager killed, and the next would only time out.
+		if !t.Run(name, func(t *testing.T) { cases[name](world{r.In(t)}) }) {
+			return
+		}
 	}
 }
 
@@ -86,6 +88,14 @@ func (w world) addClassCluster(key, version string, workload *lab.Workload) {
 	if workload != nil {
 		w.Must(workload.Attach(w.T.Context(), rig.Key(key).Namespace, rig.Key(key).Name))
 	}
+}
+
+// raise gives a classCluster a new version. Cluster API's webhook refuses one until its cache shows the control plane at rest.
+func (w world) raise(key, version string) {
+	w.T.Helper()
+	w.Eventually("Cluster API to accept "+version+" for "+key, func(ctx context.Context) error {
+		return w.Management.Apply(ctx, "", []byte(classCluster(key, version)))
+	})
 }
 
 func (w world) cluster(key string) *clusterv1.Cluster {
