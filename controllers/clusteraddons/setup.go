@@ -3,10 +3,12 @@ package clusteraddons
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -26,6 +28,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/core/resourceset"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/kube/fleet"
 	"github.com/fitout-dev/fitout/internal/kube/store"
 	"github.com/fitout-dev/fitout/internal/kube/workload"
@@ -53,17 +56,14 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		context.AfterFunc(ctx, r.workloads.Close)
 		return errors.Join(r.Fleet.Follow(ctx, enqueue), r.Registry.OnChange(enqueue))
 	})
-	republished := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, after := e.ObjectOld.(*v1alpha1.AddonSet), e.ObjectNew.(*v1alpha1.AddonSet)
-		return addonset.Published(&before.Status) != addonset.Published(&after.Status)
-	}}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("clusteraddons").
 		WithOptions(controller.Options{MaxConcurrentReconciles: r.Workers * passesPerWorker, RateLimiter: shared.RateLimiter[ctrl.Request]()}).
 		For(&v1alpha1.ClusterAddons{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Clusters.Changes()).
 		WatchesRawSource(callbacks).
-		Watches(&v1alpha1.AddonSet{}, handler.EnqueueRequestsFromMapFunc(r.inReachOf), builder.WithPredicates(republished)).
+		Watches(&v1alpha1.AddonSet{}, handler.EnqueueRequestsFromMapFunc(r.inReachOf), whenChanged(wanted)).
+		Watches(&v1alpha1.AddonSet{}, handler.EnqueueRequestsFromMapFunc(r.unreadyIn), whenChanged(addonset.Published)).
 		WatchesMetadata(store.Metadata("Namespace"), handler.EnqueueRequestsFromMapFunc(r.inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesMetadata(store.Metadata("Secret"), handler.EnqueueRequestsFromMapFunc(shared.OfKubeconfig)).
 		WatchesMetadata(store.Metadata(revision.KindSecret), r.readers.wake(revision.KindSecret)).
@@ -71,17 +71,43 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Complete(r)
 }
 
+func whenChanged(part func(*v1alpha1.AddonSetStatus) string) builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return part(&e.ObjectOld.(*v1alpha1.AddonSet).Status) != part(&e.ObjectNew.(*v1alpha1.AddonSet).Status)
+	}})
+}
+
+// wanted is what a set publishes, but for the last good revisions. Those are for first installs, so a ready cluster needs no pass for them.
+func wanted(status *v1alpha1.AddonSetStatus) string {
+	status = status.DeepCopy()
+	for i := range status.Addons {
+		status.Addons[i].LastGoodRevision = ""
+	}
+	return addonset.Published(status)
+}
+
 // inReachOf lists the clusters that a set can select, and those that it has selected.
 func (r *Reconciler) inReachOf(ctx context.Context, set client.Object) []ctrl.Request {
-	requests := append(r.Clusters.In(ctx, set.GetNamespace()), r.Clusters.OfClassesIn(ctx, set.GetNamespace())...)
+	return slices.Concat(r.Clusters.In(ctx, set.GetNamespace()), r.Clusters.OfClassesIn(ctx, set.GetNamespace()), seq.Map(r.recordsOf(ctx, set), requestFor))
+}
+
+func (r *Reconciler) unreadyIn(ctx context.Context, set client.Object) []ctrl.Request {
+	return seq.Map(seq.Filter(r.recordsOf(ctx, set), func(record v1alpha1.ClusterAddons) bool {
+		return !meta.IsStatusConditionTrue(record.Status.Conditions, v1alpha1.ConditionReady)
+	}), requestFor)
+}
+
+// recordsOf returns the cache's own objects, which must not be changed.
+func (r *Reconciler) recordsOf(ctx context.Context, set client.Object) []v1alpha1.ClusterAddons {
 	var records v1alpha1.ClusterAddonsList
 	if err := r.Client.List(ctx, &records, client.MatchingFields{shared.BySet: client.ObjectKeyFromObject(set).String()}, client.UnsafeDisableDeepCopy); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the clusters of a set", "set", client.ObjectKeyFromObject(set))
 	}
-	for i := range records.Items {
-		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&records.Items[i])})
-	}
-	return requests
+	return records.Items
+}
+
+func requestFor(record v1alpha1.ClusterAddons) ctrl.Request {
+	return ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&record)}
 }
 
 func (r *Reconciler) inNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {

@@ -141,8 +141,30 @@ func (a *addon) do(writes ...Write) *stop {
 func (a *addon) save() {
 	if !equality.Semantic.DeepEqual(a.saved, a.record) {
 		a.saved = *a.record.DeepCopy()
-		a.writes = append(a.writes, Save{a.saved})
+		if !a.joinEarlierSave() {
+			a.writes = append(a.writes, Save{a.saved})
+		}
 	}
+}
+
+// joinEarlierSave puts the record into an earlier add-on's Save, if only Puts have followed that. A new cluster then costs one
+// write of its record and not one for each add-on. No record counts on a Put: one that is lost is decided again.
+func (a *addon) joinEarlierSave() bool {
+	if len(a.writes) > 0 {
+		return false
+	}
+	for _, earlier := range slices.Backward(a.Addons) {
+		for i, write := range slices.Backward(earlier.Writes) {
+			if _, isSave := write.(Save); isSave {
+				earlier.Writes[i] = Save{a.saved}
+				return true
+			}
+			if _, isPut := write.(Put); !isPut {
+				return false
+			}
+		}
+	}
+	return false
 }
 
 func (a *addon) ask(verb Verb, release Delivered) {
