@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -137,56 +136,6 @@ func clusterTroubles(set *v1alpha1.AddonSet, status *v1alpha1.AddonSetStatus, cl
 		troubles[i].message = strings.Replace(troubles[i].message, ": ", " on "+words.Some(names[i])+": ", 1)
 	}
 	return troubles
-}
-
-// announce records an event for each transition of a rollout.
-func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetStatus) {
-	if before.ObservedGeneration != set.Generation {
-		for _, t := range windowTroubles(set) {
-			r.Events.Eventf(set, nil, corev1.EventTypeWarning, t.reason, "Resolve", "%s", t.message)
-		}
-	}
-	for _, now := range set.Status.Addons {
-		was := cmp.Or(before.Addon(now.Name), &v1alpha1.EntryStatus{})
-		for _, warning := range now.Warnings {
-			if !slices.Contains(was.Warnings, warning) {
-				r.Events.Eventf(set, nil, corev1.EventTypeWarning, "BundleWarning", "Resolve", "%s", words.Line(now.Name+": "+warning))
-			}
-		}
-		if now.Undo != nil && now.Undo.Ignored != "" && !equality.Semantic.DeepEqual(now.Undo, was.Undo) {
-			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "UndoIgnored", "Undo", "%s", words.Line(now.Name+": the request to undo takes nothing back: "+now.Undo.Ignored))
-		}
-		// A rollout that only follows a change of the clusters, and not a new revision, gets no event unless it halts or pauses.
-		ofRevision := now.Revision != was.LastGoodRevision
-		switch {
-		case now.Error != "" && now.Error != was.Error:
-			r.Events.Eventf(set, nil, corev1.EventTypeWarning, v1alpha1.ReasonInvalidEntry, "Resolve", "%s", words.Line(now.Name+": "+now.Error))
-		case now.Failure != nil && now.Phase != was.Phase:
-			r.Events.Eventf(set, nil, corev1.EventTypeWarning, "Rollout"+string(now.Phase), "Rollout", "%s", words.Line(now.Name+": "+now.Message))
-		case now.Waiting != nil && now.Waiting.Reason != v1alpha1.ReasonInvalidWindow && !sameWait(now.Waiting, was.Waiting):
-			// The recorder folds events of one write that differ only in their text, so the action names the add-on.
-			r.Events.Eventf(set, nil, corev1.EventTypeNormal, now.Waiting.Reason, "Rollout "+now.Name, "%s", words.Line(now.Name+": "+now.Message))
-		case now.Phase == v1alpha1.RolloutPaused && was.Phase != now.Phase:
-			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutPaused", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
-		case now.Phase == v1alpha1.RolloutProgressing && was.Phase != now.Phase && was.Phase != "" && (ofRevision || was.Phase != v1alpha1.RolloutComplete):
-			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutProgressing", "Rollout", "%s", words.Line(now.Name+": "+now.Message))
-		case now.Phase == v1alpha1.RolloutComplete && was.Phase != "" && now.LastGoodRevision != "" &&
-			(was.LastGoodRevision != now.LastGoodRevision || was.Phase != now.Phase && (ofRevision || was.Phase != v1alpha1.RolloutProgressing)):
-			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "RolloutComplete", "Rollout", "%s",
-				words.Line(fmt.Sprintf("%s: the last good revision is %s. %s", now.Name, now.LastGoodRevision, now.Message)))
-		case now.OfferedBuiltin != "" && now.OfferedBuiltin != was.OfferedBuiltin:
-			r.Events.Eventf(set, nil, corev1.EventTypeNormal, "BuiltinOffered", "Resolve",
-				`this fitout carries a changed %s; roll it out with "fitout rollout accept"`, now.Name)
-		}
-	}
-}
-
-// sameWait leaves out how many clusters wait, which is no news.
-func sameWait(a, b *v1alpha1.RolloutWait) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return a.Reason == b.Reason && a.Wave == b.Wave && a.Revision == b.Revision && a.OpensAt.Equal(b.OpensAt)
 }
 
 // reportEvery is how often a set's status is written for its counts and messages alone.
