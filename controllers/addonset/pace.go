@@ -13,6 +13,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/core/plan"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
 	"github.com/fitout-dev/fitout/internal/core/seq"
+	"github.com/fitout-dev/fitout/internal/kube/fleet"
 )
 
 // paced is the outcome of the rollouts of all a set's add-ons.
@@ -49,8 +50,9 @@ func pace(set *v1alpha1.AddonSet, entries []entry, clusters map[string]*member, 
 			if assignment == nil || assignment.Set != key || assignment.Removal == v1alpha1.RemovalKept || m.cluster.DeletionTimestamp != nil {
 				continue
 			}
+			status := m.record.Status.Addon(e.status.Name)
 			in.Members = append(in.Members, rollout.Member{
-				Cluster: name, Wave: in.Policy.WaveOf(m.cluster.Labels), Assignment: assignment, Status: m.record.Status.Addon(e.status.Name),
+				Cluster: name, Wave: in.Policy.WaveOf(m.cluster.Labels), Group: fleet.SharedObjectOf(status), Assignment: assignment, Status: status,
 				Frozen:      set.Spec.Paused || assignment.Paused || cluster.Paused(m.cluster),
 				Unreachable: meta.IsStatusConditionFalse(m.record.Status.Conditions, v1alpha1.ConditionWorkloadReachable),
 				Given:       listed && m.selected, Keep: listed && e.removal != v1alpha1.RemovalUninstall,

@@ -66,7 +66,9 @@ func Decide(in Input) Outcome {
 		r.members = append(r.members, study(m))
 		r.inWave[m.Wave]++
 	}
-	slices.SortFunc(r.members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Cluster, b.Cluster)) })
+	slices.SortFunc(r.members, func(a, b *member) int {
+		return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Cluster, b.Cluster))
+	})
 	if r.Changes = r.answerUndo(); r.Changes != nil {
 		return r.Outcome
 	}

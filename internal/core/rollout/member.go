@@ -11,8 +11,10 @@ const uninstallChange = "uninstall"
 // Member is one cluster that has the add-on. Decide does not change what it points to.
 type Member struct {
 	// Cluster is its NAMESPACE/NAME.
-	Cluster    string
-	Wave       int
+	Cluster string
+	Wave    int
+	// Group is the same for clusters that cost less to change together. Within a wave they go one after another.
+	Group      string
 	Assignment *v1alpha1.Assignment
 	// Status may be nil, or about an earlier target.
 	Status *v1alpha1.AddonStatus

@@ -56,6 +56,8 @@ type cluster struct {
 	deselected, offline, unreachable, sick, paused bool
 	// held is paused in Fleet.
 	held bool
+	// group stands for its shared Fleet object.
+	group string
 	// token stands for its own sources. Like a revision's name, it says how they behave.
 	token string
 	// slow holds the agent back.
@@ -216,7 +218,7 @@ func (w *world) input() rollout.Input {
 				installed = append(installed, rollout.LastGood(c.assignment()))
 			}
 			in.Members = append(in.Members, rollout.Member{
-				Cluster: c.name, Wave: c.wave, Assignment: c.assignment(), Status: c.status, Frozen: c.paused, Unreachable: c.unreachable,
+				Cluster: c.name, Wave: c.wave, Group: c.group, Assignment: c.assignment(), Status: c.status, Frozen: c.paused, Unreachable: c.unreachable,
 				Given: !c.deselected, Keep: w.removal != v1alpha1.RemovalUninstall,
 				Follows: func(target v1alpha1.Target) bool { return target.Revision == w.wish },
 			})

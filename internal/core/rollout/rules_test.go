@@ -70,6 +70,17 @@ func runRules(t *testing.T, rules map[string]func(*world)) {
 
 func TestWaves(t *testing.T) {
 	runRules(t, map[string]func(*world){
+		"clusters that share an object go together, within their wave": func(w *world) {
+			for i, group := range "ccbaabba" {
+				w.clusters[i].group = string(group)
+			}
+			w.each(slow, 2, 3, 4, 5, 6, 7)
+			w.change("good", time.Minute)
+			w.want(progressing, "ggfggfff")
+			w.each(fast, 3, 4)
+			w.run(time.Minute)
+			w.want(progressing, "gggggffg")
+		},
 		"one goes first, then its wave, then a quarter at a time": func(w *world) {
 			w.each(slow, 0, 1, 2, 3, 4, 5)
 			for i, letters := range []string{"gfffffff", "ggffffff", "ggggffff", "gggggfff"} {

@@ -3,7 +3,9 @@ package fleet
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	fleetapi "github.com/rancher/fleet/pkg/apis/fleet.cattle.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,6 +57,19 @@ func (s *Share) name(number int) string {
 // sharedPrefix begins the name of each shared object of a step, so that the agent's marks show the step.
 func sharedPrefix(addon, step string) string {
 	return digest.Suffixed("fitout-"+addon+"-"+step, digest.Of(6, addon, step), 38) + "-"
+}
+
+// SharedObjectOf names the shared object of an add-on's last step that has one, or nothing. status may be nil.
+func SharedObjectOf(status *v1alpha1.AddonStatus) string {
+	if status == nil {
+		return ""
+	}
+	for _, step := range slices.Backward(status.Steps) {
+		if _, name, _ := strings.Cut(step.Object, "/"); strings.HasPrefix(name, sharedPrefix(status.Name, step.Name)) {
+			return name
+		}
+	}
+	return ""
 }
 
 // ShareOf splits a cluster's own object into what is common and what is not. It returns nil for one that is not to be shared.

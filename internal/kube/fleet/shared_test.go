@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/deliver"
 	"github.com/fitout-dev/fitout/internal/core/render"
 	"github.com/fitout-dev/fitout/internal/test/fixture"
@@ -103,4 +104,16 @@ func TestWhatIsAskedOfAMember(t *testing.T) {
 		got := state{m.Serial, entry.ForceSyncGeneration, len(entry.ClusterSelector.MatchExpressions) == 2, entry.KeepResources}
 		NewWithT(t).Expect(got).To(Equal(c.want), name)
 	}
+}
+
+func TestSharedObjectOf(t *testing.T) {
+	g := NewWithT(t)
+	shared := func(step string) string { return sharedPrefix("a", step) + "x" }
+	status := &v1alpha1.AddonStatus{Name: "a", Steps: []v1alpha1.StepStatus{
+		{Name: "crds", Object: "Bundle/" + shared("crds")}, {Name: "app", Object: "HelmOp/" + shared("app")}, {Name: "own", Object: "Bundle/c-a-own-123456"},
+	}}
+	g.Expect(SharedObjectOf(status)).To(Equal(shared("app")))
+	status.Steps = status.Steps[2:]
+	g.Expect(SharedObjectOf(status)).To(BeEmpty())
+	g.Expect(SharedObjectOf(nil)).To(BeEmpty())
 }
