@@ -35,6 +35,7 @@ var faults = []struct {
 	{"Fleet's CRDs go and come back", removeFleetCRDs},
 	{"a cluster's namespace in Fleet is lost", loseFleetNamespace},
 	{"a chart's Bundle loses its chart", emptyChartBundles},
+	{"Fleet loses a release's values", loseValues},
 }
 
 // TestFaults injects every fault once in each round, in an order that the seed gives.

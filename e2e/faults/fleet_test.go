@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -112,4 +113,33 @@ func loseFleetNamespace(w world) {
 		return errors.New("the old one is still there")
 	})
 	w.change()
+}
+
+// loseValues makes the real cluster's values disagree with their hash before the agent has applied them, as a failed write of Fleet's does.
+func loseValues(w world) {
+	if w.HelmKind == "HelmApp" {
+		w.T.Skip("Fleet 0.12.0 keeps values in the BundleDeployment")
+	}
+	w.real.StopAgent()
+	w.change()
+	var secret corev1.Secret
+	w.Eventually("Fleet to pass the new value on", func(ctx context.Context) error {
+		for _, d := range w.Deployments(realKey) {
+			err := w.Management.Client.Get(ctx, client.ObjectKeyFromObject(&d), &secret)
+			if err == nil && strings.Contains(string(secret.Data["values"]), w.probeValue()) && rig.Field(&d, "spec.deploymentID") != rig.Field(&d, "status.appliedDeploymentID") {
+				return nil
+			}
+		}
+		return errors.New("no BundleDeployment has it")
+	})
+	w.Patch(w.Management, &secret, `{"stringData":{"values":"{}"}}`)
+	w.Patch(w.Management, rig.Object(rig.FleetAPI, "Bundle", "prod/"+secret.Name), fmt.Sprintf(`{"metadata":{"annotations":{"look-again":%q}}}`, w.probeValue()))
+	w.Eventually("Fleet to write the Secret again", func(ctx context.Context) error {
+		err := w.Management.Client.Get(ctx, client.ObjectKeyFromObject(&secret), &secret)
+		if err == nil && string(secret.Data["values"]) == "{}" {
+			err = errors.New("it has not")
+		}
+		return err
+	})
+	w.Must(w.real.StartAgent(w.T.Context()))
 }

@@ -219,6 +219,9 @@ func (a *addon) step(release v1alpha1.Release) *stop {
 	}
 	d, _ := a.current(release.Step)
 	a.restoreBundle(d)
+	if stopped := a.restoreValues(d); stopped != nil {
+		return stopped
+	}
 	if stopped := a.restartInstall(release, d); stopped != nil {
 		return stopped
 	}

@@ -28,6 +28,15 @@ func (a *addon) restoreBundle(d Delivered) {
 	}
 }
 
+// restoreValues has the release applied again, unless it is one that is applied only once.
+func (a *addon) restoreValues(d Delivered) *stop {
+	if !d.ValuesLost || a.once() && a.Installed {
+		return nil
+	}
+	a.ask(Repair, d)
+	return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonApplying, "step %s: Fleet has lost its values, and is asked to apply it again", d.Step)
+}
+
 // restartEvery is long enough for an install: the agent's complaint stands until that ends, and its new record must stay.
 const restartEvery = 5 * time.Minute
 

@@ -93,8 +93,11 @@ func summarizeGroup(object *liveObject) group {
 		family: object.Annotations[familyAnnotation], members: membersOf(object),
 		targeted: map[string]bool{}, seen: object.Status.ObservedGeneration == object.Generation,
 	}
-	named := 0
+	named, valueless := 0, map[string]string{}
 	for _, entry := range object.Spec.Targets {
+		if entry.Helm != nil {
+			valueless[entry.Name] = valuelessHash(entry.Helm.Values)
+		}
 		named += max(len(labelsOf(entry)), 1)
 		for _, label := range labelsOf(entry) {
 			g.targeted[label] = g.targeted[label] || len(entry.ClusterSelector.MatchExpressions) == 1
@@ -102,6 +105,7 @@ func summarizeGroup(object *liveObject) group {
 	}
 	for cluster, m := range g.members {
 		m.entry = TargetSpec{KeepResources: m.entry.KeepResources, CorrectDrift: m.entry.CorrectDrift} // values would fill the memory
+		m.valueless = valueless[m.Entry]
 		g.members[cluster] = m
 	}
 	common := *object
@@ -117,7 +121,7 @@ func (g group) written(cluster types.NamespacedName, m member) Written {
 	w := g.Written
 	w.Cluster, w.ClusterUID, w.FleetCluster, w.Label, w.Serial, w.Content = cluster, m.ClusterUID, m.FleetCluster, m.Label, m.Serial, g.family+m.Content
 	w.Revision, w.Target, w.Version, w.Sources, w.Options = m.Revision, m.Target, m.Version, m.Sources, m.Options
-	w.NamespaceMetadata, w.ValuesSecret, w.Redeployed = m.NamespaceMetadata, m.ValuesSecret, m.Redeployed
+	w.NamespaceMetadata, w.ValuesSecret, w.Redeployed, w.Forced, w.Valueless = m.NamespaceMetadata, m.ValuesSecret, m.Redeployed, m.Forced, m.valueless
 	w.Paused, w.Parked, w.Abandoned, w.Edited, w.Deleting = m.Paused, m.Parked, m.Abandoned, g.Edited || m.Edited, g.Deleting || m.Leaving
 	return w
 }

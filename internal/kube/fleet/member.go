@@ -43,6 +43,8 @@ type member struct {
 	Edited bool `json:"edited,omitempty"`
 
 	entry TargetSpec
+	// valueless is as in Written. A summary has it in place of the entry's values.
+	valueless string
 }
 
 func memberOf(own *Object, target Target, entry TargetSpec) member {

@@ -97,7 +97,7 @@ func (s *Site) Observe() deliver.Fleet {
 
 // reportOn gives Fleet's words a type.
 func reportOn(o Written, d Deployment, reported bool) deliver.Report {
-	report := deliver.Report{Applied: d.Applied, Ready: d.Ready, Message: cmp.Or(d.Failure, d.NotReady), MoreMissing: d.Unlisted > 0}
+	report := deliver.Report{Applied: d.Applied, Ready: d.Ready, Message: cmp.Or(d.Failure, d.NotReady), MoreMissing: d.Unlisted > 0, ValuesLost: lostValues(o, d)}
 	if d.Missing != "" {
 		report.Missing = inventory.ParseAll(strings.Split(d.Missing, "\n"))
 	}

@@ -42,6 +42,9 @@ type Written struct {
 	Refused string
 	// Content identifies what it has the agent install.
 	Content string
+	// Forced is its forceSyncGeneration, and Valueless the valuesHash of a BundleDeployment that has lost its values.
+	Forced    int64
+	Valueless string
 
 	// Shared is one cluster's part in a shared object. The other fields are those of its member.
 	Shared                     bool
@@ -83,6 +86,7 @@ func summarizeWritten(object *liveObject) Written {
 		Derived: labels[fleetapi.HelmAppLabel] != "", Deleting: object.DeletionTimestamp != nil,
 		NamespaceMetadata: annotations[namespaceAnnotation], Timeout: time.Duration(spec.Helm.TimeoutSeconds) * time.Second, Redeployed: spec.ForceSyncGeneration != 0,
 		Refused: words.Line(refusal(object)), Content: annotations[specAnnotation],
+		Forced: spec.ForceSyncGeneration, Valueless: valuelessHash(spec.Helm.Values),
 	}
 	if written.Derived {
 		return written
@@ -140,14 +144,31 @@ type Deployment struct {
 	Unlisted int
 	// Paused says that Fleet has passed a pause on to the agent.
 	Paused bool
+	// Forced is the forceSyncGeneration that Fleet has passed on. ValuesHash is empty while newer content is only staged.
+	Forced     int64
+	ValuesHash string
 }
 
-func summarizeDeployment(object *fleetapi.BundleDeployment) Deployment {
+// liveDeployment is a BundleDeployment as it is read, with a field that came after Fleet 0.12.0.
+type liveDeployment struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		fleetapi.BundleDeploymentSpec
+		ValuesHash string `json:"valuesHash"`
+	} `json:"spec"`
+	Status fleetapi.BundleDeploymentStatus `json:"status"`
+}
+
+func summarizeDeployment(object *liveDeployment) Deployment {
 	labels, spec, status := object.Labels, &object.Spec, &object.Status
 	d := Deployment{
 		Namespace: labels[fleetapi.BundleNamespaceLabel], Name: object.Name, Home: object.Namespace, Cluster: clusterOf(labels),
 		FleetCluster: types.NamespacedName{Namespace: labels[fleetapi.ClusterNamespaceLabel], Name: labels[fleetapi.ClusterLabel]},
 		Target:       labels[v1alpha1.TargetLabel], Serial: serialIn(spec.Options), Deleting: object.DeletionTimestamp != nil, Paused: spec.Paused,
+		Forced: spec.Options.ForceSyncGeneration,
+	}
+	if spec.DeploymentID == spec.StagedDeploymentID {
+		d.ValuesHash = spec.ValuesHash
 	}
 	// Labels change at once, also while a pause holds the content back as staged.
 	current := spec.DeploymentID != "" && spec.DeploymentID == spec.StagedDeploymentID && spec.DeploymentID == status.AppliedDeploymentID

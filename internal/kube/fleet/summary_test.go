@@ -51,7 +51,7 @@ func TestDeploymentSummaries(t *testing.T) {
 				"fitout.cluster.x-k8s.io/cluster-namespace": "prod", "cluster.x-k8s.io/cluster-name": "c",
 			})
 			c.want.Namespace, c.want.Name, c.want.Target, c.want.Cluster = "workspace", "app", "id", types.NamespacedName{Namespace: "prod", Name: "c"}
-			g.Expect(summarizeDeployment(readAs[fleetapi.BundleDeployment](t, object))).To(Equal(c.want))
+			g.Expect(summarizeDeployment(readAs[liveDeployment](t, object))).To(Equal(c.want))
 		})
 	}
 }
@@ -106,7 +106,7 @@ func TestSummariesKeepNothingOfTheText(t *testing.T) {
 	object := unstructuredOf(t, mustBuild(t, inRepository, "version: v1, valuesFrom: [{secret: values}]", nil).Object)
 	object.Object["status"] = map[string]any{"namespace": "home", "conditions": []any{map[string]any{"type": "Accepted", "status": "False", "message": "no"}}}
 	summaries := func(text []byte) []any {
-		return []any{summarizeWritten(parse[liveObject](text)), summarizeDeployment(parse[fleetapi.BundleDeployment](text)), summarizeCluster(parse[liveCluster](text))}
+		return []any{summarizeWritten(parse[liveObject](text)), summarizeDeployment(parse[liveDeployment](text)), summarizeCluster(parse[liveCluster](text))}
 	}
 	text, err := object.MarshalJSON()
 	g.Expect(err).To(Succeed())

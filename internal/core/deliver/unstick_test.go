@@ -1,0 +1,27 @@
+package deliver_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/core/deliver"
+)
+
+func TestLostValuesAreRestoredUnlessAppliedOnce(t *testing.T) {
+	for _, once := range []bool{false, true} {
+		g, w := NewWithT(t), newWorld(t)
+		w.give(addon{name: "app", main: app.main, once: once})
+		w.rest()
+		w.bundles[0].ValuesLost, w.changes = true, nil
+		if w.pass(); once {
+			g.Expect(w.changes).To(BeEmpty())
+		} else {
+			g.Expect(w.changes).To(Equal([]change{{what: string(deliver.Repair), object: w.bundles[0].Object}}))
+			g.Expect(w.status.Addon("app").State).To(Equal(v1alpha1.StateWaiting))
+		}
+		w.rest()
+		g.Expect(w.status.Addon("app").State).To(Equal(v1alpha1.StateReady))
+	}
+}
