@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
 
 // announce records an event for each transition of a rollout. The recorder keeps only the first of the events of one write
-// that differ in their text alone, so the action names the add-on, and what has one reason is said in one event.
+// that differ in their text alone, so each action names what its event is about.
 func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetStatus) {
 	if before.ObservedGeneration != set.Generation {
 		for _, t := range windowTroubles(set) {
@@ -27,8 +25,10 @@ func (r *Reconciler) announce(set *v1alpha1.AddonSet, before v1alpha1.AddonSetSt
 		say := func(kind, reason, action, text string) {
 			r.Events.Eventf(set, nil, kind, reason, action+" "+now.Name, "%s", words.Line(now.Name+": "+text))
 		}
-		if added := seq.Filter(now.Warnings, func(w string) bool { return !slices.Contains(was.Warnings, w) }); len(added) > 0 {
-			say(corev1.EventTypeWarning, "BundleWarning", "Resolve", strings.Join(added, "; "))
+		for i, warning := range now.Warnings {
+			if !slices.Contains(was.Warnings, warning) {
+				say(corev1.EventTypeWarning, "BundleWarning", fmt.Sprint("Resolve warning ", i+1, " of"), warning)
+			}
 		}
 		if now.Undo != nil && now.Undo.Ignored != "" && !equality.Semantic.DeepEqual(now.Undo, was.Undo) {
 			say(corev1.EventTypeNormal, "UndoIgnored", "Undo", "the request to undo takes nothing back: "+now.Undo.Ignored)

@@ -30,5 +30,5 @@ func TestNoEventOfOneWriteIsLost(t *testing.T) {
 	}
 	recorded := foldingRecorder{}
 	(&Reconciler{Events: recorded}).announce(&set, before)
-	NewWithT(t).Expect(recorded).To(ConsistOf("a: one; two", "b: one; two", "a: the last good revision is r. All run it.", "b: the last good revision is r. All run it."))
+	NewWithT(t).Expect(recorded).To(ConsistOf("a: one", "a: two", "b: one", "b: two", "a: the last good revision is r. All run it.", "b: the last good revision is r. All run it."))
 }

@@ -160,7 +160,8 @@ type Report struct {
 	// Retrying says that the agent has met an error which is no fault of the release, and which usually passes.
 	Retrying bool
 	// ValuesLost says that the agent is given the release without its values, whatever else this report says.
-	ValuesLost bool
+	// Restoring says that Fleet has been asked to mend that, and has yet to.
+	ValuesLost, Restoring bool
 	// Message explains the fault, or else what is not ready.
 	Message string
 	Drifted []string

@@ -33,7 +33,9 @@ func (a *addon) restoreValues(d Delivered) *stop {
 	if !d.ValuesLost || a.once() && a.Installed {
 		return nil
 	}
-	a.ask(Repair, d)
+	if !d.Restoring {
+		a.ask(Repair, d)
+	}
 	return stopf(v1alpha1.StateWaiting, v1alpha1.ReasonApplying, "step %s: Fleet has lost its values, and is asked to apply it again", d.Step)
 }
 

@@ -19,7 +19,11 @@ func TestLostValuesAreRestoredUnlessAppliedOnce(t *testing.T) {
 			g.Expect(w.changes).To(BeEmpty())
 		} else {
 			g.Expect(w.changes).To(Equal([]change{{what: string(deliver.Repair), object: w.bundles[0].Object}}))
+			w.bundles[0].Report, w.changes = deliver.Report{Applied: true, Ready: true, ValuesLost: true, Restoring: true}, nil
+			w.pass()
+			g.Expect(w.changes).To(BeEmpty(), "Fleet is asked once")
 			g.Expect(w.status.Addon("app").State).To(Equal(v1alpha1.StateWaiting))
+			w.bundles[0].Report = deliver.Report{}
 		}
 		w.rest()
 		g.Expect(w.status.Addon("app").State).To(Equal(v1alpha1.StateReady))

@@ -97,7 +97,9 @@ func (s *Site) Observe() deliver.Fleet {
 
 // reportOn gives Fleet's words a type.
 func reportOn(o Written, d Deployment, reported bool) deliver.Report {
-	report := deliver.Report{Applied: d.Applied, Ready: d.Ready, Message: cmp.Or(d.Failure, d.NotReady), MoreMissing: d.Unlisted > 0, ValuesLost: lostValues(o, d)}
+	report := deliver.Report{Applied: d.Applied, Ready: d.Ready, Message: cmp.Or(d.Failure, d.NotReady), MoreMissing: d.Unlisted > 0}
+	report.ValuesLost = o.Valueless != "" && d.ValuesHash == o.Valueless
+	report.Restoring = report.ValuesLost && d.Forced != o.Forced
 	if d.Missing != "" {
 		report.Missing = inventory.ParseAll(strings.Split(d.Missing, "\n"))
 	}
@@ -137,7 +139,7 @@ func (s *Site) Build(put deliver.Put) (Delivery, error) {
 	request := s.request(put.Once)
 	request.Revision, request.Target, request.HelmKind, request.ValuesNamespace = put.Revision, put.Target, s.HelmKind(), put.ValuesNamespace
 	if old, _ := s.present(put.Revision.Entry.Name, put.Release.Step); put.Redeploy {
-		request.Redeploy = old.Generation
+		request.Redeploy = old.nextForced()
 	}
 	built, err := s.Builder.Build(request, put.Release)
 	if err == nil {
@@ -176,12 +178,12 @@ func (s *Site) Ask(ctx context.Context, ask deliver.Ask) error {
 	case deliver.Resume:
 	case deliver.Repair:
 		// The agent does not repair drift that it finds on resuming.
-		spec["forceSyncGeneration"] = object.Generation
+		spec["forceSyncGeneration"] = object.nextForced()
 	case deliver.Unkeep:
 		spec["keepResources"], labels[v1alpha1.TargetLabel] = false, deliver.Unkept
 	case deliver.Keep:
 		// The agent may have applied an Unkeep without reporting it, and must not take this for what it had before.
-		spec["keepResources"], spec["forceSyncGeneration"], labels[v1alpha1.TargetLabel] = true, object.Generation, deliver.Kept
+		spec["keepResources"], spec["forceSyncGeneration"], labels[v1alpha1.TargetLabel] = true, object.nextForced(), deliver.Kept
 	}
 	if object.Kind != KindBundle {
 		spec["labels"] = labels

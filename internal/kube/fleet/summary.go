@@ -57,6 +57,14 @@ type Written struct {
 
 func (w Written) going() bool { return w.Derived || w.Deleting || w.Leftover }
 
+// nextForced is a forceSyncGeneration that the agent has not seen. A restore resets the generation, so that alone will not do.
+func (w Written) nextForced() int64 {
+	if w.Generation == w.Forced && w.Forced != 0 {
+		return w.Forced + 1
+	}
+	return w.Generation
+}
+
 func clusterOf(labels map[string]string) types.NamespacedName {
 	return types.NamespacedName{Namespace: labels[v1alpha1.ClusterNamespaceLabel], Name: labels[v1alpha1.ClusterNameLabel]}
 }

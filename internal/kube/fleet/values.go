@@ -16,8 +16,3 @@ func valuelessHash(values map[string]any) string {
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(encode(values))))
 }
-
-// lostValues is false while Fleet has yet to pass on the last request to apply the release again.
-func lostValues(o Written, d Deployment) bool {
-	return o.Valueless != "" && d.ValuesHash == o.Valueless && d.Forced == o.Forced
-}

@@ -28,13 +28,19 @@ func TestLostValuesShowInTheHash(t *testing.T) {
 		"current and staged values":    {hash(values + values), "id", 3, false},
 		"Fleet 0.12":                   {"", "id", 3, false},
 		"the first values, still held": {hash(values), "newer", 3, false},
-		"a repair that is on its way":  {hash(values), "id", 2, false},
+		"a repair that is on its way":  {hash(values), "id", 2, true},
 	} {
 		d := summarizeDeployment(parse[liveDeployment](fmt.Appendf(nil,
 			`{"spec": {"deploymentID": "id", "stagedDeploymentID": %q, "valuesHash": %q, "options": {"forceSyncGeneration": %d}}}`, c.staged, c.hash, c.forced)))
 		for _, o := range objects {
-			NewWithT(t).Expect(reportOn(o, d, true).ValuesLost).To(Equal(c.lost), "%s, shared: %t", name, o.Shared)
+			NewWithT(t).Expect(reportOn(o, d, true)).To(And(HaveField("ValuesLost", c.lost), HaveField("Restoring", c.forced != 3)), "%s, shared: %t", name, o.Shared)
 		}
 	}
-	NewWithT(t).Expect(lostValues(Written{}, Deployment{})).To(BeFalse(), "a release without values")
+	NewWithT(t).Expect(reportOn(Written{}, Deployment{}, true).ValuesLost).To(BeFalse(), "a release without values")
+}
+
+func TestARepairAlwaysChangesTheObject(t *testing.T) {
+	for _, o := range []Written{{Generation: 1}, {Generation: 5, Forced: 4}, {Generation: 1, Forced: 1}, {Generation: 1, Forced: 7}} {
+		NewWithT(t).Expect(o.nextForced()).NotTo(BeElementOf(int64(0), o.Forced), "%+v", o)
+	}
 }
