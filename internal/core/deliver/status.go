@@ -101,7 +101,7 @@ func (p *pass) addonStatus(name string) v1alpha1.AddonStatus {
 	case planned.Pending() && stillHolds(last, status) && (last.State != v1alpha1.StateReady || planned.Unchanged):
 		return last // a slow template is no news, and must not make the status flicker
 	case planned.Action == plan.Error:
-		say(&status, stopIn(stateOf(planned.Reason), &planned.Problem))
+		say(&status, stopIn(StateOf(planned.Reason), &planned.Problem))
 		if status.Held = !planned.Pending(); planned.Reason == v1alpha1.ReasonSourceUnavailable {
 			p.recheck(retrySoon)
 		}

@@ -49,11 +49,11 @@ func (p *pass) failed(problem *plan.Problem) *stop {
 	} else {
 		p.recheck(retrySoon)
 	}
-	return stopIn(stateOf(problem.Reason), problem)
+	return stopIn(StateOf(problem.Reason), problem)
 }
 
-// stateOf is the state of an add-on whose input or write has a problem.
-func stateOf(reason plan.Reason) v1alpha1.State {
+// StateOf is the state of an add-on whose input or write has a problem.
+func StateOf(reason plan.Reason) v1alpha1.State {
 	switch reason {
 	case v1alpha1.ReasonFactUnknown, v1alpha1.ReasonProgressing:
 		return v1alpha1.StateWaiting

@@ -104,6 +104,9 @@ func (d *Decision) Pending() bool { return d.Reason == pending.Reason }
 
 var pending = Problemf(v1alpha1.ReasonProgressing, "its templates are still running")
 
+// PausedWarning is for a plan that is shown, and would not be carried out.
+const PausedWarning = "it is paused, so nothing is written until that ends"
+
 // Miss says why a set does not select a cluster.
 type Miss struct {
 	Set    string `json:"set"`

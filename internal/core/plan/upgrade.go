@@ -28,13 +28,18 @@ type Course struct {
 
 // minor is the one that the cluster runs, or last ran as far as its record knows.
 func (in Input) minor() string {
+	return cmp.Or(in.View.Facts.KubernetesMinor, RecordedMinor(in.Recorded))
+}
+
+// RecordedMinor is the highest that an add-on was chosen or rendered for, or empty if none depends on it.
+func RecordedMinor(record v1alpha1.ClusterAddonsSpec) string {
 	last := ""
-	for _, a := range in.Recorded.Addons {
+	for _, a := range record.Addons {
 		if last == "" || CompareMinors(a.Kubernetes, last) > 0 {
 			last = a.Kubernetes
 		}
 	}
-	return cmp.Or(in.View.Facts.KubernetesMinor, last)
+	return last
 }
 
 // minorsAhead lists those that an upgrade goes through. A goal that is no rise is judged alone.

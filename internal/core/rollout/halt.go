@@ -46,7 +46,7 @@ func (r *round) halt() {
 		return
 	}
 	what := fmt.Sprintf("after %s failed: %s", failure.Cluster, failure.Cause)
-	if failure.Cause == undoCause {
+	if OnRequest(failure) {
 		what = "on request"
 	}
 	status.Phase = v1alpha1.RolloutRolledBack

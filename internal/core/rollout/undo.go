@@ -10,9 +10,13 @@ import (
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/revision"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 const undoCause = "undone on request"
+
+// OnRequest reports whether a failure is only someone's request to undo.
+func OnRequest(failure *v1alpha1.RolloutFailure) bool { return failure.Cause == undoCause }
 
 // Undo returns the one write that makes Decide take the present or the last rollout back, or false if there is nothing to take back.
 // Being one write, it cannot be left half done. assignments are by cluster, and at comes from After.
@@ -38,6 +42,26 @@ func Undo(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStat
 	}
 	a.Trial.Result, a.Trial.Undo, a.Trial.FailedAt, a.Trial.Cause = v1alpha1.TrialFailed, true, &metav1.Time{Time: at}, cmp.Or(a.Trial.Cause, undoCause)
 	return Change{cluster, *a}, true
+}
+
+// UndoReaches lists the clusters that go back once the manager has made Undo's write.
+func UndoReaches(assignments map[string]*v1alpha1.Assignment, status v1alpha1.EntryStatus, at time.Time) []string {
+	change, found := Undo(assignments, status, at)
+	if !found {
+		return nil
+	}
+	r := &round{Input: Input{Status: status}}
+	var undone *member
+	for _, cluster := range slices.Sorted(maps.Keys(assignments)) {
+		a := assignments[cluster]
+		m := study(Member{Cluster: cluster, Assignment: a, Frozen: a.Paused, Follows: func(v1alpha1.Target) bool { return true }})
+		if r.members = append(r.members, m); cluster == change.Cluster {
+			m.Assignment, undone = &change.Assignment, m
+		}
+	}
+	r.goodSeen = r.any(r.runsLastGood)
+	bystanders := r.bystanders()
+	return seq.Map(r.those(func(m *member) bool { return r.touched(m, undone) && !slices.Contains(bystanders, m) }), func(m *member) string { return m.Cluster })
 }
 
 // NothingToUndo says why Undo finds nothing, and what to do instead.

@@ -12,7 +12,7 @@ import (
 func (r *reading) firstBlocker() (v1alpha1.State, *Blocker) {
 	var first *Addon
 	for i, addon := range r.result.Addons {
-		if isProblem(addon.State) && (first == nil || weight(addon.State) < weight(first.State)) {
+		if IsProblem(addon.State) && (first == nil || weight(addon.State) < weight(first.State)) {
 			first = &r.result.Addons[i]
 		}
 	}
@@ -63,7 +63,7 @@ func (r *reading) blockingStage(faulty bool) *Stage {
 func (r *reading) rootOf(addon *Addon) *Addon {
 	for range r.result.Addons { // no chain is longer
 		i := slices.IndexFunc(r.result.Addons, func(a Addon) bool {
-			return a.Name != addon.Name && isProblem(a.State) && slices.Contains(addon.waitsFor, a.Name)
+			return a.Name != addon.Name && IsProblem(a.State) && slices.Contains(addon.waitsFor, a.Name)
 		})
 		if i < 0 {
 			break

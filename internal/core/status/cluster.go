@@ -36,6 +36,8 @@ type reading struct {
 	result Cluster
 	// barred is a set that would select the cluster but for a mistake in it.
 	barred *plan.Miss
+	// doubted says that no manager keeps the status current.
+	doubted bool
 }
 
 func (r *reading) run() Cluster {
@@ -54,18 +56,20 @@ func (r *reading) run() Cluster {
 	}
 	r.result.State, r.result.Blocker = r.overall()
 	r.result.Leftovers = r.leftovers()
-	r.result.Ready = r.result.State == v1alpha1.StateReady
-	var ready, wanted int
-	for _, addon := range r.result.Addons {
-		if addon.State == v1alpha1.StateReady {
-			ready++
-		}
-		if addon.State == v1alpha1.StateReady || isProblem(addon.State) {
-			wanted++
+	r.result.Ready, r.result.Summary, r.result.Traits = r.result.State == v1alpha1.StateReady, summary(r.result.Addons), r.traits()
+	return r.result
+}
+
+func summary(addons []Addon) string {
+	var fine, troubled int
+	for _, addon := range addons {
+		if addon.State == v1alpha1.StateReady || addon.State == Planned {
+			fine++
+		} else if IsProblem(addon.State) {
+			troubled++
 		}
 	}
-	r.result.Summary = fmt.Sprintf("%d/%d", ready, wanted)
-	return r.result
+	return fmt.Sprintf("%d/%d", fine, fine+troubled)
 }
 
 func (r *reading) match() {
@@ -146,6 +150,7 @@ func (r *reading) addon(status v1alpha1.AddonStatus) Addon {
 	addon := Addon{
 		Name: status.Name, Set: status.Set, Version: status.Version, State: status.State, Reason: status.Reason, Message: status.Message,
 		Steps: status.Steps, Drifted: status.Drifted, Warnings: status.Warnings, ending: status.Next, waitsFor: status.WaitsFor,
+		runs: status.Health == v1alpha1.StateReady,
 	}
 	// The time is of the target's health, and says nothing of a queued change or of newer input.
 	if status.Since != nil && status.State == status.Health {
@@ -175,7 +180,7 @@ func (r *reading) joinRollout(addon *Addon, set *v1alpha1.AddonSet, entry v1alph
 		addon.State, addon.Reason = v1alpha1.StateBlocked, v1alpha1.ReasonRolloutHalted
 		addon.Message = fmt.Sprintf("the rollout of AddonSet %s is halted, because it failed on %s: %s", addon.Set, failure.Cluster, failure.Cause)
 		addon.next, addon.command = "this cluster still runs what it had; fix or revert the change in the set, starting from the cluster that failed", "fitout status "+failure.Cluster
-	case failure != nil && failure.Cluster == r.result.Key() && isProblem(addon.State):
+	case failure != nil && failure.Cluster == r.result.Key() && IsProblem(addon.State):
 		addon.next, addon.command = "this halted the rollout of AddonSet "+addon.Set+"; fix or revert the change there, or take the changed clusters back", steer("undo")
 	case queued && entry.Phase == v1alpha1.RolloutPaused:
 		addon.Message += ", which is paused"
@@ -238,8 +243,10 @@ func (r *reading) unselected() *Blocker {
 
 // doubt takes back each Ready that no manager is keeping current.
 func (r *reading) doubt(reason string) {
+	r.doubted = true
 	for i := range r.result.Addons {
-		if addon := &r.result.Addons[i]; addon.State == v1alpha1.StateReady {
+		addon := &r.result.Addons[i]
+		if addon.runs = false; addon.State == v1alpha1.StateReady {
 			addon.State, addon.Reason, addon.Message, addon.Since = v1alpha1.StateUnknown, reason, "it was ready when last seen", nil
 		}
 	}

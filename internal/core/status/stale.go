@@ -25,6 +25,9 @@ const (
 
 var leaseName = regexp.MustCompile(`^fitout(-[0-9a-f]{10})?$`)
 
+// ManagerIsAbsent is the only thing in a report that changes with time alone.
+func (s Snapshot) ManagerIsAbsent() bool { return absentManager(s.Leases, s.Now) != nil }
+
 // absentManager returns a blocker if fitout has Leases and all have run out. Without leader election there is no telling.
 func absentManager(leases []coordinationv1.Lease, now time.Time) *Blocker {
 	var last *coordinationv1.Lease

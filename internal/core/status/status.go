@@ -11,10 +11,12 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/plan"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 )
 
 // Snapshot is what was read from the management cluster.
@@ -40,6 +42,9 @@ const (
 	Unselected v1alpha1.State = "Unselected"
 	Deleting   v1alpha1.State = "Deleting"
 )
+
+// Planned takes the place of Ready in a report on files.
+const Planned v1alpha1.State = "Planned"
 
 // Reasons that only this package gives.
 const (
@@ -73,10 +78,22 @@ type Cluster struct {
 	Sets      []string    `json:"sets"`
 	Misses    []plan.Miss `json:"misses,omitempty"`
 	Leftovers []Leftover  `json:"leftovers,omitempty"`
+
+	Traits `json:"-"`
 }
 
 // Key is NAMESPACE/NAME.
 func (c Cluster) Key() string { return c.Namespace + "/" + c.Name }
+
+// Addon returns the cluster's add-on of that name, or nil.
+func (c Cluster) Addon(name string) *Addon {
+	for i := range c.Addons {
+		if c.Addons[i].Name == name {
+			return &c.Addons[i]
+		}
+	}
+	return nil
+}
 
 // Stage is something that add-ons need.
 type Stage struct {
@@ -106,6 +123,8 @@ type Addon struct {
 	waitsFor []string
 	// next and command are set where a rollout decides what to do.
 	next, command string
+	// runs says that Version is healthy, whatever waits or is wrong with newer input.
+	runs bool
 }
 
 // Blocker is the first thing that keeps a cluster from being ready.
@@ -133,45 +152,98 @@ func Of(s Snapshot) Report {
 			sets[set.Namespace+"/"+set.Name] = &s.Sets[i]
 		}
 	}
-	report, absent := Report{Clusters: []Cluster{}}, absentManager(s.Leases, s.Now)
+	clusters, absent := make([]Cluster, 0, len(s.Clusters)), absentManager(s.Leases, s.Now)
 	for _, c := range s.Clusters {
 		r := reading{Snapshot: &s, cluster: c, record: records[types.NamespacedName{Namespace: c.Namespace, Name: c.Name}], sets: sets, absentManager: absent}
-		report.Clusters = append(report.Clusters, r.run())
+		clusters = append(clusters, r.run())
 	}
-	slices.SortFunc(report.Clusters, func(a, b Cluster) int {
+	return Sorted(clusters)
+}
+
+// Sorted makes a report of clusters.
+func Sorted(clusters []Cluster) Report {
+	slices.SortFunc(clusters, func(a, b Cluster) int {
 		return cmp.Or(urgency(a.State)-urgency(b.State), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	// Problems come first, so the first cluster speaks for all.
-	report.Ready = len(report.Clusters) > 0 && report.Clusters[0].Ready
-	return report
+	return Report{Ready: len(clusters) > 0 && clusters[0].Ready, Clusters: clusters}
 }
 
 // urgency is lowest for what needs a person most.
 func urgency(state v1alpha1.State) int {
 	return slices.Index([]v1alpha1.State{
 		v1alpha1.StateFailed, v1alpha1.StateBlocked, v1alpha1.StateUnknown, v1alpha1.StateWaiting, v1alpha1.StateRemoving, v1alpha1.StatePaused,
-		v1alpha1.StateReady, v1alpha1.StateKept, v1alpha1.StateSkipped, Deleting, Unselected,
+		v1alpha1.StateReady, Planned, v1alpha1.StateKept, v1alpha1.StateSkipped, Deleting, Unselected,
 	}, state)
 }
 
-func isProblem(state v1alpha1.State) bool { return urgency(state) < urgency(v1alpha1.StateReady) }
+// IsProblem reports whether a state is short of ready.
+func IsProblem(state v1alpha1.State) bool { return urgency(state) < urgency(v1alpha1.StateReady) }
+
+// Count is how many clusters are in a state.
+type Count struct {
+	State    v1alpha1.State
+	Clusters int
+}
+
+// Counts has the most urgent state first.
+func (r Report) Counts() (counts []Count) {
+	for _, c := range r.Clusters {
+		if len(counts) == 0 || counts[len(counts)-1].State != c.State {
+			counts = append(counts, Count{State: c.State})
+		}
+		counts[len(counts)-1].Clusters++
+	}
+	return counts
+}
 
 // Summary counts the clusters by state.
 func (r Report) Summary() string {
-	var parts []string
-	for rest := r.Clusters; len(rest) > 0; {
-		n := slices.IndexFunc(rest, func(c Cluster) bool { return c.State != rest[0].State })
-		if n < 0 {
-			n = len(rest)
-		}
-		word := strings.ToLower(string(rest[0].State))
-		if rest[0].State == Unselected {
-			word = "that no set selects"
-		}
-		parts, rest = append(parts, fmt.Sprintf("%d %s", n, word)), rest[n:]
-	}
-	if len(parts) == 0 {
+	if len(r.Clusters) == 0 {
 		return "No clusters."
 	}
-	return "Clusters: " + strings.Join(parts, ", ") + "."
+	return "Clusters: " + strings.Join(seq.Map(r.Counts(), func(count Count) string {
+		if count.State == Unselected {
+			return fmt.Sprintf("%d that no set selects", count.Clusters)
+		}
+		return fmt.Sprintf("%d %s", count.Clusters, strings.ToLower(string(count.State)))
+	}), ", ") + "."
 }
+
+// AddonNames lists the add-ons that any of the clusters has, sorted.
+func (r Report) AddonNames() []string {
+	names := sets.New[string]()
+	for i := range r.Clusters {
+		for _, addon := range r.Clusters[i].Addons {
+			names.Insert(addon.Name)
+		}
+	}
+	return sets.List(names)
+}
+
+// Cause is a first blocker that clusters have in common.
+type Cause struct {
+	// State and Blocker are those of the first of the Clusters.
+	State v1alpha1.State
+	Blocker
+	Clusters []string
+}
+
+// Causes names each first blocker once, the most urgent first.
+func (r Report) Causes() (causes []Cause) {
+	position := map[string]int{}
+	for _, c := range r.Clusters {
+		if !IsProblem(c.State) {
+			continue
+		}
+		if _, known := position[c.Blocker.ID()]; !known {
+			position[c.Blocker.ID()], causes = len(causes), append(causes, Cause{State: c.State, Blocker: *c.Blocker})
+		}
+		cause := &causes[position[c.Blocker.ID()]]
+		cause.Clusters = append(cause.Clusters, c.Key())
+	}
+	return causes
+}
+
+// ID is the same for like failures, whose messages may still name different objects.
+func (b Blocker) ID() string { return strings.TrimPrefix(b.Addon+"/"+b.Reason, "/") }

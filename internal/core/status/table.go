@@ -29,7 +29,7 @@ type cell struct {
 // Table is clusters by add-ons, problems first, and then each cause once.
 func (v View) Table(r Report) string {
 	var b strings.Builder
-	names := addonNames(r.Clusters)
+	names := r.AddonNames()
 	rows, folded := v.rows(r.Clusters, names, func(c Cluster) []cell { return addonCells(c, names) })
 	narrow := !v.Wide && width(rows) > v.Width
 	if narrow {
@@ -41,7 +41,7 @@ func (v View) Table(r Report) string {
 	if narrow && len(names) > 0 {
 		v.writeRows(&b, addonRows(r.Clusters, names))
 	}
-	v.writeCauses(&b, r.Clusters)
+	v.writeCauses(&b, r.Causes())
 	v.writeLeftovers(&b, r.Clusters)
 	b.WriteString(v.Paint.Paint(style.Bold, r.Summary()))
 	if folded || narrow {
@@ -51,16 +51,6 @@ func (v View) Table(r Report) string {
 		fmt.Fprintf(&b, "\nWhat to do: %s", v.Paint.Paint(style.Cyan, "fitout status "+r.Clusters[0].Key()))
 	}
 	return b.String() + "\n"
-}
-
-func addonNames(clusters []Cluster) []string {
-	names := map[string]bool{}
-	for _, c := range clusters {
-		for _, addon := range c.Addons {
-			names[addon.Name] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(names))
 }
 
 func (v View) rows(clusters []Cluster, headings []string, cells func(Cluster) []cell) (rows [][]cell, folded bool) {
@@ -103,7 +93,7 @@ func addonCells(c Cluster, names []string) []cell {
 func unreadyCell(c Cluster) []cell {
 	var unready []string
 	for _, addon := range slices.SortedStableFunc(slices.Values(c.Addons), func(a, b Addon) int { return urgency(a.State) - urgency(b.State) }) {
-		if isProblem(addon.State) {
+		if IsProblem(addon.State) {
 			unready = append(unready, addon.Name+" "+string(addon.State))
 		}
 	}
@@ -123,7 +113,7 @@ func addonRows(clusters []Cluster, names []string) [][]cell {
 		for _, addon := range c.Addons {
 			if addon.State == v1alpha1.StateReady {
 				ready[addon.Name]++
-			} else if !isProblem(addon.State) {
+			} else if !IsProblem(addon.State) {
 				continue
 			}
 			if wanted[addon.Name]++; addon.Version != "" {
@@ -189,27 +179,15 @@ func (v View) writeLeftovers(b *strings.Builder, clusters []Cluster) {
 	}
 }
 
-// writeCauses names each first blocker once, in the words of the first cluster that has it.
-func (v View) writeCauses(b *strings.Builder, clusters []Cluster) {
-	var firsts []Cluster
-	affected := map[[2]string][]string{}
-	keyOf := func(c Cluster) [2]string { return [2]string{c.Blocker.Addon, c.Blocker.Reason} }
-	for _, c := range clusters {
-		if isProblem(c.State) {
-			if affected[keyOf(c)] == nil {
-				firsts = append(firsts, c)
-			}
-			affected[keyOf(c)] = append(affected[keyOf(c)], c.Key())
-		}
-	}
-	for i, c := range firsts {
+func (v View) writeCauses(b *strings.Builder, causes []Cause) {
+	for i, cause := range causes {
 		if i == mostCauses && !v.Wide {
-			fmt.Fprintf(b, "… and %s\n", words.Count(len(firsts)-i, "more cause"))
+			fmt.Fprintf(b, "… and %s\n", words.Count(len(causes)-i, "more cause"))
 			break
 		}
-		fmt.Fprintf(b, "%s%s on %s\n    %s\n", v.mark(c.State), v.Paint.Paint(style.Bold, c.Blocker.Reason), style.Printable(words.Some(affected[keyOf(c)])), v.aged(c.Blocker.String()))
+		fmt.Fprintf(b, "%s%s on %s\n    %s\n", v.mark(cause.State), v.Paint.Paint(style.Bold, cause.Reason), style.Printable(words.Some(cause.Clusters)), v.aged(cause.String()))
 	}
-	if len(firsts) > 0 {
+	if len(causes) > 0 {
 		b.WriteString("\n")
 	}
 }

@@ -29,7 +29,7 @@ func toneOf(state v1alpha1.State) style.Tone {
 		return style.Green
 	case state == v1alpha1.StateFailed || state == v1alpha1.StateBlocked:
 		return style.Red
-	case isProblem(state):
+	case IsProblem(state):
 		return style.Yellow
 	}
 	return style.Faint

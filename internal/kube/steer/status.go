@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/core/revision"
 	"github.com/fitout-dev/fitout/internal/core/rollout"
@@ -28,6 +30,8 @@ type Addon struct {
 	Held bool `json:"held"`
 	// Members are its clusters, by name.
 	Members []Cluster `json:"members"`
+
+	assignments map[string]*v1alpha1.Assignment
 }
 
 // Cluster is one cluster's part in a rollout.
@@ -57,6 +61,9 @@ func (r Report) Complete() bool {
 	})
 }
 
+// Idle reports whether it is a built-in that an alias could stand for, with no cluster on its cloud.
+func (a Addon) Idle() bool { return a.Alias != "" && a.Error == "" && len(a.Members) == 0 }
+
 func (c Cluster) stuck() bool {
 	return c.Step == stepInstalling && (c.Health == v1alpha1.StateFailed || c.Health == v1alpha1.StateBlocked)
 }
@@ -71,6 +78,16 @@ func (s Set) Status(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	return s.report(set, entries, records), nil
+}
+
+// ReportOf is Status for objects that are at hand. records are by cluster, and may hold those of other sets.
+func ReportOf(set *v1alpha1.AddonSet, records map[string]*v1alpha1.ClusterAddons) Report {
+	return Set{Key: client.ObjectKeyFromObject(set)}.report(set, entriesOf(set), records)
+}
+
+func (s Set) report(set *v1alpha1.AddonSet, entries []v1alpha1.EntryStatus, records map[string]*v1alpha1.ClusterAddons) Report {
+	clusters := slices.Sorted(maps.Keys(records))
 	report := Report{Set: s.Key.String(), Observed: set.Status.ObservedGeneration == set.Generation, Addons: []Addon{}}
 	if err := rollout.PolicyOf(set.Spec.Rollout, nil).WindowMistake(); err != nil {
 		report.Error = err.Error()
@@ -78,7 +95,8 @@ func (s Set) Status(ctx context.Context) (Report, error) {
 	for _, entry := range entries {
 		addon := Addon{EntryStatus: entry, Held: rollout.Held(set.Annotations, entry.Name, entry.Alias), Members: []Cluster{}}
 		assignments := s.assignments(records, entry.Name)
-		for _, name := range slices.Sorted(maps.Keys(records)) {
+		addon.assignments = assignments
+		for _, name := range clusters {
 			if status := records[name].Status.Addon(entry.Name); assignments[name] != nil {
 				addon.Members = append(addon.Members, describe(name, assignments[name], status))
 			} else if status != nil && status.Held && status.Set == report.Set { // a first install that cannot be planned has no assignment
@@ -87,7 +105,7 @@ func (s Set) Status(ctx context.Context) (Report, error) {
 		}
 		report.Addons = append(report.Addons, addon)
 	}
-	return report, nil
+	return report
 }
 
 func describe(name string, a *v1alpha1.Assignment, status *v1alpha1.AddonStatus) Cluster {

@@ -1,4 +1,4 @@
-// Package steer reads and steers a set's rollouts through the API, for "fitout rollout".
+// Package steer reads and steers a set's rollouts through the API, for "fitout rollout" and the web view.
 package steer
 
 import (
@@ -44,12 +44,7 @@ func (s Set) read(ctx context.Context) (*v1alpha1.AddonSet, []v1alpha1.EntryStat
 	case err != nil:
 		return nil, nil, fmt.Errorf("read AddonSet %s: %w", s.Key, err)
 	}
-	entries := slices.Clone(set.Status.Addons)
-	for _, entry := range revision.PublishedMembers(set) {
-		if !slices.ContainsFunc(entries, func(e v1alpha1.EntryStatus) bool { return e.Name == entry.Name }) {
-			entries = append(entries, v1alpha1.EntryStatus{Name: entry.Name, Alias: entry.Alias})
-		}
-	}
+	entries := entriesOf(set)
 	if s.Addon == "" {
 		return set, entries, nil
 	}
@@ -58,6 +53,17 @@ func (s Set) read(ctx context.Context) (*v1alpha1.AddonSet, []v1alpha1.EntryStat
 	}
 	names := seq.Map(entries, func(e v1alpha1.EntryStatus) string { return e.Name })
 	return nil, nil, fmt.Errorf(`AddonSet %s has no add-on %s; see "fitout rollout status %[1]s"%[3]s`, s.Key, s.Addon, words.Hint(s.Addon, names))
+}
+
+// entriesOf also has the add-ons that no manager has seen yet.
+func entriesOf(set *v1alpha1.AddonSet) []v1alpha1.EntryStatus {
+	entries := slices.Clone(set.Status.Addons)
+	for _, entry := range revision.PublishedMembers(set) {
+		if set.Status.Addon(entry.Name) == nil {
+			entries = append(entries, v1alpha1.EntryStatus{Name: entry.Name, Alias: entry.Alias})
+		}
+	}
+	return entries
 }
 
 // retrying repeats an action whose write met another's.
