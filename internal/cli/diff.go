@@ -15,6 +15,7 @@ import (
 	"github.com/fitout-dev/fitout/internal/cli/diff"
 	"github.com/fitout-dev/fitout/internal/cli/input"
 	"github.com/fitout-dev/fitout/internal/cli/preview"
+	"github.com/fitout-dev/fitout/internal/cli/web"
 	"github.com/fitout-dev/fitout/internal/content/engine"
 	"github.com/fitout-dev/fitout/internal/core/cluster"
 	"github.com/fitout-dev/fitout/internal/core/words"
@@ -43,7 +44,8 @@ With --live, the files are laid over the management cluster as "kubectl apply" w
 Exit code: 0 if nothing changes; 1 if something does; 2 if the --to side has an error, or the command failed.`,
 		Example: `  fitout diff --from main/clusters --to clusters
   fitout diff --live --to addonset.yaml
-  fitout diff --live --to clusters --prune -o markdown > comment.md`,
+  fitout diff --live --to clusters --prune -o markdown > comment.md
+  fitout diff --from main/clusters --to clusters -o html > diff.html`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return d.run(cmd) },
 	}
@@ -56,7 +58,7 @@ Exit code: 0 if nothing changes; 1 if something does; 2 if the --to side has an 
 	flags.StringVar(&d.addon, "addon", "", "only this add-on")
 	flags.BoolVar(&d.full, "full", false, "cut no list or difference short, and show the objects of new add-ons")
 	flags.BoolVar(&d.showSecrets, "show-secrets", false, "do not mask what came from a Secret")
-	addChoice(cmd, &d.format, "output", "o", "output format", "text", "json", "yaml", "markdown")
+	addChoice(cmd, &d.format, "output", "o", "output format", "text", "json", "yaml", "markdown", "html")
 	d.color.add(cmd)
 	d.sources.add(flags)
 	d.kube = addKubeFlags(cmd)
@@ -74,8 +76,8 @@ func (d *diffCommand) check() error {
 		return errors.New("--prune and --namespace need --live; with --from, all that --to lacks is removed")
 	case slices.Contains(d.from, "-") && slices.Contains(d.to, "-"):
 		return errors.New("only one of --from and --to can be standard input")
-	case d.showSecrets && d.format == "markdown":
-		return errors.New("--show-secrets does not go with -o markdown, which is made to be posted")
+	case d.showSecrets && (d.format == "markdown" || d.format == "html"):
+		return fmt.Errorf("--show-secrets does not go with -o %s, which is made to be posted", d.format)
 	}
 	return nil
 }
@@ -207,6 +209,8 @@ func (d *diffCommand) print(cmd *cobra.Command, report *diff.Report) (err error)
 		err = report.Text(out, d.color.painter(out), d.full)
 	case "markdown":
 		_, err = io.WriteString(out, report.Markdown(d.full))
+	case "html":
+		err = web.WriteDiff(out, report, d.full)
 	default:
 		err = printData(out, d.format, report)
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -115,8 +114,17 @@ func (k kubeFlags) liveBundles(cmd *cobra.Command, paths []string) ([]string, er
 }
 
 // reportMistakes prints what is wrong in the files, and reports whether there is an error.
-func (f files) reportMistakes(cmd *cobra.Command) (failed bool) {
-	for _, mistake := range preview.Lint(f.tree, f.world) {
+func (f files) reportMistakes(cmd *cobra.Command) bool {
+	return printMistakes(cmd, preview.Lint(f.tree, f.world))
+}
+
+// reportSets also prints what is wrong with the sets themselves, whichever clusters they select.
+func (f files) reportSets(cmd *cobra.Command) bool {
+	return printMistakes(cmd, preview.LintWhole(f.tree, f.world, f.clusters))
+}
+
+func printMistakes(cmd *cobra.Command, mistakes []preview.Mistake) (failed bool) {
+	for _, mistake := range mistakes {
 		if mistake.Warning {
 			warnf(cmd, "%s", mistake.Message)
 		} else {
@@ -125,52 +133,6 @@ func (f files) reportMistakes(cmd *cobra.Command) (failed bool) {
 		}
 	}
 	return failed
-}
-
-// reportSets prints what is wrong with the sets themselves, whichever clusters they select, and reports whether there is an error.
-func (f files) reportSets(cmd *cobra.Command) (failed bool) {
-	if len(f.world.Sets) == 0 {
-		warnf(cmd, "the input has no AddonSet")
-	}
-	failed = f.reportMistakes(cmd)
-	for _, set := range f.world.Sets {
-		var problems []string
-		for _, m := range set.Members() {
-			if problem := set.Entries[m.Name].Problem; problem != nil {
-				position := f.tree.Position("AddonSet", set.Namespace, set.Name, "spec", "addons", strconv.Itoa(m.Index), "name")
-				problems = append(problems, fmt.Sprintf("%s: AddonSet %s: spec.addons[%d] (%s): %s", position, set.Key(), m.Index, set.Spec.Addons[m.Index].Name, problem.Message))
-			}
-		}
-		// An alias has its entry's mistake once for each cloud.
-		for _, problem := range slices.Compact(problems) {
-			errorf(cmd, "%s", problem)
-			failed = true
-		}
-		var barred []string
-		var reason string
-		selects := false
-		for _, c := range f.world.Clusters {
-			match := plan.Match(set.AddonSet, set.UsesSecrets, c, f.world.NamespaceLabels[c.Namespace])
-			if selects = selects || match.Selected; match.Faulty {
-				barred, reason = append(barred, preview.Key(c).String()), match.Reason
-			}
-		}
-		position := f.tree.Position("AddonSet", set.Namespace, set.Name, "spec", "clusters")
-		if len(barred) > 0 {
-			warnf(cmd, "%s: AddonSet %s does not reach %s: %s", position, set.Key(), words.Some(barred), reason)
-		} else if !selects {
-			warnf(cmd, "%s: AddonSet %s matches no cluster in the input%s", position, set.Key(), f.whyNot(set))
-		}
-	}
-	return failed
-}
-
-func (f files) whyNot(set plan.Set) string {
-	if len(f.clusters) == 0 {
-		return ""
-	}
-	c := f.clusters[0]
-	return fmt.Sprintf("; for %s, %s", preview.Key(c), plan.Match(set.AddonSet, set.UsesSecrets, c, f.world.NamespaceLabels[c.Namespace]).Reason)
 }
 
 func addonNames(sets []plan.Set) (names []string) {

@@ -159,26 +159,15 @@ func (p *planCommand) cluster(ctx context.Context, previewer *preview.Previewer,
 
 func plannedFrom(result preview.Result) plannedCluster {
 	c := result.View.Cluster
-	planned := plannedCluster{Namespace: c.Namespace, Name: c.Name, Addons: []plannedAddon{}, Warnings: clusterWarnings(result.View)}
+	planned := plannedCluster{Namespace: c.Namespace, Name: c.Name, Addons: []plannedAddon{}, Warnings: result.View.Mistakes()}
 	for _, d := range result.Plan.Addons {
 		addon := plannedAddon{Name: d.Name, Set: d.Set, Version: d.Target.Version, Action: d.Action, Reason: d.Message, Warnings: append([]string{}, d.Warnings...)}
 		if d.Action == plan.Deliver && (d.Controls.Paused || cluster.Paused(c)) {
-			addon.Warnings = append(addon.Warnings, "it is paused, so nothing is written until that ends")
+			addon.Warnings = append(addon.Warnings, plan.PausedWarning)
 		}
 		planned.Addons = append(planned.Addons, addon)
 	}
 	return planned
-}
-
-// clusterWarnings are the mistakes in a Cluster itself, whether or not they affect an add-on.
-func clusterWarnings(view cluster.View) []string {
-	warnings := slices.Clone(view.Warnings)
-	for _, fact := range []string{"Facts.PodCIDRs", "Facts.ServiceCIDRs"} {
-		if why := view.Unknown[fact]; why != "" && !slices.Contains(warnings, why) {
-			warnings = append(warnings, why)
-		}
-	}
-	return warnings
 }
 
 func planTable(report planReport) string {

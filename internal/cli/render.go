@@ -121,7 +121,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 }
 
 func (r *renderCommand) cluster(result preview.Result) rendered {
-	output := rendered{cluster: preview.Key(result.View.Cluster).String(), warnings: clusterWarnings(result.View)}
+	output := rendered{cluster: preview.Key(result.View.Cluster).String(), warnings: result.View.Mistakes()}
 	for _, d := range result.Plan.Addons {
 		if r.addon != "" && !revision.GoesBy(d.Name, r.addon) {
 			continue

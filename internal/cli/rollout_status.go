@@ -41,8 +41,8 @@ func rolloutTables(report steer.Report) string {
 	clusters := [][]string{{"CLUSTER", "ADDON", "STEP", "HEALTH", "MESSAGE"}}
 	var notes string
 	for _, addon := range report.Addons {
-		if addon.Alias != "" && addon.Error == "" && len(addon.Members) == 0 {
-			continue // no cluster is on its cloud
+		if addon.Idle() {
+			continue
 		}
 		addons = append(addons, []string{
 			addon.Name, cmp.Or(string(addon.Phase), "-"), fmt.Sprintf("%d/%d", addon.Ready, addon.Clusters), fmt.Sprint(addon.Queued),

@@ -69,7 +69,8 @@ func newRoot() *cobra.Command {
 		Example: `  fitout plan -f clusters/
   fitout render -f clusters/ --cluster prod/eu-1 --manifests
   fitout diff --live --to clusters/
-  fitout status -A`,
+  fitout status -A
+  fitout ui`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -79,7 +80,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
-	root.AddCommand(newPlan(), newRender(), newDiff(), newStatus(), newRollout(), newConvert(), newMigrate(),
+	root.AddCommand(newPlan(), newRender(), newDiff(), newStatus(), newUI(), newRollout(), newConvert(), newMigrate(),
 		newCatalog(), newImages(), newMirror(), newManager(), newVersion())
 	return root
 }

@@ -74,9 +74,9 @@ func (r *Report) setBlock(limit limits, room int) string {
 	if len(r.Sets) == 0 {
 		return ""
 	}
-	var lines []line
+	var lines []Line
 	for _, set := range r.Sets {
-		lines = append(append(lines, line{mark: "!", text: set.title()}), set.lines(limit)...)
+		lines = append(append(lines, Line{Mark: "!", Text: set.title()}), set.lines(limit)...)
 	}
 	return "\n**Rollouts**\n\n" + fenced("diff", lines, room)
 }
@@ -85,17 +85,17 @@ func problemBlock(title string, problems []Problem, room int) string {
 	if len(problems) == 0 {
 		return ""
 	}
-	lines := seq.Map(problems, func(problem Problem) line { return line{mark: "*", text: problem.String()} })
+	lines := seq.Map(problems, func(problem Problem) Line { return Line{Mark: "*", Text: problem.String()} })
 	return "\n**" + title + "**\n\n" + fenced("text", lines, room)
 }
 
 // fenced fits lines into a code block of at most room bytes. No line can close it: each opens with a mark or is
 // indented, and the fence is longer than any run of backticks inside.
-func fenced(language string, lines []line, room int) string {
+func fenced(language string, lines []Line, room int) string {
 	var body strings.Builder
 	fence := "```"
 	for i, l := range lines {
-		text := strings.TrimRight(l.mark+" "+shorten(style.Printable(l.text), longestLine), " ")
+		text := strings.TrimRight(l.Mark+" "+shorten(style.Printable(l.Text), longestLine), " ")
 		longer := fence
 		for strings.Contains(text, longer) {
 			longer += "`"

@@ -195,8 +195,8 @@ func (d *differ) moves(was, now plan.Set, clusters []pair) []Move {
 
 func (s SetChange) title() string { return "Update the rollout of AddonSet " + s.Set }
 
-func (s SetChange) lines(limit limits) []line {
-	lines := seq.Map(s.Notes, func(note string) line { return line{mark: " ", text: words.Line(note)} })
+func (s SetChange) lines(limit limits) []Line {
+	lines := seq.Map(s.Notes, func(note string) Line { return Line{Mark: " ", Text: words.Line(note)} })
 	for _, move := range s.Moves {
 		verb, wave := "leave", move.From
 		if len(move.Clusters) == 1 {
@@ -205,7 +205,7 @@ func (s SetChange) lines(limit limits) []line {
 		if move.Empties {
 			wave += ", which now matches nothing,"
 		}
-		lines = append(lines, line{mark: " ", text: fmt.Sprintf("%s %s the wave %s for the wave %s", listed(move.Clusters, limit.clusters), verb, wave, move.To)})
+		lines = append(lines, Line{Mark: " ", Text: fmt.Sprintf("%s %s the wave %s for the wave %s", listed(move.Clusters, limit.clusters), verb, wave, move.To)})
 	}
 	return lines
 }

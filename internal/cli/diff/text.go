@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fitout-dev/fitout/internal/core/rollout"
+	"github.com/fitout-dev/fitout/internal/core/seq"
 	"github.com/fitout-dev/fitout/internal/core/style"
 	"github.com/fitout-dev/fitout/internal/core/words"
 )
@@ -24,28 +25,45 @@ func limitsOf(full bool) limits {
 	return limits{clusters: 8, names: 25, lines: 120, crdLines: 12}
 }
 
-// line is one line of a report. Its mark is "+", "-", "!" or a space, and stays in the first column.
-type line struct {
-	mark string
-	tone style.Tone
-	text string
+// Line is one line of a report. Its Mark is "+", "-", "!" or a space, and stays in the first column.
+type Line struct {
+	Mark string
+	Tone style.Tone
+	Text string
+}
+
+// Entry is one change, ready to be shown.
+type Entry struct {
+	Title string
+	Lines []Line
+}
+
+// Entries has the add-ons' changes, and then those of the sets.
+func (r *Report) Entries(full bool) []Entry {
+	limit := limitsOf(full)
+	return slices.Concat(
+		seq.Map(r.Groups, func(g *Group) Entry { return Entry{g.title(), g.lines(limit)} }),
+		seq.Map(r.Sets, func(s SetChange) Entry { return Entry{s.title(), s.lines(limit)} }))
+}
+
+// Contents is Entries without what is said of waves and waits.
+func (r *Report) Contents() []Entry {
+	return seq.Map(r.Groups, func(g *Group) Entry {
+		bare := *g
+		bare.changes, bare.Held = nil, ""
+		return Entry{bare.title(), bare.lines(limitsOf(false))}
+	})
 }
 
 // Text writes the report for a terminal. Its errors and warnings are left to the caller.
 func (r *Report) Text(out io.Writer, paint style.Painter, full bool) error {
 	w := bufio.NewWriter(out)
-	entry := func(title string, lines []line) {
-		fmt.Fprintln(w, paint.Paint(style.Bold, title))
-		for _, l := range lines {
-			fmt.Fprintln(w, paint.Paint(l.tone, strings.TrimRight(l.mark+" "+l.text, " ")))
+	for _, entry := range r.Entries(full) {
+		fmt.Fprintln(w, paint.Paint(style.Bold, entry.Title))
+		for _, l := range entry.Lines {
+			fmt.Fprintln(w, paint.Paint(l.Tone, strings.TrimRight(l.Mark+" "+l.Text, " ")))
 		}
 		fmt.Fprintln(w)
-	}
-	for _, group := range r.Groups {
-		entry(group.title(), group.lines(limitsOf(full)))
-	}
-	for _, set := range r.Sets {
-		entry(set.title(), set.lines(limitsOf(full)))
 	}
 	fmt.Fprintln(w, paint.Paint(style.Bold, r.Summary()))
 	return w.Flush()
@@ -148,16 +166,16 @@ func (g *Group) flags() []string {
 }
 
 // lines is all of a group but its title.
-func (g *Group) lines(limit limits) []line {
+func (g *Group) lines(limit limits) []Line {
 	lines := g.waves(limit.clusters)
 	if g.Held != "" {
-		lines = append(lines, line{"!", style.Yellow, "it waits while " + g.Held})
+		lines = append(lines, Line{"!", style.Yellow, "it waits while " + g.Held})
 	}
 	for _, note := range g.Notes {
-		lines = append(lines, line{" ", style.Plain, note})
+		lines = append(lines, Line{" ", style.Plain, note})
 	}
 	if g.ContextVaries {
-		lines = append(lines, line{" ", style.Faint, "unchanged lines are those of " + g.Clusters[0]})
+		lines = append(lines, Line{" ", style.Faint, "unchanged lines are those of " + g.Clusters[0]})
 	}
 	names := 0
 	for _, object := range g.Objects {
@@ -171,13 +189,13 @@ func (g *Group) lines(limit limits) []line {
 		lines = append(lines, object.lines(limit)...)
 	}
 	if names > limit.names {
-		lines = append(lines, line{" ", style.Faint, "… and " + words.Count(names-limit.names, "more object") + "; --full shows all"})
+		lines = append(lines, Line{" ", style.Faint, "… and " + words.Count(names-limit.names, "more object") + "; --full shows all"})
 	}
 	return lines
 }
 
 // waves lists the clusters in the order in which they change, with what they wait for.
-func (g *Group) waves(limit int) []line {
+func (g *Group) waves(limit int) []Line {
 	when := func(c Change) string {
 		switch {
 		case c.AtOnce:
@@ -203,9 +221,9 @@ func (g *Group) waves(limit int) []line {
 		}
 		clusters[alike] = append(clusters[alike], change.Cluster)
 	}
-	var lines []line
+	var lines []Line
 	for _, first := range order {
-		lines = append(lines, line{" ", style.Plain, when(first) + ": " + listed(clusters[key(first)], limit)})
+		lines = append(lines, Line{" ", style.Plain, when(first) + ": " + listed(clusters[key(first)], limit)})
 		lines = append(lines, first.WaitsFor.lines()...)
 	}
 	return lines
@@ -218,45 +236,45 @@ func listed(names []string, limit int) string {
 	return strings.Join(names, ", ")
 }
 
-func (o *Object) lines(limit limits) []line {
-	head := line{"!", style.Yellow, o.ref().Describe()}
+func (o *Object) lines(limit limits) []Line {
+	head := Line{"!", style.Yellow, o.ref().Describe()}
 	if o.Hook {
-		head.text += " (hook)"
+		head.Text += " (hook)"
 	}
 	switch {
 	case o.Kept && o.Hook:
-		head = line{" ", style.Plain, head.text + " no longer runs"}
+		head = Line{" ", style.Plain, head.Text + " no longer runs"}
 	case o.Kept:
-		head = line{" ", style.Plain, head.text + " (kept on the cluster)"}
+		head = Line{" ", style.Plain, head.Text + " (kept on the cluster)"}
 	case o.Change == Remove:
-		head = line{"-", style.Red, head.text + " (deleted)"}
+		head = Line{"-", style.Red, head.Text + " (deleted)"}
 	case o.Change == Add:
-		head.mark, head.tone = "+", style.Green
+		head.Mark, head.Tone = "+", style.Green
 	}
 	if o.RestartsPods {
-		head.text += " (restarts pods)"
+		head.Text += " (restarts pods)"
 	}
 	if o.Masked {
-		head.text += " (content hidden)"
+		head.Text += " (content hidden)"
 	}
 	shown := o.Diff[:min(len(o.Diff), limit.lines)]
 	if o.ref().IsCRD() && len(o.Diff) > limit.crdLines {
-		head.text, shown = head.text+" ("+tally(o.Diff)+")", nil
+		head.Text, shown = head.Text+" ("+tally(o.Diff)+")", nil
 	}
-	lines := []line{head}
+	lines := []Line{head}
 	if len(o.Immutable) > 0 {
-		lines = append(lines, line{"!", style.Red, "  immutable: " + strings.Join(o.Immutable, ", ") + "; the update fails unless the object is deleted first"})
+		lines = append(lines, Line{"!", style.Red, "  immutable: " + strings.Join(o.Immutable, ", ") + "; the update fails unless the object is deleted first"})
 	}
 	tones := map[byte]style.Tone{'+': style.Green, '-': style.Red}
 	for _, text := range shown {
 		if text[0] == '@' {
-			lines = append(lines, line{" ", style.Cyan, "  " + text})
+			lines = append(lines, Line{" ", style.Cyan, "  " + text})
 		} else {
-			lines = append(lines, line{text[:1], tones[text[0]], "  " + text[1:]})
+			lines = append(lines, Line{text[:1], tones[text[0]], "  " + text[1:]})
 		}
 	}
 	if len(shown) > 0 && len(shown) < len(o.Diff) {
-		lines = append(lines, line{" ", style.Faint, "  … and " + tally(o.Diff[len(shown):]) + "; --full shows all"})
+		lines = append(lines, Line{" ", style.Faint, "  … and " + tally(o.Diff[len(shown):]) + "; --full shows all"})
 	}
 	return lines
 }

@@ -107,12 +107,12 @@ func (g *Group) waits(way func(*Wait) bool) bool {
 }
 
 // lines go under the clusters that wait. w may be nil.
-func (w *Wait) lines() (lines []line) {
+func (w *Wait) lines() (lines []Line) {
 	if w == nil {
 		return nil
 	}
 	add := func(format string, args ...any) {
-		lines = append(lines, line{"!", style.Yellow, "  " + fmt.Sprintf(format, args...)})
+		lines = append(lines, Line{"!", style.Yellow, "  " + fmt.Sprintf(format, args...)})
 	}
 	if len(w.Waves) > 0 {
 		add("waits behind wave %s", strings.Join(w.Waves, " and wave "))

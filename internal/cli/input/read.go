@@ -27,6 +27,7 @@ type reader struct {
 	// encoder is shared, so that many small files cannot each expand their aliases to the limit.
 	encoder manifest.Encoder
 	objects []*object
+	loaded  []string
 }
 
 // Read reads files, folders and, for "-", stdin. Its error is Problems.
@@ -48,7 +49,7 @@ func Read(paths []string, stdin io.Reader, bundles ...string) (*Tree, error) {
 	if err := r.err(); err != nil {
 		return nil, err
 	}
-	tree.Warnings, tree.Folders = r.warningLines(), readBundleFolders(folders)
+	tree.Warnings, tree.Folders, tree.Files = r.warningLines(), readBundleFolders(folders), r.loaded
 	return tree, nil
 }
 
@@ -72,6 +73,7 @@ func (r *reader) read(paths []string, stdin io.Reader, except []bundleFolder) *T
 }
 
 func (r *reader) load(name string) ([]byte, error) {
+	r.loaded = append(r.loaded, realPath(name))
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func must(t testing.TB) func(*Tree, error) *Tree {
 
 func sameTree(t *testing.T, want, got *Tree) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Tree{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Tree{}), cmpopts.IgnoreFields(Tree{}, "Files")); diff != "" {
 		t.Error(diff)
 	}
 }

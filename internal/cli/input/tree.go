@@ -29,6 +29,8 @@ type Tree struct {
 	// Broken says, with the position, why a ConfigMap or Secret is not in its list. Whoever refers to one reports it.
 	Broken   map[Key]string
 	Warnings []string
+	// Files are the real paths of what was read. Links and kustomizations lead beyond the paths that were given.
+	Files []string
 	// Encrypted are the ConfigMaps and Secrets that SOPS has encrypted, with their keys' ciphertext. They are in no list.
 	Encrypted map[Key]revision.Source
 	// Live says that the objects were read from a management cluster, so a Secret that is not among them does not exist.

@@ -15,7 +15,7 @@ import (
 
 // ReadClusters lists Clusters from the API server in the v1beta2 shape, sorted by namespace and name.
 func ReadClusters(ctx context.Context, c client.Client, options ...client.ListOption) ([]*clusterv1.Cluster, error) {
-	version, err := servedVersion(c.RESTMapper())
+	version, err := ServedVersion(c.RESTMapper())
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ type Source struct {
 
 // NewSource finds the served version of Cluster and adds it to the manager's scheme. Call it before the manager starts.
 func NewSource(mgr ctrl.Manager) (*Source, error) {
-	version, err := servedVersion(mgr.GetRESTMapper())
+	version, err := ServedVersion(mgr.GetRESTMapper())
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +50,8 @@ func NewSource(mgr ctrl.Manager) (*Source, error) {
 	return s, mgr.Add(s.kinds)
 }
 
-// servedVersion asks for one version at a time: given several, the mapper fails unless all are served.
-func servedVersion(mapper meta.RESTMapper) (schema.GroupVersion, error) {
+// ServedVersion asks for one version at a time: given several, the mapper fails unless all are served.
+func ServedVersion(mapper meta.RESTMapper) (schema.GroupVersion, error) {
 	for _, version := range coreVersions {
 		mapping, err := mapper.RESTMapping(coreKind(clusterv1.ClusterKind), version)
 		if err == nil {
@@ -61,8 +61,11 @@ func servedVersion(mapper meta.RESTMapper) (schema.GroupVersion, error) {
 			return schema.GroupVersion{}, fmt.Errorf("find the served version of Cluster: %w", err)
 		}
 	}
-	return schema.GroupVersion{}, errors.New("the API server has no Cluster of cluster.x-k8s.io/v1beta2 or v1beta1; install Cluster API first")
+	return schema.GroupVersion{}, ErrNotInstalled
 }
+
+// ErrNotInstalled is a management cluster without Cluster API.
+var ErrNotInstalled = errors.New("the API server has no Cluster of cluster.x-k8s.io/v1beta2 or v1beta1; install Cluster API first")
 
 func (s *Source) register(mgr ctrl.Manager) error {
 	addToScheme := clusterv1.AddToScheme
