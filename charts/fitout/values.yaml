@@ -92,3 +92,10 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A ConfigMap for the sidecar of Grafana's chart. Its queries need the ServiceMonitor.
+grafanaDashboard:
+  enabled: false
+  # Where the sidecar looks, if not in the release's namespace.
+  namespace: ""
+  # Left empty, they are grafana_dashboard: "1", which the sidecar looks for by default.
+  labels: {}

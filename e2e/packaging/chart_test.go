@@ -37,6 +37,7 @@ upgradeGate: {extraControlPlanes: [planes.clusters.example.com]}
 rbac: {providerGroups: [clusters.example.com]}
 serviceMonitor: {enabled: true, labels: {release: monitoring}}
 prometheusRule: {enabled: true}
+grafanaDashboard: {enabled: true, namespace: monitoring}
 `
 
 func TestChartLints(t *testing.T) {
@@ -56,7 +57,7 @@ func TestValuesReachTheManager(t *testing.T) {
 		"--allow-source=a.example.com,*.example.com", "--namespace=prod", "--watch-filter=blue", "--concurrency=1000000", "--v=2", "--rescue-after=2m"))
 	g.Expect(sh.run(sh.helm, "template", "fitout", chart, "--set", "watchNamespace={prod,classes}")).To(ContainSubstring("- --namespace=prod,classes\n"))
 	g.Expect(deployment.Spec.Template.Labels).To(HaveKeyWithValue("app.kubernetes.io/name", "fitout"), "the selector's labels win")
-	for _, kind := range []string{"ServiceMonitor", "PrometheusRule"} {
+	for _, kind := range []string{"ServiceMonitor", "PrometheusRule", "ConfigMap"} {
 		g.Expect(ofKind[metav1.PartialObjectMetadata](t, text, kind)).To(ConsistOf(HaveField("Labels", HaveKeyWithValue("team", "platform"))))
 		g.Expect(sh.run(sh.helm, "template", "fitout", chart)).NotTo(ContainSubstring("kind: " + kind))
 	}
