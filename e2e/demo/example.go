@@ -28,6 +28,8 @@ type example struct {
 	// clusters has first the one that gets an API server.
 	clusters []*clusterv1.Cluster
 	leftOut  []omission
+	// files has the class and its templates.
+	files cluster.Reader
 }
 
 type omission struct{ addon, why string }
@@ -71,11 +73,10 @@ func exampleOf(tree *input.Tree) (*example, error) {
 	if len(tree.Sets) != 1 {
 		return nil, fmt.Errorf("%s has %d AddonSets; the demo needs one", exampleFolder, len(tree.Sets))
 	}
-	e := &example{set: &tree.Sets[0]}
+	e := &example{set: &tree.Sets[0], files: cluster.NewIndex(tree.Others)}
 	for i := range tree.Namespaces {
 		e.objects = append(e.objects, &tree.Namespaces[i])
 	}
-	index := cluster.NewIndex(tree.Others)
 	for _, object := range tree.Others {
 		if object.GetKind() != clusterv1.ClusterKind {
 			e.objects = append(e.objects, object.DeepCopy())
@@ -85,16 +86,19 @@ func exampleOf(tree *input.Tree) (*example, error) {
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, c); err != nil {
 			return nil, fmt.Errorf("read Cluster %s: %w", object.GetName(), err)
 		}
-		view := cluster.Derive(c, index, nil)
-		e.objects = append(e.objects,
-			instantiate(view.Data["InfraCluster"], &c.Spec.InfrastructureRef), instantiate(view.Data["ControlPlane"], &c.Spec.ControlPlaneRef), c)
-		e.clusters = append(e.clusters, c)
+		e.objects, e.clusters = append(e.objects, e.withParts(c)...), append(e.clusters, c)
 	}
 	if len(e.clusters) == 0 {
 		return nil, fmt.Errorf("%s has no Cluster; the demo needs one", exampleFolder)
 	}
 	e.objects = append(e.objects, e.set)
 	return e, nil
+}
+
+// withParts returns a Cluster's provider objects, and then the Cluster.
+func (e *example) withParts(c *clusterv1.Cluster) []client.Object {
+	view := cluster.Derive(c, e.files, nil)
+	return []client.Object{instantiate(view.Data["InfraCluster"], &c.Spec.InfrastructureRef), instantiate(view.Data["ControlPlane"], &c.Spec.ControlPlaneRef), c}
 }
 
 // instantiate stands in for Cluster API's topology controller, which would take minutes more to build:

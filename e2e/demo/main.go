@@ -36,6 +36,8 @@ type demo struct {
 	lab      *lab.Lab
 	manager  *process.Process
 	workload *lab.Workload
+	// webView is its address, once it is served.
+	webView string
 }
 
 func main() {
@@ -86,6 +88,9 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	if err == nil {
 		err = d.report(ctx, example)
 	}
+	if err == nil && d.keep {
+		err = d.serveFleet(ctx, example, server.URL)
+	}
 	if err != nil && ctx.Err() == nil {
 		d.lab.PrintLogs(progress, 10)
 	}
@@ -99,7 +104,7 @@ func (d *demo) finish(ctx context.Context) {
 		return
 	}
 	if !d.keep {
-		fmt.Fprintln(d.progress, "\nStopping the lab. To look around first: make demo KEEP=1")
+		fmt.Fprintln(d.progress, "\nStopping the lab. To look around first, and see a small fleet in the web view: make demo KEEP=1")
 		return
 	}
 	kubectl := d.lab.Kubernetes.Kubectl
@@ -110,6 +115,9 @@ func (d *demo) finish(ctx context.Context) {
 	fmt.Fprintf(d.out, "  %s --kubeconfig %s get addonsets,clusteraddons -A\n", kubectl, d.lab.Management.Kubeconfig)
 	if d.workload != nil {
 		fmt.Fprintf(d.out, "  %s --kubeconfig %s get deployments,daemonsets -A\n", kubectl, d.workload.Kubeconfig)
+	}
+	if d.webView != "" {
+		fmt.Fprintf(d.out, "\nThe web view has a rollout under way, and %s in trouble:\n  %s\n", troubled, d.webView)
 	}
 	<-ctx.Done()
 }
