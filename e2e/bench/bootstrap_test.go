@@ -44,7 +44,7 @@ func BenchmarkBootstrap(b *testing.B) {
 	for range 5 {
 		crs, fitout = append(crs, r.bootstrap("crs", 1)), append(fitout, r.bootstrap("fitout", 1))
 	}
-	target(b, "Bootstrap of one cluster: fitout / CRS", ratio(median(fitout), median(crs)), 0.5,
+	target(b, "Bootstrap of one cluster: fitout / CRS", ratio(median(fitout), median(crs)), 0.13,
 		"%s / %s for %d objects, medians of %d", median(fitout), median(crs), len(r.objects), len(crs))
 	crsBurst, burst := r.bootstrap("crs", 5), r.bootstrap("fitout", 5)
 	figure(b, "Bootstrap of 5 at once: fitout / CRS", fmt.Sprintf("%.3g", ratio(burst, crsBurst)), "%s / %s until the last", seconds(burst), seconds(crsBurst))

@@ -3,7 +3,11 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"strconv"
+	"testing"
 
 	"github.com/fitout-dev/fitout/e2e/rig"
 )
@@ -14,6 +18,16 @@ var (
 	versions = []string{"v1.34.3", "v1.33.4", "v1.32.9"}
 	regions  = []string{"eu-west-1", "us-east-2", "ap-south-1", "eu-central-1", "us-west-2"}
 )
+
+// clusterCount is CLUSTERS, if that is set.
+func clusterCount(b *testing.B, usual int) int {
+	text := cmp.Or(os.Getenv("CLUSTERS"), strconv.Itoa(usual))
+	count, err := strconv.Atoi(text)
+	if err != nil || count < 20 {
+		b.Fatalf("CLUSTERS=%s is not a number of 20 or more", text)
+	}
+	return count
+}
 
 // varied is the i-th cluster. No two have the same pod network.
 func varied(i int) rig.Cluster {

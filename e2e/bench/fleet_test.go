@@ -5,7 +5,6 @@ package bench
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"testing"
 	"time"
 )
@@ -21,13 +20,7 @@ type costs struct {
 
 // BenchmarkFleet gives the clusters of one workspace the same content with plain Fleet and with fitout, each in a lab of its own.
 func BenchmarkFleet(b *testing.B) {
-	size := 1000
-	if text := os.Getenv("CLUSTERS"); text != "" {
-		var err error
-		if size, err = strconv.Atoi(text); err != nil || size < 10 {
-			b.Fatalf("CLUSTERS=%s is not a number of 10 or more", text)
-		}
-	}
+	size := clusterCount(b, 1000)
 	var plain costs
 	if !b.Run("plain", func(b *testing.B) {
 		w := newWorkspace(b, size)

@@ -117,6 +117,8 @@ func (c *Cluster) answer(method, at string, sent posted) (any, *apierrors.Status
 		return json.RawMessage(`{"apiVersion": "operator.tigera.io/v1", "kind": "TigeraStatus", "status": {"conditions": [{"type": "Available", "status": "True"}]}}`), nil
 	case path.Base(at) == "secrets":
 		return metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}, nil
+	case found == nil && method == http.MethodPatch && sent.Kind != "": // only an apply names the kind
+		return c.create(at, sent)
 	case found == nil:
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, at)
 	case method == http.MethodPatch:
