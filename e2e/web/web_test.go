@@ -67,7 +67,8 @@ type world struct {
 }
 
 func TestWebView(t *testing.T) {
-	r := rig.Start(t, rig.Options{ManagerArgs: []string{"--leader-elect"}})
+	// The dashboard reads the election's metric, and the Lease must outlast the stop of the API server.
+	r := rig.Start(t, rig.Options{ManagerArgs: []string{"--leader-elect", "--leader-elect-lease-duration=5m"}})
 	b := browser.Start(t, r.Lab)
 	simulated, err := r.SimulateClusters(func(d lab.Delivery) (outcome lab.Outcome) {
 		if of(d, us, "dns") {
