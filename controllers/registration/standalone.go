@@ -103,6 +103,9 @@ func (r *reconciler) confirm(ctx context.Context, c *clusterv1.Cluster) error {
 // allowMove orphans fitout's Fleet Cluster, and only then lets clusterctl go on.
 func (r *reconciler) allowMove(ctx context.Context, c *clusterv1.Cluster, own *fleet.Cluster) error {
 	g, err := readGuard(ctx, r.guards, c)
+	if g != nil && g.blocking {
+		g, err = readGuard(ctx, r.live, c) // the pass before may just have lowered it
+	}
 	if err != nil {
 		return err
 	}
