@@ -84,9 +84,9 @@ type View struct {
 type Event struct {
 	Cluster types.NamespacedName
 	// Addon is empty for an event of the whole cluster.
-	Addon, Reason, Message string
-	Warning                bool
-	At                     time.Time
+	Addon, Message string
+	Warning        bool
+	At             time.Time
 }
 
 // Start follows until the context ends. It does not wait for the API server.

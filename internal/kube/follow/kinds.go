@@ -34,7 +34,7 @@ func (f *Follower) defineKinds() {
 		whole := o.(*v1alpha1.Addon).Spec
 		return &v1alpha1.Addon{
 			ObjectMeta: metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: o.GetName()},
-			Spec:       v1alpha1.AddonSpec{Description: whole.Description, Role: whole.Role, DependsOn: whole.DependsOn, HealthChecks: whole.HealthChecks},
+			Spec:       v1alpha1.AddonSpec{Role: whole.Role, DependsOn: whole.DependsOn, HealthChecks: whole.HealthChecks},
 		}, nil
 	}}
 	f.events = kind[Event]{Follower: f, resource: "Events", newList: empty[corev1.EventList], selector: "involvedObject.kind=ClusterAddons", reduce: eventOf}
@@ -54,7 +54,7 @@ func empty[T any, P interface {
 func eventOf(o client.Object) (Event, error) {
 	e := o.(*corev1.Event)
 	event := Event{
-		Cluster: types.NamespacedName{Namespace: e.InvolvedObject.Namespace, Name: e.InvolvedObject.Name}, Reason: e.Reason, Message: e.Message,
+		Cluster: types.NamespacedName{Namespace: e.InvolvedObject.Namespace, Name: e.InvolvedObject.Name}, Message: e.Message,
 		Warning: e.Type == corev1.EventTypeWarning, At: cmp.Or(e.EventTime.Time, e.CreationTimestamp.Time),
 	}
 	if e.Series != nil {
